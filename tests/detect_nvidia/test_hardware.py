@@ -1,5 +1,6 @@
 """The checks on a real sm_90 GPU. The tests go from the least that must work to the most."""
 
+import functools
 import importlib.util
 import json
 import subprocess
@@ -18,6 +19,19 @@ from tests.detect_nvidia.cases import CASES, SOURCE
 ROOT = Path(__file__).parents[2]
 KNOWN_CASES = sorted((ROOT / "corpora" / "cases").glob("cuda-*"))
 WAYS = {"no checks": GpuOptions(identity=True), "more registers": GpuOptions(), "borrowed": GpuOptions(borrow=True)}
+LAUNCHES = SOURCE.with_name("launches.cu")
+KERNELS = {
+    **dict.fromkeys(("streams", "threads", "node", "capture"), "plain"),
+    **{name: name for name in ("variables", "constants", "printing", "cooperative", "crowded")},
+    "capture-constants": "constants",
+    "cluster": "tiled",
+}
+BUILDS = {
+    "machine code": ("-arch=sm_90", "-lineinfo"),
+    "separate": ("-arch=sm_90", "-lineinfo", "-rdc=true"),
+    "debug": ("-arch=sm_90", "-G"),
+    "ptx": ("-arch=compute_90", "-lineinfo"),
+}
 PATIENCE = 120
 
 pytestmark = pytest.mark.gpu
@@ -67,6 +81,32 @@ def test_planted_exceptions_are_found_at_their_lines(program, watch, way, case):
     found = watch(command_of(program, case), WAYS[way])
     assert (found.gpu.launches, found.gpu.checked_launches) == (1, 1), found
     case.check(found.events)
+
+
+@pytest.fixture(scope="module")
+def launcher(tmp_path_factory):
+    @functools.cache
+    def launcher(build):
+        path = tmp_path_factory.mktemp("launches") / "launches"
+        subprocess.run(["nvcc", *BUILDS[build], LAUNCHES, "-o", path], check=True)
+        return str(path)
+
+    return launcher
+
+
+@pytest.mark.parametrize(
+    ("build", "way"),
+    [("machine code", way) for way in KERNELS]
+    + [(build, way) for build in list(BUILDS)[1:] for way in ("variables", "constants", "printing")],
+)
+def test_each_way_to_launch_is_checked(launcher, watch, build, way):
+    found = watch([launcher(build), way])
+    assert found.gpu.checked_launches == found.gpu.launches > 0, found
+    lines = enumerate(LAUNCHES.read_text().splitlines(), 1)
+    [line] = [number for number, text in lines if text.endswith(f"// {KERNELS[way]}")]
+    births = [(event.kind, event.line, event.count) for event in found.events if event.role == "origin"]
+    assert births == [("nan", line, 96)], found
+    assert not any("missing" in note for note in found.notes), found.notes
 
 
 @pytest.mark.parametrize("side", ["good", "bad"])
