@@ -20,6 +20,7 @@ from ciel.errors import CielError
 from ciel.program.build import Program
 from ciel.program.request import make_job
 from ciel.toolchain.process import Runner
+from ciel.toolchain.witness import launch_failures
 from native_detectors.source.settings import EXCEPTIONAL, Settings
 
 SETTINGS = {"exceptional": Settings(kinds=EXCEPTIONAL), "all": Settings()}
@@ -33,7 +34,7 @@ def fastest(checked: CheckedProgram, program: Program, options: argparse.Namespa
         run = checked.side.run(program, math.inf).run
         spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
         found = options.seconds and re.search(options.seconds, run.stdout.decode(errors="replace"))
-        if not run.ok or (options.seconds and not found):
+        if not run.ok or launch_failures(run.stderr) or (options.seconds and not found):
             sys.exit(f"the program {run.describe()}, and printed:\n{run.stdout[-1000:].decode()}{run.errors[-1000:]}")
         times.append(spent if options.cpu else float(found[1]) if found else run.seconds)
     return min(times)

@@ -1,4 +1,4 @@
-"""Deterministic PyTorch programs for `ciel detect --binary --gpu`. Each prints a digest of its result."""
+"""Deterministic PyTorch programs for `ciel detect --binary`. Each prints a digest of its result."""
 
 import argparse
 import hashlib
@@ -74,23 +74,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", choices=WORKLOADS)
     parser.add_argument("--poison", action="store_true", help="plant an infinity from which a NaN is born")
-    parser.add_argument("--timed", type=int, default=0, metavar="STEPS", help="also time this many more steps")
+    parser.add_argument("--steps", type=int, default=3)
     options = parser.parse_args()
     os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
     torch.manual_seed(1)
     torch.use_deterministic_algorithms(True)
     torch.utils.deterministic.fill_uninitialized_memory = False  # It fills with NaNs.
     step = WORKLOADS[options.workload](options.poison)
-    results = [step().cpu().numpy().tobytes() for _ in range(3)]
+    results = [step().cpu().numpy().tobytes() for _ in range(options.steps)]
     print("digest", hashlib.sha256(b"".join(results)).hexdigest())
-    if options.timed:
-        start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
-        start.record()
-        for _ in range(options.timed):
-            step()
-        end.record()
-        end.synchronize()
-        print("seconds", start.elapsed_time(end) / 1000)
 
 
 if __name__ == "__main__":

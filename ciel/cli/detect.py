@@ -76,13 +76,11 @@ def _patterns(ctx: click.Context, param: click.Parameter, values: Iterable[str])
 @click.option("--compile-commands", metavar="FILE", help="Take the build from a compile_commands.json.")
 @click.option("--run", metavar="COMMAND", help="Run what the project built with this.")
 @click.option("--binary", is_flag=True, help="Watch the command after --, with no source and no rebuild.")
-@click.option(
-    "--gpu", is_flag=True, help="With --binary, also check NVIDIA sm_90 kernels. This has never run on a GPU."
-)
-@click.option("--no-host", is_flag=True, help="With --gpu, watch only the kernels.")
-@click.option("--kernel", metavar="REGEX", multiple=True, callback=_patterns, help="With --gpu, check only these.")
-@click.option("--skip-kernel", metavar="REGEX", multiple=True, callback=_patterns, help="With --gpu, leave these out.")
-@click.option("--sample", metavar="N", type=click.IntRange(1), help="With --gpu, check 1 in N launches of each kernel.")
+@click.option("--no-gpu", is_flag=True, help="With --binary, watch only the host.")
+@click.option("--no-host", is_flag=True, help="With --binary, watch only NVIDIA kernels.")
+@click.option("--kernel", metavar="REGEX", multiple=True, callback=_patterns, help="With --binary, check only these.")
+@click.option("--skip-kernel", metavar="REGEX", multiple=True, callback=_patterns, help="With --binary, skip these.")
+@click.option("--sample", metavar="N", type=click.IntRange(1), help="With --binary, check 1 in N launches of a kernel.")
 @click.option("--backend", type=click.Choice(["source", "amd"]), help="amd uses the traps of AMD GPUs.")
 @click.option("--stdin", metavar="FILE", help="Give this file to the program as its standard input.")
 @click.option("--kinds", metavar="KIND", multiple=True, callback=_kinds, help="Watch only these; exceptional is quick.")
@@ -146,12 +144,13 @@ def _refuse_misfits(options: dict[str, Any]) -> None:
             given = "a SOURCE" if name == "sources" else f"--{name.replace('_', '-')}"
             advice = "; the command to watch goes after --" if name == "sources" else ""
             raise CielError(f"{given} cannot be used with {way}{advice}")
-    if options["gpu"] and not options["binary"]:
-        raise CielError("--gpu needs --binary; the checks of --config cover kernels without it")
-    if not options["gpu"] and (name := next((name for name in _GPU_ONLY if options[name]), "")):
-        raise CielError(f"--{name.replace('_', '-')} needs --binary --gpu")
-    if options["gpu"] and options["stop_at"]:
-        raise CielError("--stop-at cannot be used with --gpu, whose checks only count")
+    chosen = [f"--{name.replace('_', '-')}" for name in (*_GPU_ONLY, "no_gpu") if options[name]]
+    if chosen and not options["binary"]:
+        raise CielError(f"{chosen[0]} needs --binary")
+    if options["no_gpu"] and len(chosen) > 1:
+        raise CielError(f"{chosen[0]} cannot be used with --no-gpu")
+    if options["no_host"] and options["stop_at"]:
+        raise CielError("--stop-at cannot be used with --no-host, since the checks in kernels only count")
     if options["binary"] and not options["args"]:
         raise CielError("name the command to watch, as in: ciel detect --binary -- ./app 10")
     if options["against"] and options["against_config"]:
@@ -197,7 +196,7 @@ def _in_binary(options: dict[str, Any]) -> Detection:
             timeout=options["timeout"],
             stdin=stdin,
             stop_at=options["stop_at"],
-            gpu=gpu if options["gpu"] else None,
+            gpu=None if options["no_gpu"] else gpu,
         )
 
 

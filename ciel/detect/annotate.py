@@ -65,12 +65,10 @@ def annotate(baseline: Baseline, promoter: Promoter, sites: Trial) -> Callable[[
 
 def _real_events(baseline: Baseline) -> list[Event]:
     try:
-        events = annotate_binary.real_events(baseline)
+        return annotate_binary.real_events(baseline)
     except (CielError, OSError) as error:
         baseline.context.warn(f"the bad side's machine code could not be checked for exceptions: {error}")
         return []
-    baseline.context.warn("exceptions were also looked for in machine code, by checks that have never run on a GPU")
-    return events
 
 
 def _sites_of(culprit: Culprit, promoter: Promoter, sites: Trial) -> Trial:

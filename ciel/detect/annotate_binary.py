@@ -1,6 +1,5 @@
 """Annotates culprits from the bad side's own machine code, for when source-level checks change what it prints."""
 
-import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,15 +8,16 @@ from ciel.engine.baseline import Baseline
 from ciel.errors import CielError
 from ciel.result import Birth, Culprit
 from ciel.toolchain.families import NVCC, Device
+from ciel.toolchain.gpu import nvidia_gpu
+from native_detectors.nvidia import sm90
 from native_detectors.record import Detection, Event, Kind, Role
 
-VARIABLE = "CIEL_ANNOTATE_KERNELS"
-"""Set to 1 to turn this on. It is off because the checks of machine code have never run on a GPU."""
 _INFINITIES = {Kind.POSITIVE_INFINITY, Kind.NEGATIVE_INFINITY}
 
 
 def is_wanted(baseline: Baseline) -> bool:
-    return os.environ.get(VARIABLE) == "1" and baseline.bad.build.compiler.device is Device.NVIDIA
+    gpu = nvidia_gpu() if baseline.bad.build.compiler.device is Device.NVIDIA else None
+    return gpu is not None and gpu.architecture == f"sm_{sm90.NUMBER}"
 
 
 def real_events(baseline: Baseline) -> list[Event]:
@@ -38,7 +38,7 @@ def real_events(baseline: Baseline) -> list[Event]:
         observation = side.run_once(program, baseline.timeout(side), watch.variables)
     found = watch.added_to(Detection(backend="binary", events=(), ending="exited", status=0))
     if not (found.gpu and found.gpu.checked_launches):
-        raise CielError("no kernel could be checked; `ciel detect --binary --gpu` says why")
+        raise CielError("no kernel could be checked; `ciel detect --binary` says why")
     if not baseline.repeats(baseline.plain_run(side), observation):
         raise CielError("the checks changed what the program prints")
     folder = context.job.folder

@@ -1,4 +1,4 @@
-"""`ciel detect --binary`: run any command with x86-64 hardware traps, and if asked with checks in its kernels."""
+"""`ciel detect --binary`: run any command with x86-64 hardware traps, and with checks in its NVIDIA kernels."""
 
 import contextlib
 import os
@@ -58,12 +58,15 @@ def detect_binary(
             f"{command[0]} {finished.describe()} without loading Ciel's library, so nothing was watched. "
             f"See that it starts by itself and that {runner.scratch.parent} allows executable files, {_FROM_SOURCE}"
         )
+    watch = watch if watch and watch.saw_driver() else None
     events, notes = report.interpret(
         found,
         lambda image, addresses: locate(image, addresses, folder, runner),
         lambda file: spelled(file, folder),
         with_kernels=watch is not None,
     )
+    if watch and stop_at:
+        notes += ("--stop-at acts only on the host; the checks in kernels count and go on.",)
     ending = "stopped" if found.stopped else finished.ending.value
     host = Detection(backend="binary", events=events, ending=ending, status=finished.status, notes=notes)
     return watch.added_to(host) if watch else host

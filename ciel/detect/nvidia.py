@@ -1,4 +1,4 @@
-"""The GPU half of `ciel detect --binary --gpu`: checks in the machine code of NVIDIA kernels."""
+"""The GPU half of `ciel detect --binary`: checks in the machine code of NVIDIA kernels."""
 
 import contextlib
 import functools
@@ -41,7 +41,10 @@ class KernelWatch:
         """`program` is the command's first word, which may lead to a Python that has CUPTI."""
         given = {**os.environ, **env}
         if given.get(nvidia.INJECTION_VARIABLE):
-            raise CielError(f"{nvidia.INJECTION_VARIABLE} is set, and the driver takes one tool at a time; unset it")
+            raise CielError(
+                f"{nvidia.INJECTION_VARIABLE} is set, and NVIDIA's driver takes one tool at a time; "
+                "unset it, or give --no-gpu"
+            )
         self._folder, self._runner, self._shared = folder, runner, plain_name(runner.folder("kernels"))
         self._patcher = Patcher(self._shared, options, cache, self._demangled)
         self._lines = functools.cache(lambda file: Lines(self._patcher.cubin(file)))
@@ -56,6 +59,9 @@ class KernelWatch:
 
     def serving(self) -> contextlib.AbstractContextManager[None]:
         return self._patcher.serving(self._runner)
+
+    def saw_driver(self) -> bool:
+        return bool(exchange.read_processes(self._shared))
 
     def added_to(self, host: Detection) -> Detection:
         answers = self._patcher.answers

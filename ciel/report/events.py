@@ -47,7 +47,7 @@ def _headline(detection: Detection, exceptional: Sequence[Event]) -> Iterator[st
     has_gaps = gpu and (not gpu.launches or gpu.checked_launches < gpu.launches)
     yield style(f"exceptions: {found or 'none'}", fg="red" if found else "yellow" if has_gaps else "green", bold=True)
     if gpu:
-        yield f"  GPU: {gpu}, by checks that have never been tested on a GPU"
+        yield f"  GPU: {gpu}"
     if detection.configuration:
         sites = "" if detection.sites is None else f", {detection.sites:,} operations checked"
         yield f"  {printable(detection.configuration)}{sites}"

@@ -1,4 +1,4 @@
-"""Checks inside the machine code of NVIDIA kernels. None of this has run on a GPU yet.
+"""Checks inside the machine code of NVIDIA kernels.
 
 Compile `SOURCE` with `COMPILE_FLAGS` and `LINK_FLAGS`, and run the program with the library in `INJECTION_VARIABLE`
 and a folder in `FOLDER_VARIABLE`. The library asks for each kernel at the socket in that folder, as `exchange`

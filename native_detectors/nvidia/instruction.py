@@ -27,7 +27,8 @@ GUARD = Field(12, 4)
 """A predicate, plus `NOT` to negate it."""
 NOT = 8
 RD, RA, RB, RC = Field(16, 8), Field(24, 8), Field(32, 8), Field(64, 8)
-IMMEDIATE, DISPLACEMENT, BANK = Field(32, 32), Field(40, 24), Field(54, 5)
+IMMEDIATE, DISPLACEMENT = Field(32, 32), Field(40, 24)
+BANK, BANK_OFFSET = Field(54, 5), Field(38, 16)
 PREDICATE_OUT, SECOND_PREDICATE_OUT, PREDICATE_IN = Field(81, 3), Field(84, 3), Field(87, 3)
 
 STALL = Field(105, 4)

@@ -9,10 +9,6 @@ from native_detectors.nvidia.patch import Place
 from native_detectors.nvidia.site import Cell, Format, Rule
 from native_detectors.record import Coverage, Event, KernelCoverage, Kind, Role, merged
 
-UNTRIED = (
-    "The checks of GPU kernels have never run on a GPU: they were tested only against NVIDIA's disassembler, an "
-    "interpreter and a mock driver. Compare the program's output with a plain run before you trust them."
-)
 _KINDS = (Kind.NAN, Kind.POSITIVE_INFINITY, Kind.NEGATIVE_INFINITY, Kind.SUBNORMAL)
 _MEANINGS = [(kind, role) for role in Role for kind in _KINDS] + [(kind, Role.ORIGIN) for kind in _KINDS[1:3]]
 """By cell."""
@@ -58,7 +54,7 @@ def interpret(
         address = first_address.setdefault(key, event.address) if event.line else event.address
         events.append(replace(event, kernel=kernel, function=function, address=address, order=order))
     coverage = _coverage(kernels, processes, names)
-    return merged(events), coverage, (UNTRIED, *_notes(coverage, kernels, processes, events))
+    return merged(events), coverage, tuple(_notes(coverage, kernels, processes, events))
 
 
 def _events(answer: Answer, record: Record, locate: Locator) -> Iterator[Event]:

@@ -66,6 +66,8 @@ ACCESS_SIZE, ACCESS_BYTES = Field(73, 3), (1, 1, 2, 2, 4, 8, 16, 16)
 CONSTANT_LOADS = frozenset({0x182, 0x0B9, 0x0BB})
 VARIABLE_BANK, USER_BANK = 4, 3
 """The constant banks that hold the addresses of `__device__` variables, and the `__constant__` ones."""
+USER_BANK_ADDRESS = range(0xD0, 0xD8)
+"""Where bank 0 holds the generic address of the `__constant__` variables."""
 SPECIAL_FUNCTIONS = {**dict.fromkeys((0x100, 0x101, *range(0x104, 0x10A)), 1), **dict.fromkeys(range(0x110, 0x114), 2)}
 """Bit counts, conversions and MUFU, with the most registers that each writes."""
 
@@ -243,8 +245,8 @@ TEMPLATES = {
     "POPC": 0x309,
     "S2R LTMASK": 0x3900_00000000_00000919,
     "LDC gridid": 0x800_00000C00_00000B82,
-    "REDG.ADD.64": 0x10E580_00000000_0000098E,
-    "REDG.MAX": 0x110E180_00000000_0000098E,
+    "REDG.ADD.64": 0x10E500_00000000_0000098E,
+    "REDG.MAX": 0x110E100_00000000_0000098E,
     "STL.64": 0x100A00_00000000_00000387,
     "LDL.64": 0x100A00_00000000_00000983,
     "NOP": 0x918,

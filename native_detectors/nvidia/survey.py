@@ -8,6 +8,7 @@ from native_detectors.nvidia import expansions, sm90
 from native_detectors.nvidia.decode import UnknownVariantError, accumulators, decode, is_variable, packed, unflushed
 from native_detectors.nvidia.function import Function, written
 from native_detectors.nvidia.instruction import FORM, GUARD, IMMEDIATE, OPCODE, PT, RA, RB, RC, RD, RZ, target
+from native_detectors.nvidia.routines import MAGNITUDE
 from native_detectors.nvidia.site import Element, Format, Rule, Site, Value
 
 _Formats = dict[int, Format | None]
@@ -39,6 +40,7 @@ def survey(function: Function) -> Survey:
                 hidden.update(site.offset for site in found.replaced)
             else:
                 unchecked += 1
+    hidden.update(_disabled_clamps(function, decoded))
     for offset, site in decoded.items():
         if offset not in hidden and _can_be_eventful(site, function.at(offset)):
             sites += filter(None, (site, None if _widens(site) else unflushed(site)))
@@ -76,6 +78,24 @@ def _integer_divisions(function: Function, decoded: Mapping[int, Site]) -> Itera
         divisors.difference_update(written(word) or ())
         if site and site.operation == "integer to float" and sm90.ROUNDING.of(word) == sm90.UPWARDS:
             divisors.add(RD.of(word))
+
+
+def _disabled_clamps(function: Function, decoded: Mapping[int, Site]) -> Iterator[int]:
+    """cuBLAS turns a ReLU off by choosing a literal NaN for its bound, in place of a parameter. That is no event."""
+    parameters: set[int] = set()
+    bounds: set[int] = set()
+    for offset, word in function.listing():
+        site = decoded.get(offset)
+        if site and site.operation == sm90.EXTREME and any(bounds.intersection(item.registers) for item in site.inputs):
+            yield offset
+        chooses = OPCODE.of(word) == sm90.FSEL and FORM.of(word) == _IMMEDIATE and RA.of(word) in parameters
+        results = written(word) or range(0)
+        parameters.difference_update(results)
+        bounds.difference_update(results)
+        if OPCODE.of(word) in sm90.CONSTANT_LOADS:
+            parameters.update(results)
+        elif chooses and IMMEDIATE.of(word) & MAGNITUDE > Format.FLOAT.infinity:
+            bounds.update(results)
 
 
 def _after_waits(function: Function) -> tuple[list[Site], int]:

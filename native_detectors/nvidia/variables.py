@@ -12,7 +12,7 @@ from typing import NamedTuple
 from native_detectors.nvidia import RefusalError, sm90
 from native_detectors.nvidia.cubin import Cubin, Relocation, Section, Symbol
 from native_detectors.nvidia.function import Function
-from native_detectors.nvidia.instruction import BANK, FORM, OPCODE
+from native_detectors.nvidia.instruction import BANK, BANK_OFFSET, FORM, OPCODE
 from native_detectors.nvidia.site import Space
 
 _WHOLE = ((0, False), (4, True))
@@ -51,7 +51,8 @@ def share(cubin: Cubin, functions: Sequence[Function]) -> Shared:
     if any(item.type in _TEXTURES_AND_SURFACES for item in cubin.symbols):
         raise RefusalError("its module has texture or surface references")
     if not any(reaches_out(cubin, function) for function in functions):
-        return Shared([], {}, constants)
+        is_read = any(_reaches_constants(word) for function in functions for word in function.words)
+        return Shared([], {}, constants if is_read else [])
     if any(OPCODE.of(word) == sm90.CALL_ABSOLUTE for function in functions for word in function.words):
         outside = {item.name for item in cubin.symbols if item.is_function and not item.section}
         if unknown := outside - _HARMLESS_CALLS:
@@ -74,6 +75,11 @@ def reaches_out(cubin: Cubin, function: Function) -> bool:
     return bool(cubin.relocations_of(function.section)) or any(
         _bank(word) == sm90.VARIABLE_BANK for word in function.words
     )
+
+
+def _reaches_constants(word: int) -> bool:
+    bank = _bank(word)
+    return bank == sm90.USER_BANK or (bank == 0 and BANK_OFFSET.of(word) in sm90.USER_BANK_ADDRESS)
 
 
 def _bank(word: int) -> int | None:

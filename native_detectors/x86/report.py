@@ -151,8 +151,7 @@ def _coverage(table: Table, with_kernels: bool) -> Iterator[str]:
     yield (
         f"Hardware traps watched the SSE and AVX arithmetic of {table.programs} "
         f"program{'' if table.programs == 1 else 's'} on this machine, threads and forks included. They do not see a "
-        "quiet NaN or an infinity pass through arithmetic, values that the compiler computed, long double, or GPU "
-        "kernels."
+        "quiet NaN or an infinity pass through arithmetic, values that the compiler computed, or long double."
     )
     if table.unwatched:
         yield (
@@ -160,10 +159,7 @@ def _coverage(table: Table, with_kernels: bool) -> Iterator[str]:
             "started without Ciel's LD_PRELOAD and CIEL_TRAPS_TABLE."
         )
     if table.uses_gpu and not with_kernels:
-        yield (
-            "A process loaded a GPU library. If it ran kernels, the host's traps saw nothing of them. --gpu is meant "
-            "to check NVIDIA's sm_90 kernels, but has never run on a GPU."
-        )
+        yield "A process loaded a GPU library. If it ran kernels, none of them was checked."
     if table.paused:
         yield (
             f"An instruction trapped so often that these exceptions were then only sampled: {_spelled(table.paused)}. "

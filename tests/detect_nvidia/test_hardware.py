@@ -109,6 +109,15 @@ def test_each_way_to_launch_is_checked(launcher, watch, build, way):
     assert not any("missing" in note for note in found.notes), found.notes
 
 
+@pytest.mark.parametrize("flags", [[], ["--use_fast_math"], ["-G"]], ids=str)
+def test_the_math_library_is_quiet_on_ordinary_arguments(watch, tmp_path, flags):
+    command = ["nvcc", "-arch=sm_90", "-lineinfo", *flags, SOURCE.with_name("library.cu"), "-o", tmp_path / "library"]
+    subprocess.run(command, check=True)
+    found = watch([str(tmp_path / "library")])
+    assert found.gpu.checked_launches == found.gpu.launches > 100, found.gpu
+    assert not found.events, [(event.kernel, event.kind.value, event.role.value) for event in found.events]
+
+
 @pytest.mark.parametrize("side", ["good", "bad"])
 @pytest.mark.parametrize("folder", KNOWN_CASES, ids=lambda folder: folder.name)
 def test_a_known_case_prints_the_same(watch, tmp_path, folder, side):

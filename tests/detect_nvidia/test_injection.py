@@ -88,7 +88,7 @@ def test_every_way_to_launch_runs_the_copy_and_counts(watch):
     [event] = found.events
     assert (Path(event.file).name, event.line, event.kernel, event.count) == ("variables.cu", 8, "add", 40)
     assert event.instruction.startswith("FADD R") and str(found.gpu) == "9 of 9 kernel launches checked"
-    assert len(found.notes) == 2 and "never run on a GPU" in found.notes[0]
+    assert found.notes == ("The host's arithmetic was not watched.",)
 
 
 def test_a_copy_computes_with_the_variables_of_the_original(watch):
@@ -245,7 +245,7 @@ def test_a_run_without_cupti_or_without_the_driver_says_so(watch, monkeypatch):
     assert any("No process started NVIDIA's driver" in note for note in found.notes)
 
 
-def test_the_command_is_off_by_default_and_reports_and_compares(program):
+def test_the_command_reports_and_compares(program):
     words = program("""
         launch(kernel(A, "add"), nans=int(os.environ["NANS"]))
         launch(kernel(A, "scale"))
@@ -255,32 +255,32 @@ def test_the_command_is_off_by_default_and_reports_and_compares(program):
         result = CliRunner().invoke(command, ["--binary", *options, "--", *words], env={"NANS": str(count)})
         return result.exit_code, result.output
 
-    status, text = detect(1, "--json", "plain.json")
-    assert status == 0 and PLAIN in text and "--gpu" in text and "gpu" not in json.loads(Path("plain.json").read_text())
-    status, text = detect(2, "--gpu", "--skip-kernel", "scale", "--json", "first.json", "--fail-on", "nan")
+    status, text = detect(1, "--no-gpu", "--json", "plain.json")
+    assert status == 0 and PLAIN in text and "gpu" not in json.loads(Path("plain.json").read_text())
+    status, text = detect(2, "--skip-kernel", "scale", "--json", "first.json", "--fail-on", "nan")
     for part in (
         "GPU: 1 of 2 kernel launches",
         "variables.cu:8 in add: nan (float, on the GPU, 2 times",
         "Hardware traps",
     ):
         assert part in text
-    assert status == 1 and "1 of 1 launches, because --skip-kernel names it" in text and "never run on a GPU" in text
+    assert status == 1 and "1 of 1 launches, because --skip-kernel names it" in text
     document = json.loads(Path("first.json").read_text())
     assert {"format": "float", "kind": "nan", "unique": 1, "count": 2} in document["summary"]
     assert "--skip-kernel names it" in detect_page.render(document)
-    status, text = detect(7, "--gpu", "--no-host", "--against", "first.json")
+    status, text = detect(7, "--no-host", "--against", "first.json")
     assert re.search(r"7 +2 .*variables.cu:8 in add: nan origin", text) and "Hardware traps" not in text
 
 
 @pytest.mark.parametrize(
     ("options", "env", "message"),
     [
-        (["--gpu", "--config", "gcc"], {}, "--gpu needs --binary"),
-        (["--binary", "--sample", "2"], {}, "--sample needs --binary --gpu"),
-        (["--binary", "--gpu", "--kernel", "("], {}, "not a regular expression"),
-        (["--binary", "--gpu", "--stop-at", "nan"], {}, "--stop-at cannot be used with --gpu"),
-        (["--binary", "--gpu", "--no-host"], {"CUDA_INJECTION64_PATH": "other.so"}, "one tool at a time"),
-        (["--binary", "--gpu", "--no-host"], {"CIEL_CUPTI": "missing.so"}, "which is not a file"),
+        (["--no-gpu", "--config", "gcc"], {}, "--no-gpu needs --binary"),
+        (["--binary", "--no-gpu", "--sample", "2"], {}, "--sample cannot be used with --no-gpu"),
+        (["--binary", "--kernel", "("], {}, "not a regular expression"),
+        (["--binary", "--no-host", "--stop-at", "nan"], {}, "--stop-at cannot be used with --no-host"),
+        (["--binary", "--no-host"], {"CUDA_INJECTION64_PATH": "other.so"}, "one tool at a time"),
+        (["--binary", "--no-host"], {"CIEL_CUPTI": "missing.so"}, "which is not a file"),
     ],
 )
 def test_bad_input_is_named(options, env, message):
