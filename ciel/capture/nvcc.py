@@ -33,11 +33,12 @@ _SWITCHES = _names(
     "Wno-deprecated-gpu-targets Wno-deprecated-declarations no-exceptions:noeh relocatable-link:r m64"
 )
 _REPLACED = re.compile(
-    r"-(ccbin|arch|code|gencode|maxrregcount|ftz|prec-div|prec-sqrt|fmad|use_fast_math|G|dopt|dlto|Ofc|Xptxas|Xcicc"
+    r"-(ccbin|arch|code|gencode|ftz|prec-div|prec-sqrt|fmad|use_fast_math|G|dopt|dlto|Ofc|Xptxas|Xcicc"
     r"|extra-device-vectorization|restrict)"
 )
 _KEPT = re.compile(
-    r"-(rdc|default-stream|expt-.*|extended-lambda|allow-unsupported-compiler|static-global.*|device-entity.*|cudart)"
+    r"-(rdc|default-stream|expt-.*|extended-lambda|allow-unsupported-compiler|static-global.*|device-entity.*|cudart"
+    r"|maxrregcount)"  # Without its limit a kernel may not fit its block.
 )
 _AS_IN_GCC = re.compile(r"-(c|dlink|lib|E|M[MP]?|MM?D|shared|w|ptx|cubin|fatbin|cuda|r)")
 

@@ -18,7 +18,7 @@ _POSITIONAL = re.compile(r"--(start|end)-group|-[()]|-B(static|dynamic)")
 
 def is_overruled(option: Option, configuration: Configuration) -> bool:
     """Whether the configuration has its own word on what this flag sets."""
-    return option.kind in (Kind.STANDARD, Kind.HOST, Kind.PREPROCESSOR) and any(
+    return option.kind in (Kind.STANDARD, Kind.HOST, Kind.PREPROCESSOR, Kind.NVCC) and any(
         _subject(flag) == _subject(option.text) and flag != option.text for flag in configuration.flags
     )
 
@@ -26,6 +26,8 @@ def is_overruled(option: Option, configuration: Configuration) -> bool:
 def _subject(flag: str) -> object:
     if re.match("--?std=(c|gnu|iso)", flag):
         return "std", "++" in flag
+    if re.match("--?maxrregcount", flag):
+        return "maxrregcount"
     match = re.match(r"-(?:f(?:no-)?([\w+-]+)|[DU](\w+))", flag)
     return match.groups() if match and "prefix-map" not in flag else flag
 

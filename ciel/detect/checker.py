@@ -1,6 +1,7 @@
 """Builds a side with checks at its sites, runs it, and gives each event its place."""
 
 import math
+import re
 import shutil
 from collections import Counter
 from collections.abc import Sequence
@@ -30,6 +31,8 @@ from native_detectors.source.table import Tables, Tally, read_tables
 _HEADER = Path(__file__).with_name("native") / "checked.h"
 _APIS: dict[Device | None, str] = {Device.NVIDIA: "cuda", Device.AMD: "hip"}
 _OUT_OF_REGISTERS = 701
+_REGISTERS = 64
+"""With at most this many, any kernel fits a block of 1024 threads."""
 _EXPRESSION_KEPT = 200
 
 
@@ -101,6 +104,12 @@ class Checker(Promoter):
         defines = frozenset(name for site in sites for name in edits.needs(site))
         return replace(super().rewritten(side, unit, frozenset(), strength, extra=checks), defines=defines)
 
+    def compile(self, side: Side, unit: Unit, rewritten: Rewritten, extra: Sequence[str] = ()) -> Path:
+        """Checks need registers, so a tighter limit than any block calls for is eased."""
+        limits = re.findall(r"-maxrregcount[= ](\d+)", " ".join((side.text, *unit.flags)))
+        is_tight = limits and int(limits[-1]) < _REGISTERS
+        return super().compile(side, unit, rewritten, [*extra, *(fewer_registers(side) if is_tight else ())])
+
     def run(self, side: Side, program: Program, timeout: float, echo: bool = False) -> Checked:
         folder = self._context.runner.folder("events")
         try:
@@ -149,5 +158,4 @@ class Checker(Promoter):
 
 
 def fewer_registers(side: Side) -> list[str]:
-    """Flags under which any kernel fits a block of 1024 threads."""
-    return [*([] if side.build.compiler.family is NVCC else ["-Xcuda-ptxas"]), "-maxrregcount=64"]
+    return [*([] if side.build.compiler.family is NVCC else ["-Xcuda-ptxas"]), f"-maxrregcount={_REGISTERS}"]

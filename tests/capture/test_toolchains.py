@@ -103,6 +103,13 @@ def test_a_gcc_project_builds_with_nvcc(project):
     project.check(project.capture(command, side="nvcc"))
 
 
+@pytest.mark.needs("nvcc")
+@pytest.mark.parametrize(("side", "kept"), [("nvcc -O1", ("-maxrregcount=50",)), ("nvcc --maxrregcount 80", ())])
+def test_a_limit_on_registers_is_kept_unless_the_configuration_sets_one(project, side, kept):
+    build = project.capture("nvcc -O3 -maxrregcount 50 -x cu main.c value.c -DV=1 -o app", side=side)
+    assert {tuple(flag for flag in unit.flags if "maxr" in flag) for unit in build.units} == {kept}
+
+
 def test_nvcc_flags_are_read():
     args = "-c k.cpp -x cu --include-path=a,b -Xcompiler=-fPIC,-O3 -arch sm_80 -fmad=false -lineinfo -o k.o -std c++17"
     command = parse(Dialect.NVCC, args.split(), Path("/"))
