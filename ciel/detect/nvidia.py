@@ -21,6 +21,7 @@ from ciel.toolchain.process import Runner
 from native_detectors import nvidia
 from native_detectors.nvidia import exchange, report
 from native_detectors.nvidia.cubin import Cubin
+from native_detectors.nvidia.discards import sifted
 from native_detectors.nvidia.lines import Lines
 from native_detectors.nvidia.patch import Place
 from native_detectors.record import Detection
@@ -67,8 +68,15 @@ class KernelWatch:
         answers = self._patcher.answers
         kernels = [(answer, exchange.read_record(self._shared, number)) for number, answer in enumerate(answers)]
         processes = exchange.read_processes(self._shared)
+        if not any(process.unread_contexts for process in processes):
+            kernels = [(answer, self._sifted(answer, record)) for answer, record in kernels]
         events, coverage, notes = report.interpret(kernels, processes, self._locate, self._demangled)
         return replace(host, events=(*host.events, *events), notes=(*notes, *host.notes), gpu=coverage)
+
+    def _sifted(self, answer: report.Answer, record: exchange.Record) -> exchange.Record:
+        if not (answer.file and record.counts):
+            return record
+        return sifted(self._patcher.cubin(answer.file), answer.places, record)
 
     def _locate(self, answer: report.Answer, place: Place) -> report.Source:
         assert answer.file

@@ -55,6 +55,8 @@ class Record:
     in_graphs: int = 0
     problem: str = ""
     counts: tuple[Count, ...] = ()
+    discarded: tuple[Count, ...] = ()
+    """Taken out of `counts`, since those values went unused."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ sequence takes the place of its instructions' sites.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from native_detectors.nvidia import sm90
@@ -48,7 +49,8 @@ def find(function: Function, sites: Mapping[int, Site], call: int, kind: sm90.Ex
             estimate, operand = factors if derived[0] else factors[::-1]
             operand = operand._replace(negated=operand.negated == estimate.negated)
             operands = (addend, operand) if kind.rule is Rule.QUOTIENT else (operand,)
-            return _found(site.offset, kind, operands, [seed, *(step.site for step in chain)])
+            found = _found(site.offset, kind, operands, [seed, *(step.site for step in chain)])
+            return found and found._replace(site=replace(found.site, last_step=own[-1].site))
     return None
 
 

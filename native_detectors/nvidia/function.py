@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from native_detectors.nvidia import instruction, sm90
 from native_detectors.nvidia.cubin import Cubin, Section, Tag
-from native_detectors.nvidia.instruction import BYTES, FORM, OPCODE, RD
+from native_detectors.nvidia.instruction import BYTES, FORM, GUARD, OPCODE, PT, RA, RB, RC, RD
+from native_detectors.nvidia.site import Space
 
 _WITHOUT_OFFSETS = frozenset(Tag) - {Tag.INDIRECT_BRANCH_TARGETS, Tag.UNUSED_LOAD_BYTE_OFFSET}
 _HELPER = re.compile(r".*__cuda_sm\w\w_(\w+)")
-_RELATIVE = 4
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Function:
     """The calls of ptxas's own routines, such as the hard cases of division, each with the routine's name."""
     in_helpers: frozenset[int]
     """The instructions of those routines whose callers are checked in their place."""
+    is_kernel: bool
 
     def at(self, offset: int) -> int:
         return self.words[offset // BYTES]
@@ -56,7 +57,7 @@ def read_function(cubin: Cubin, section: Section) -> Function:
         if opcode == sm90.BRA:
             target = instruction.target(word, offset)
             (labels if target > offset else entries).add(target)
-        elif opcode == sm90.CALL and FORM.of(word) == _RELATIVE and offset not in callees:
+        elif opcode == sm90.CALL and FORM.of(word) == sm90.RELATIVE and offset not in callees:
             entries.add(target := instruction.target(word, offset))
             callees[offset] = names.get(target, "")
         elif opcode in (sm90.WARPSYNC, sm90.ENDCOLLECTIVE):
@@ -67,8 +68,10 @@ def read_function(cubin: Cubin, section: Section) -> Function:
             pinned.add(offset)
     inner = [item for item in symbols if (match := _HELPER.fullmatch(item.name)) and match[1] in sm90.EXPANSIONS]
     in_helpers = frozenset(at for item in inner for at in range(item.value, item.value + item.size, BYTES))
+    is_kernel = names.get(0) in cubin.kernels
+    labels |= entries
     return Function(
-        section, words, frozenset(entries), frozenset(labels | entries), frozenset(pinned), helpers, in_helpers
+        section, words, frozenset(entries), frozenset(labels), frozenset(pinned), helpers, in_helpers, is_kernel
     )
 
 
@@ -86,3 +89,32 @@ def written(word: int) -> range | None:
     else:
         return None
     return range(RD.of(word), RD.of(word) + width)
+
+
+def overwritten(word: int) -> range:
+    """Vector registers that an instruction surely writes."""
+    opcode = OPCODE.of(word)
+    is_known = opcode in sm90.SOURCES or opcode in sm90.LOADS
+    results = (written(word) if is_known and GUARD.of(word) == PT else None) or range(0)
+    return results[:1] if opcode in sm90.SPECIAL_FUNCTIONS else results
+
+
+def may_read(word: int) -> set[int]:
+    """The vector registers that an instruction reads, and for an uncommon one others too."""
+    opcode = OPCODE.of(word)
+    widths: tuple[int, ...] = (sm90.WIDEST_SOURCE,) * 3
+    if opcode in sm90.WITHOUT_VECTOR_SOURCE:
+        return set()
+    if opcode in sm90.WARPGROUP_PRODUCTS or opcode == sm90.LDGSTS:
+        return set(range(sm90.MOST_REGISTERS))
+    if opcode in sm90.SOURCES and FORM.of(word) in sm90.FORMS:
+        first, second, third = widths = sm90.SOURCES[opcode]
+        space, is_third = sm90.FORMS[FORM.of(word)]
+        if space is not Space.REGISTER:
+            widths = (first, 0, second if is_third and third else 0 if is_third else third)
+    elif opcode in sm90.LOADS or opcode in sm90.GLOBAL_STORES:
+        size = max(1, sm90.ACCESS_BYTES[sm90.ACCESS_SIZE.of(word)] // 4)
+        widths = (2, 0 if opcode in sm90.LOADS else size, 0)
+    elif opcode == sm90.RET:
+        widths = (2, 0, 0)
+    return {field.of(word) + index for field, width in zip((RA, RB, RC), widths, strict=True) for index in range(width)}

@@ -13,6 +13,7 @@ _KINDS = (Kind.NAN, Kind.POSITIVE_INFINITY, Kind.NEGATIVE_INFINITY, Kind.SUBNORM
 _MEANINGS = [(kind, role) for role in Role for kind in _KINDS] + [(kind, Role.ORIGIN) for kind in _KINDS[1:3]]
 """By cell."""
 _FLUSHED = "flushed to zero"
+_LISTED, _NAME_SHOWN = 5, 80
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ def interpret(
     kernels: Sequence[tuple[Answer, Record]], processes: Sequence[Process], locate: Locator, demangle: Demangler
 ) -> tuple[tuple[Event, ...], Coverage, tuple[str, ...]]:
     found = [event for answer, record in kernels for event in _events(answer, record, locate)]
+    unused = [
+        event
+        for answer, record in kernels
+        for event in _events(answer, replace(record, counts=record.discarded), locate)
+    ]
     names = demangle({answer.name for answer, _ in kernels} | {event.function for event in found if event.function})
     events = []
     first_address: dict[object, int | None] = {}
@@ -54,7 +60,7 @@ def interpret(
         address = first_address.setdefault(key, event.address) if event.line else event.address
         events.append(replace(event, kernel=kernel, function=function, address=address, order=order))
     coverage = _coverage(kernels, processes, names)
-    return merged(events), coverage, tuple(_notes(coverage, kernels, processes, events))
+    return merged(events), coverage, (*_notes(coverage, kernels, processes, events), *_discards(unused, names))
 
 
 def _events(answer: Answer, record: Record, locate: Locator) -> Iterator[Event]:
@@ -131,6 +137,17 @@ def _coverage(
         graph_launches=sum(process.graph_launches for process in processes),
         kernels=tuple(sorted(found.values(), key=lambda item: (item.checked_launches - item.launches, item.name))),
     )
+
+
+def _discards(events: Sequence[Event], names: Mapping[str, str]) -> Iterator[str]:
+    places = dict.fromkeys(
+        f"{event.file}:{event.line}" if event.line else names[event.kernel or ""][:_NAME_SHOWN]
+        for event in events
+        if event.role is Role.ORIGIN
+    )
+    if places:
+        listed = ", ".join(list(places)[:_LISTED]) + " and more" * (len(places) > _LISTED)
+        yield f"NaNs or infinities that a kernel computed ahead of a choice and never used are left out: {listed}."
 
 
 def _notes(

@@ -121,6 +121,8 @@ class Site:
     """What the shadow reads and nothing judges."""
     blamed: int | None = None
     """The instruction to report, if it is another."""
+    last_step: "Site | None" = None
+    """Of a sequence, the instruction that gives its result in the easy case."""
     inputs: tuple[Value, ...] = field(init=False)
     """All that the check reads of the program's."""
 

@@ -37,7 +37,7 @@ RETURN_STALL = 10
 
 # --- Opcodes
 
-MOV, FSEL, IMAD = 0x002, 0x008, 0x024
+MOV, FSEL, LOP3, IMAD, R2UR = 0x002, 0x008, 0x012, 0x024, 0x0CA
 HMMA, F2FP, DMMA, HGMMA = 0x03C, 0x03E, 0x03F, 0x1F0
 FCHK, MUFU = 0x102, 0x108
 NOP, DEPBAR, ENDCOLLECTIVE = 0x118, 0x11A, 0x11B
@@ -61,7 +61,8 @@ ORDERING = frozenset({0x02D, 0x02E, 0x02F})
 """PREEXIT, ACQBULK and ELECT, whose opcodes lie among the ALU's."""
 LOADS = frozenset({0x180, 0x181, 0x182, 0x183, 0x184})
 GLOBAL_STORES = {0x185: "ST", 0x186: "STG"}
-STORES = frozenset({*GLOBAL_STORES, 0x187, 0x188, 0x1AE})
+LDGSTS = 0x1AE
+STORES = frozenset({*GLOBAL_STORES, 0x187, 0x188, LDGSTS})
 ACCESS_SIZE, ACCESS_BYTES = Field(73, 3), (1, 1, 2, 2, 4, 8, 16, 16)
 CONSTANT_LOADS = frozenset({0x182, 0x0B9, 0x0BB})
 VARIABLE_BANK, USER_BANK = 4, 3
@@ -122,6 +123,23 @@ FORMS = {
     7: (Space.UNIFORM, True),
 }
 """What the second slot holds, and whether that is the third of three operands."""
+WITH_REGISTER, WITH_IMMEDIATE, RELATIVE = 1, 4, 4
+"""Values of the form. The last is that of a call."""
+SOURCES = {
+    **dict.fromkeys((MOV, 0x013, 0x045, 0x100, 0x101, *range(0x104, 0x10A)), (0, 1, 0)),
+    **dict.fromkeys(range(0x110, 0x114), (0, 2, 0)),
+    **dict.fromkeys((0x003, 0x004, 0x007, FSEL, 0x009, 0x00A, 0x00B, 0x00C, 0x020, 0x021, 0x036, 0x048), (1, 1, 0)),
+    **dict.fromkeys((0x010, 0x011, LOP3, 0x016, 0x019, 0x023, IMAD, 0x046), (1, 1, 1)),
+    **dict.fromkeys((0x028, 0x02A), (2, 2, 0)),
+    **dict.fromkeys((0x025, 0x027), (1, 1, 2)),
+    **{0x029: (2, 0, 2), 0x02B: (2, 2, 2), FCHK: (1, 1, 0)},
+}
+"""For common instructions, how many registers the first, the second and the third operand take."""
+WITHOUT_VECTOR_SOURCE = frozenset(
+    {*UNIFORM_ALU, 0x005, 0x01C, NOP, 0x119, DEPBAR, BSYNC, 0x142, CALL, 0x145, 0x146, BRA, EXIT, 0x1C3}
+) - {R2UR}
+"""Also CS2R, PLOP3, S2R, BREAK, BSSY, YIELD and S2UR."""
+WIDEST_SOURCE = 16
 SWIZZLES = {0: (0, 1), 2: (0, 0), 3: (1, 1)}
 """The half of the register that goes to each element."""
 FLUSHES, SATURATES, RELU, WIDENS, BINDLESS = Field(80), Field(77), Field(79), Field(78), Field(91)

@@ -9,12 +9,11 @@ from native_detectors.nvidia.decode import UnknownVariantError, accumulators, de
 from native_detectors.nvidia.function import Function, written
 from native_detectors.nvidia.instruction import FORM, GUARD, IMMEDIATE, OPCODE, PT, RA, RB, RC, RD, RZ, target
 from native_detectors.nvidia.routines import MAGNITUDE
-from native_detectors.nvidia.site import Element, Format, Rule, Site, Value
+from native_detectors.nvidia.site import Element, Format, Rule, Site, Space, Value
 
 _Formats = dict[int, Format | None]
 """By register. None is a zero, which fits any format."""
 _ENDING = frozenset({sm90.BRX, sm90.BRXU, sm90.EXIT, sm90.RET})
-_REGISTER, _IMMEDIATE = 1, 4
 
 
 class Survey(NamedTuple):
@@ -40,17 +39,17 @@ def survey(function: Function) -> Survey:
                 hidden.update(site.offset for site in found.replaced)
             else:
                 unchecked += 1
-    hidden.update(_disabled_clamps(function, decoded))
+    decoded.update({site.offset: site for site in _clamps(function, decoded)})
     for offset, site in decoded.items():
         if offset not in hidden and _can_be_eventful(site, function.at(offset)):
-            sites += filter(None, (site, None if _widens(site) else unflushed(site)))
+            sites += filter(None, (site, None if widens(site) else unflushed(site)))
     waits, unseen = _after_waits(function)
     sites += [*waits, *_stores(function, decoded)]
     movable = [site for site in sites if site.offset not in function.pinned]
     return Survey(sorted(movable, key=lambda site: site.offset), unchecked + unseen + len(sites) - len(movable))
 
 
-def _widens(site: Site) -> bool:
+def widens(site: Site) -> bool:
     result, operands = site.elements[0]
     if not result or len(site.operation.split(" to ")) != 2:
         return False
@@ -61,11 +60,15 @@ def _widens(site: Site) -> bool:
 
 
 def _can_be_eventful(site: Site, word: int) -> bool:
-    if OPCODE.of(word) == sm90.FSETP and FORM.of(word) == _IMMEDIATE and IMMEDIATE.of(word) in sm90.RANGE_TESTS:
+    if (
+        OPCODE.of(word) == sm90.FSETP
+        and FORM.of(word) == sm90.WITH_IMMEDIATE
+        and IMMEDIATE.of(word) in sm90.RANGE_TESTS
+    ):
         return False
     if site.shadow is None:
         return any(map(is_variable, site.inputs))
-    return RD.of(word) != RZ and (site.flushes or not _widens(site))
+    return RD.of(word) != RZ and (site.flushes or not widens(site))
 
 
 def _integer_divisions(function: Function, decoded: Mapping[int, Site]) -> Iterator[int]:
@@ -80,21 +83,29 @@ def _integer_divisions(function: Function, decoded: Mapping[int, Site]) -> Itera
             divisors.add(RD.of(word))
 
 
-def _disabled_clamps(function: Function, decoded: Mapping[int, Site]) -> Iterator[int]:
-    """cuBLAS turns a ReLU off by choosing a literal NaN for its bound, in place of a parameter. That is no event."""
+def _clamps(function: Function, decoded: Mapping[int, Site]) -> Iterator[Site]:
+    """The minima and maxima, with their bounds not judged. Libraries turn a clamp off by giving it an infinity as a
+    parameter, or by choosing a literal NaN in a parameter's place."""
     parameters: set[int] = set()
     bounds: set[int] = set()
     for offset, word in function.listing():
-        site = decoded.get(offset)
-        if site and site.operation == sm90.EXTREME and any(bounds.intersection(item.registers) for item in site.inputs):
-            yield offset
-        chooses = OPCODE.of(word) == sm90.FSEL and FORM.of(word) == _IMMEDIATE and RA.of(word) in parameters
+        if (site := decoded.get(offset)) and site.operation == sm90.EXTREME:
+            left_out = [item for item in site.inputs if item.space is Space.UNIFORM or bounds & set(item.registers)]
+            elements = tuple(
+                Element(result, tuple(item for item in operands if item not in left_out))
+                for result, operands in site.elements
+            )
+            yield replace(site, elements=elements, other_inputs=tuple(left_out))
+        is_literal = OPCODE.of(word) == sm90.FSEL and FORM.of(word) == sm90.WITH_IMMEDIATE
+        chooses_nan = (
+            is_literal and RA.of(word) in parameters and IMMEDIATE.of(word) & MAGNITUDE > Format.FLOAT.infinity
+        )
         results = written(word) or range(0)
         parameters.difference_update(results)
         bounds.difference_update(results)
         if OPCODE.of(word) in sm90.CONSTANT_LOADS:
             parameters.update(results)
-        elif chooses and IMMEDIATE.of(word) & MAGNITUDE > Format.FLOAT.infinity:
+        elif chooses_nan:
             bounds.update(results)
 
 
@@ -140,7 +151,7 @@ def _stores(function: Function, decoded: Mapping[int, Site]) -> Iterator[Site]:
             to = target(word, offset)
             arriving[to] = dict(_common(known, arriving.get(to)) or {})
         # The hard case of a division ends with a result like that of the easy one.
-        if function.helpers.get(offset) in sm90.EXPANSIONS or _never_continues(word):
+        if function.helpers.get(offset) in sm90.EXPANSIONS or never_continues(word):
             known = None
         elif (results := written(word)) is None:
             known = {}
@@ -151,7 +162,7 @@ def _stores(function: Function, decoded: Mapping[int, Site]) -> Iterator[Site]:
             known.update(made)
 
 
-def _never_continues(word: int) -> bool:
+def never_continues(word: int) -> bool:
     always = GUARD.of(word) == PT and sm90.BRANCH_CONDITION.of(word) == PT
     return always and (OPCODE.of(word) in _ENDING or (OPCODE.of(word) == sm90.BRA and not sm90.BRANCH_MODE.of(word)))
 
@@ -166,17 +177,19 @@ def _common(first: _Formats | None, second: _Formats | None) -> _Formats | None:
 def _made(word: int, site: Site | None, known: _Formats) -> _Formats:
     if site:
         return {number: item.format for item, _ in site.elements if item for number in item.registers}
-    opcode, form = OPCODE.of(word), FORM.of(word)
     if word & sm90.ZEROING_MASK in sm90.ZEROING:
         return dict.fromkeys(written(word) or ())
-    sources = []
-    if opcode == sm90.MOV and form == _REGISTER:
-        sources = [RB.of(word)]
-    elif opcode == sm90.IMAD and form == _REGISTER and RA.of(word) == RB.of(word) == RZ:
-        sources = [] if sm90.THIRD.negated.of(word) else [RC.of(word)]
-    elif opcode == sm90.FSEL:
-        sources = [RA.of(word), *[RB.of(word)] * (form == _REGISTER)]
-    return {RD.of(word): known[source] for source in sources if source in known}
+    return {RD.of(word): known[source] for source in copied(word) if source in known}
+
+
+def copied(word: int) -> list[int]:
+    """The registers of which a move or a choice gives one, perhaps with another sign."""
+    opcode, is_register = OPCODE.of(word), FORM.of(word) == sm90.WITH_REGISTER
+    if opcode == sm90.MOV and is_register:
+        return [RB.of(word)]
+    if opcode == sm90.IMAD and is_register and RA.of(word) == RB.of(word) == RZ:
+        return [] if sm90.THIRD.negated.of(word) else [RC.of(word)]
+    return [RA.of(word), *[RB.of(word)] * is_register] if opcode == sm90.FSEL else []
 
 
 def _store(word: int, offset: int, known: _Formats) -> Site | None:

@@ -4,7 +4,7 @@ import re
 
 from native_detectors.nvidia import instruction
 from native_detectors.nvidia.decode import UnknownVariantError, accumulators, decode, is_variable
-from native_detectors.nvidia.function import written
+from native_detectors.nvidia.function import may_read, overwritten, written
 from native_detectors.nvidia.site import Format, Part
 
 FLOATING = re.compile(r"[FD](ADD|MUL|FMA|SETP?|MNMX)|H(ADD|MUL|FMA|SETP?|MNMX)2|MUFU|F2F|F2FP|F2I|I2F|FRND|[HD]MMA")
@@ -46,6 +46,9 @@ def compare(line):
     """Returns `checked`, `unchecked` or `other`."""
     if (may_write := written(line.word)) is not None:
         assert set(result_registers(line)) <= set(may_write), line
+    assert set(overwritten(line.word)) - {instruction.RZ} <= set(result_registers(line)), line
+    named = [int(number) for item in line.operands for number in re.findall(r"(?<![A-Z])R(\d+)", item)]
+    assert set(named[bool(result_registers(line)) :]) <= may_read(line.word), line
     if line.name == "BRA":
         assert instruction.target(line.word, line.offset) == int(line.operands[-1], 16), line
         assert instruction.aimed(line.word, line.offset, int(line.operands[-1], 16)) == line.word, line

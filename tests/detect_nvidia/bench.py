@@ -5,6 +5,7 @@ import struct
 from ciel.detect.nvidia import locate
 from native_detectors.nvidia import exchange, report
 from native_detectors.nvidia.cubin import Cubin, Tag
+from native_detectors.nvidia.discards import sifted
 from native_detectors.nvidia.instruction import OPCODE, target
 from native_detectors.nvidia.lines import Lines
 from native_detectors.nvidia.patch import patch
@@ -83,8 +84,9 @@ class Bench:
         self.warp.memory.put(CELLS, bytes(made.cell_bytes))
         self.warp.memory.put(CHANGES, bytes(8))
         assert (self.warp.memory, self.warp.shared) == (before.memory, before.shared)
-        events, _, _ = report.interpret(
-            [(report.Answer(name, places=made.places), exchange.Record(1, 1, counts=counts))],
+        record = sifted(self.cubin, made.places, exchange.Record(1, 1, counts=counts))
+        events, _, self.notes = report.interpret(
+            [(report.Answer(name, places=made.places), record)],
             [],
             lambda _, place: locate(self.cubin, self.source_lines, place, self.path.parent),
             lambda names: {name: name for name in names},

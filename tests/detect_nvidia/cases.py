@@ -53,6 +53,7 @@ def _by_zero(sign, form):
     return f"{sign}inf origin {form} 32; division-by-zero origin {form} 32"
 
 
+_SUBNORMAL_CHOSEN = "subnormal disappearance float 32; subnormal propagation float 32"
 CASES = [
     Case("add_float", "f", (1.5, 2), ""),
     Case("add_float", "f", (inf, -inf), "nan origin float 32"),
@@ -77,6 +78,13 @@ CASES = [
     Case("flush", "f", (1e-40, 1e10), "subnormal disappearance float 32 flushed", "flushed_product"),
     Case("estimate", "f", (-0.0,), _by_zero("-", "float"), "reciprocal"),
     Case("guarded", "f", (inf, 0, 1), "nan origin float 8"),
+    Case("chosen", "f", (inf, 0, -1), ""),
+    Case("chosen", "f", (inf, 0, 1), "nan origin float 32; nan propagation float 64"),
+    Case("chosen_double", "d", (1e200, 1e200, -1), ""),
+    Case("chosen_double", "d", (1e200, 1e200, 1), "+inf origin double 32; +inf propagation double 32"),
+    Case("chosen_bits", "f", (inf, 0, 1), "nan origin float 32"),
+    Case("chosen_larger", "f", (inf, 0, 1), "nan origin float 32; nan disappearance float 32"),
+    Case("chosen_larger", "f", (inf, 0, 1e-40), "nan origin float 32; " + _SUBNORMAL_CHOSEN),
     Case("call", "f", (1e30, 1e30), "+inf origin float 32", "callee"),
     Case("div_float", "f", (0, 3), ""),
     Case("div_float", "f", (-1, 0), _by_zero("-", "float")),

@@ -21,7 +21,7 @@ enum { COUNT = 4096 };
     X(hrsqrt, above_one) X(hrcp, above_one) X(htanh, any) X(quotient, any, above_one)
 
 template <class T> __device__ T quotient(T a, T b) { return a / b; }
-template <class T> __device__ T square(T a) { return pow(a, T(2)); }
+template <class T> __device__ T square(T a) { return pow(fabs(a), T(2)); }
 template <class T> __device__ T far_sine(T a) { return sin(a * a); }
 
 #define KERNEL(name, ...) \

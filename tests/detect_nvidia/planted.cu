@@ -41,6 +41,12 @@ __device__ float reciprocal(float a) {
     return a;
 }
 
+// Both values are computed, as compilers often do for ?:.
+__device__ float choose(float first, float second, bool takes_first) {
+    asm("slct.f32.s32 %0, %0, %1, %2;" : "+f"(first) : "f"(second), "r"(takes_first - 1));
+    return first;
+}
+
 __device__ __noinline__ float callee(float a, float b) { return a * b; }  // callee
 
 ONE(add_float, float, float, a + b)
@@ -69,6 +75,10 @@ ONE(sqrt_double, double, double, sqrt(a))
 ONE(rsqrt_double, double, double, rsqrt(a))
 ONE(guarded, float, float, threadIdx.x % 4 ? c : a * b)
 ONE(call, float, float, callee(a, b))
+ONE(chosen, float, float, choose(a * b * 3, 1, c > 0) * 5)
+ONE(chosen_double, double, double, copysign(c > 0 ? fma(a, b, 1.0) : 2, c) * 5)
+ONE(chosen_bits, float, int, __float_as_int(choose(a * b, 1, c > 0)) >> 3)
+ONE(chosen_larger, float, float, fmaxf(choose(a * b, 1, c > 0), c))
 ONE(copy_int, int, int, a + b)
 KERNEL(product_half) { product<half, half, float, 16, 16>(in, out); }
 KERNEL(product_in_half) { product<half, half, half, 16, 16>(in, out); }

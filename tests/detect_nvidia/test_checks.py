@@ -24,6 +24,11 @@ def test_planted_exceptions_are_found_at_their_lines(bench, case):
     assert {event.launch for event in events} <= {LAUNCH}
 
 
+def test_a_discarded_nan_is_mentioned(bench):
+    assert not bench.run("chosen", [np.float32(value).tobytes() for value in (np.inf, 0, -1)])
+    assert any("never used are left out" in note and "planted.cu:" in note for note in bench.notes)
+
+
 def awkward(dtype, seed):
     """Three arrays of 32: the ends of the format's ranges, their neighbours, and values of any exponent."""
     random, limits = np.random.default_rng(seed), np.finfo(dtype)

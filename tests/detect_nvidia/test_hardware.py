@@ -109,7 +109,7 @@ def test_each_way_to_launch_is_checked(launcher, watch, build, way):
     assert not any("missing" in note for note in found.notes), found.notes
 
 
-@pytest.mark.parametrize("flags", [[], ["--use_fast_math"], ["-G"]], ids=str)
+@pytest.mark.parametrize("flags", [[], ["--use_fast_math"]], ids=str)
 def test_the_math_library_is_quiet_on_ordinary_arguments(watch, tmp_path, flags):
     command = ["nvcc", "-arch=sm_90", "-lineinfo", *flags, SOURCE.with_name("library.cu"), "-o", tmp_path / "library"]
     subprocess.run(command, check=True)

@@ -167,8 +167,8 @@ def test_graphs_count_at_every_replay_and_a_capture_is_not_spoilt(watch, planted
         driver.fake_capture(True)
         launch(kernel(A, "add"), stream=0x500, nans=1)
         assert not driver.fake_capture(False) & 1
-        launch(function(module({str(planted)!r}), "add_float"), KERNEL_NODE, nans=10)
-        launch(kernel({str(planted)!r}, "fma_float"), ANY_NODE, nans=100)
+        launch(function(module({str(planted)!r}), "chosen_bits"), KERNEL_NODE, nans=10)
+        launch(kernel({str(planted)!r}, "chosen_bits"), ANY_NODE, nans=100)
         launch(kernel(A, "scale"), ANY_NODE, nans=1000)
         for _ in range(2):
             driver.cuGraphLaunch(None, None)

@@ -12,8 +12,10 @@ from native_detectors.nvidia import RefusalError, instruction, resources, sm90
 from native_detectors.nvidia import operations as op
 from native_detectors.nvidia.assembler import Assembler
 from native_detectors.nvidia.cubin import Cubin, Tag
+from native_detectors.nvidia.function import read_function
 from native_detectors.nvidia.lines import Lines
 from native_detectors.nvidia.patch import Patch, patch
+from native_detectors.nvidia.survey import survey
 from tests.detect_nvidia.agreement import compare
 from tests.detect_nvidia.listing import NVDISASM, disassemble
 
@@ -153,6 +155,17 @@ def test_a_kernel_at_its_limit_borrows_registers_and_gets_a_stack(variants):
     ]
     assert made.borrows and figures[0][0] == figures[0][1] > 50 and figures[1] == [0, 64]
     assert not patch(cubin, "others").borrows
+
+
+def test_a_literal_nan_in_the_place_of_a_bound_is_not_judged(variants):
+    cubin = read(variants)
+    sites = survey(read_function(cubin, cubin.named[".text.clamps"])).sites
+    assert [len(site.elements[0].operands) for site in sites if site.instruction.startswith("FMNMX")] == [2, 1]
+
+
+def test_constants_are_copied_only_for_a_kernel_that_can_reach_them(variables):
+    cubin = read(variables)
+    assert [bool(patch(cubin, name).constants) for name in ("add", "scale", "points")] == [False, True, True]
 
 
 def test_kernels_with_nothing_to_check_and_those_that_cannot_be(variants):

@@ -61,6 +61,11 @@ extern "C" __global__ void without_checks(char *p) {
     atomicAdd((float *)p, LOADED(float));
 }
 
+extern "C" __global__ void clamps(float *p, float most, float least, int is_on) {
+    float bound = is_on ? least : __int_as_float(0x7fffffff);
+    p[threadIdx.x] = fmaxf(fminf(p[threadIdx.x], most), bound);
+}
+
 extern "C" __global__ void integer_division(int *p) { p[0] = p[1] / p[2]; }
 extern "C" __global__ __launch_bounds__(1024) void full_block(float *p) {
     float x[52];

@@ -1,0 +1,162 @@
+"""Finds the NaNs and infinities that a run made and then threw away.
+
+Compilers compute both sides of a choice, and so does the math library: `erf(10.0)` and `cbrt(0)` make a NaN on the side
+that is not taken. Such a value is followed from its origin along every path. It was discarded if all that could have
+used it are checked instructions that saw no such value, or that passed it on to the same end. A doubt keeps the event.
+"""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from native_detectors.nvidia import sm90
+from native_detectors.nvidia.cubin import Cubin
+from native_detectors.nvidia.decode import UnknownVariantError, decode
+from native_detectors.nvidia.exchange import Count, Record
+from native_detectors.nvidia.function import Function, may_read, overwritten, read_function
+from native_detectors.nvidia.instruction import BYTES, FORM, IMMEDIATE, OPCODE, PT, RA, RC, RD, target
+from native_detectors.nvidia.patch import Place
+from native_detectors.nvidia.site import Cell, Format, Part, Rule, Site, Value
+from native_detectors.nvidia.survey import copied, never_continues, survey, widens
+
+_SUBNORMAL = {Cell.SUBNORMAL_ORIGIN, Cell.SUBNORMAL_PROPAGATION, Cell.SUBNORMAL_DISAPPEARANCE}
+_BIRTHS = {Cell.NAN_ORIGIN, Cell.POSITIVE_ORIGIN, Cell.NEGATIVE_ORIGIN, Cell.POSITIVE_BY_ZERO, Cell.NEGATIVE_BY_ZERO}
+_ENDS = {Cell.NAN_DISAPPEARANCE, Cell.POSITIVE_DISAPPEARANCE, Cell.NEGATIVE_DISAPPEARANCE}
+_FOLLOWED = (Rule.PLAIN, Rule.RECIPROCAL, Rule.STORE)
+_MOST_STEPS = 200_000
+"""For all the origins of one function together."""
+
+
+class _Held(NamedTuple):
+    """Where a value's exponent is."""
+
+    register: int
+    format: Format
+
+
+class _MayBeUsedError(Exception):
+    pass
+
+
+def sifted(cubin: Cubin, places: Sequence[Place], record: Record) -> Record:
+    """The record with its discarded values set apart. Its counts must be whole."""
+    by_site: dict[tuple[int, int], list[Count]] = defaultdict(list)
+    for count in record.counts:
+        place = places[count.cell // len(Cell)]
+        if Rule[place.rule] in (*_FOLLOWED, Rule.QUOTIENT):
+            by_site[place.section, place.offset].append(count)
+    found: set[Count] = set()
+    for section in {section for section, _ in by_site}:
+        cells = {at: set(map(_cell, counts)) for (holder, at), counts in by_site.items() if holder == section}
+        checked = {place.offset for place in places if place.section == section and Rule[place.rule] in _FOLLOWED}
+        if origins := [offset for offset, seen in cells.items() if seen & _BIRTHS]:
+            flow = _Flow(read_function(cubin, cubin.sections[section]), checked, cells)
+            passed = {offset for origin in origins for offset in flow.dead_end(origin)}
+            found.update(item for at in passed for item in by_site[section, at] if _cell(item) not in _SUBNORMAL)
+    kept = tuple(count for count in record.counts if count not in found)
+    return replace(record, counts=kept, discarded=tuple(sorted(found)))
+
+
+def _cell(count: Count) -> Cell:
+    return Cell(count.cell % len(Cell))
+
+
+class _Flow:
+    def __init__(self, function: Function, checked: set[int], cells: dict[int, set[Cell]]) -> None:
+        self._function, self._cells, self._steps = function, cells, 0
+        sites = survey(function).sites
+        self._sites = {site.offset: site for site in sites if site.rule in _FOLLOWED and site.offset in checked}
+        self._last_steps = {site.blamed: site.last_step for site in sites if site.rule is Rule.QUOTIENT}
+        self._returns = [offset + BYTES for offset, word in function.listing() if OPCODE.of(word) == sm90.CALL]
+
+    def dead_end(self, origin: int) -> set[int]:
+        """The sites that the value born at `origin` passed through, or none if it may have been used."""
+        try:
+            maker = self._last_steps.get(origin) or self._sites.get(origin)
+            if not maker or maker.rule is Rule.STORE or self._cells[origin] & _ENDS:
+                raise _MayBeUsedError
+            queue, passed = [(maker.offset + BYTES, _result(maker))], {origin}
+            seen = set(queue)
+            while queue:
+                offset, held = queue.pop()
+                self._steps += 1
+                if self._steps > _MOST_STEPS or offset >= self._function.section.size:
+                    raise _MayBeUsedError
+                left = self._after(offset, held, passed)
+                new = {(after, item) for item in left for after in self._successors(offset)} - seen
+                seen |= new
+                queue += sorted(new, key=lambda state: -state[0])
+        except _MayBeUsedError:
+            return set()
+        return passed
+
+    def _after(self, offset: int, held: _Held, passed: set[int]) -> list[_Held]:
+        """Where the value may be after this instruction."""
+        word = self._function.at(offset)
+        kept = [] if held.register in overwritten(word) else [held]
+        if held.register not in may_read(word):
+            return kept
+        if not (site := self._sites.get(offset)):
+            return [*kept, _carried(word, held)]
+        judged = [value for element in site.elements for value in element.operands or (element.result,) if value]
+        if held not in map(_holder, judged):
+            raise _MayBeUsedError
+        cells = self._cells.get(offset, set())
+        # An element counts in one cell only, so a subnormal result can stand for a NaN that was swallowed.
+        if cells & _ENDS or (cells & _SUBNORMAL and site.hides_operands):
+            raise _MayBeUsedError
+        if cells <= _SUBNORMAL:
+            return [] if site.guard == PT else kept
+        if site.rule is Rule.STORE:
+            raise _MayBeUsedError
+        passed.add(offset)
+        return [*kept, _result(site)]
+
+    def _successors(self, offset: int) -> Iterator[int]:
+        word = self._function.at(offset)
+        opcode = OPCODE.of(word)
+        if opcode == sm90.BRA or (opcode == sm90.CALL and FORM.of(word) == sm90.RELATIVE):
+            if offset in self._function.pinned:
+                raise _MayBeUsedError
+            yield target(word, offset)
+        elif opcode == sm90.RET and self._function.is_kernel:
+            yield from self._returns
+        elif opcode in (*sm90.CALLS, sm90.RET, sm90.BRX, sm90.BRXU):
+            raise _MayBeUsedError
+        if not never_continues(word):
+            yield offset + BYTES
+
+
+def _holder(value: Value) -> _Held | None:
+    return (
+        _Held(value.registers[-1], value.format) if value.registers and value.part in (Part.WORD, Part.PAIR) else None
+    )
+
+
+def _result(site: Site) -> _Held:
+    result = site.elements[0].result
+    if not (result and (held := _holder(result))):
+        raise _MayBeUsedError
+    return held
+
+
+def _carried(word: int, held: _Held) -> _Held:
+    """Where an instruction that has no check puts the value."""
+    if held.register in copied(word) or _keeps_exponent(word, held):
+        return held._replace(register=RD.of(word))
+    with contextlib.suppress(UnknownVariantError):
+        if (site := decode(word, 0)) and widens(site) and held in map(_holder, site.inputs):
+            return _result(site)
+    raise _MayBeUsedError
+
+
+def _keeps_exponent(word: int, held: _Held) -> bool:
+    """Whether it is a LOP3 that changes or copies a sign, and takes the rest from `held`."""
+    if OPCODE.of(word) != sm90.LOP3 or FORM.of(word) != sm90.WITH_IMMEDIATE:
+        return False
+    mask = IMMEDIATE.of(word) & held.format.infinity
+    rows = 0xCC if mask else 0x33
+    wanted = {RA.of(word): 0xF0, RC.of(word): 0xAA}.get(held.register)
+    return mask in (0, held.format.infinity) and wanted is not None and not (sm90.TRUTH_TABLE.of(word) ^ wanted) & rows
