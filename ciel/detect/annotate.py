@@ -57,8 +57,11 @@ def annotate(baseline: Baseline, promoter: Promoter, sites: Trial) -> Callable[[
     on_good_side = [checker.event(tally) for tally in good.tallies] if real else []
 
     def annotated(culprit: Culprit) -> Culprit:
-        culprit = _annotated(baseline, checker, culprit, _sites_of(culprit, promoter, sites), watches)
-        return annotate_binary.with_real_events(culprit, real, on_good_side)
+        own = _sites_of(culprit, promoter, sites)
+        culprit = _annotated(baseline, checker, culprit, own, watches)
+        if real and not _shares_lines(culprit, promoter, own):
+            return annotate_binary.with_real_events(culprit, real, on_good_side)
+        return culprit
 
     return annotated
 
@@ -80,6 +83,16 @@ def _sites_of(culprit: Culprit, promoter: Promoter, sites: Trial) -> Trial:
         return same and promoter.catalogue.sites[number].file == culprit.file
 
     return frozenset(filter(holds, sites))
+
+
+def _shares_lines(culprit: Culprit, promoter: Promoter, own: Trial) -> bool:
+    """Whether a call or a division beside it could be what makes an exception on its lines."""
+    catalogue = promoter.catalogue
+    return any(
+        number not in own and site.file == culprit.file and culprit.line <= catalogue.line(number) <= culprit.end_line
+        for number, site in catalogue.sites.items()
+        if site.form is Form.CALL or site.operation == "div"
+    )
 
 
 def _watch(baseline: Baseline, checker: Checker, side: Side, sites: Trial) -> _Watch:

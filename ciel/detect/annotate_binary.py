@@ -42,7 +42,8 @@ def real_events(baseline: Baseline) -> list[Event]:
     if not baseline.repeats(baseline.plain_run(side), observation):
         raise CielError("the checks changed what the program prints")
     folder = context.job.folder
-    return [replace(event, file=spelled(folder / Path(event.file), folder)) for event in found.events if event.file]
+    computed = (event for event in found.events if event.operation != "store")
+    return [replace(event, file=spelled(folder / Path(event.file), folder)) for event in computed if event.file]
 
 
 def with_real_events(culprit: Culprit, events: Sequence[Event], on_good_side: Collection[Event]) -> Culprit:

@@ -100,7 +100,7 @@ def _edits(formula: _Term, root: Site, numbers: Mapping[Site, int]) -> Iterator[
             return names[term.operand] if term.operand else ""
         (left, right), name = (text(part, checked) for part in term.parts), term.site.operation
         if checked:
-            return f"CIEL_CHECKED(op2_{suffix}, {name})(CIEL_SITE({numbers[term.site]}, {name}), {left}, {right})"
+            return f"CIEL_RECHECKED(op2_{suffix}, {name})(CIEL_SITE({numbers[term.site]}, {name}), {left}, {right})"
         return f"({left} {_SYMBOLS[name]} {right})"
 
     smallest = formula.smallest(_LIMITS[root.format])

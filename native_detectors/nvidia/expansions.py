@@ -39,7 +39,7 @@ def find(function: Function, sites: Mapping[int, Site], call: int, kind: sm90.Ex
     if not kind.steps:
         return _unrefined(function, sites, block, branch, kind)
     for seed, steps in _seeds(function, sites, block, kind):
-        chain = _chain(function, sites, seed, branch)
+        chain = _chain(function, sites, seed, seed.offset + BYTES, branch)
         own = [step for step in chain if step.site.elements[0].result and _format(step.site) is kind.format]
         # The residual, a - b * q or 1 - x * y * y, is where the original operands meet.
         residuals = [step for step in own if step.derived in ((True, False, False), (False, True, False))]
@@ -90,9 +90,9 @@ def _seeds(
                 yield sites[at], 2
 
 
-def _chain(function: Function, sites: Mapping[int, Site], seed: Site, end: int) -> list[_Step]:
+def _chain(function: Function, sites: Mapping[int, Site], seed: Site, start: int, end: int) -> list[_Step]:
     derived, chain = set(written(function.at(seed.offset)) or ()), []
-    for offset in range(seed.offset + BYTES, end, BYTES):
+    for offset in range(start, end, BYTES):
         site, results = sites.get(offset), written(function.at(offset)) or ()
         uses = tuple(not derived.isdisjoint(value.registers) for value in site.elements[0].operands) if site else ()
         if site and any(uses):
@@ -109,6 +109,12 @@ def _unrefined(
     """The refinement is behind the branch, and the estimate may be."""
     one = (Value(kind.format, kind.format.one, space=Space.IMMEDIATE),) * (kind.rule is Rule.QUOTIENT)
     easy = target(function.at(branch), branch)
+    join = min((label for label in function.labels if label > easy), default=easy)
+
+    def with_refinement(estimate: Site) -> list[Site]:
+        chain = _chain(function, sites, estimate, max(easy, estimate.offset + BYTES), join)
+        return [estimate, *(step.site for step in chain[: kind.later_steps])]
+
     overwritten: set[int] = set()
     for offset in range(easy, min(easy + _NEAR, function.section.size), BYTES):
         results = written(function.at(offset))
@@ -117,13 +123,13 @@ def _unrefined(
             first = function.at(branch + BYTES)
             movable = OPCODE.of(first) in sm90.VECTOR_ALU or OPCODE.of(first) in sm90.UNIFORM_ALU
             if movable and overwritten.isdisjoint(operand.registers):
-                return _found(branch + BYTES, kind, (*one, operand), [site], blamed=offset)
+                return _found(branch + BYTES, kind, (*one, operand), with_refinement(site), blamed=offset)
         if results is None or OPCODE.of(function.at(offset)) in (sm90.BSYNC, *_DIVERTING):
             break
         overwritten.update(results)
     for site in _estimates(sites, block[::-1], kind):
-        if GUARD.of(function.at(site.offset)) == PT and not _chain(function, sites, site, branch):
-            return _found(site.offset, kind, (*one, *site.elements[0].operands), [site])
+        if GUARD.of(function.at(site.offset)) == PT and not _chain(function, sites, site, site.offset + BYTES, branch):
+            return _found(site.offset, kind, (*one, *site.elements[0].operands), with_refinement(site))
     return None
 
 

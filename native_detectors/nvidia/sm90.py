@@ -220,6 +220,8 @@ class Expansion(NamedTuple):
     estimate: str
     steps: int
     """How many operations of that format depend on the estimate before the branch around the call."""
+    later_steps: int = 0
+    """How many behind that branch are part of it. The residual of a small root can be subnormal."""
 
 
 EXPANSIONS = {
@@ -227,8 +229,8 @@ EXPANSIONS = {
     "div_rn_ftz_f32_slowpath": Expansion(Rule.QUOTIENT, Format.FLOAT, "MUFU.RCP", 5),
     "rcp_rn_f32_slowpath": Expansion(Rule.QUOTIENT, Format.FLOAT, "MUFU.RCP", 0),
     "rcp_rn_ftz_f32_slowpath": Expansion(Rule.QUOTIENT, Format.FLOAT, "MUFU.RCP", 0),
-    "sqrt_rn_f32_slowpath": Expansion(Rule.ROOT, Format.FLOAT, "MUFU.RSQ", 0),
-    "sqrt_rn_ftz_f32_slowpath": Expansion(Rule.ROOT, Format.FLOAT, "MUFU.RSQ", 0),
+    "sqrt_rn_f32_slowpath": Expansion(Rule.ROOT, Format.FLOAT, "MUFU.RSQ", 0, 4),
+    "sqrt_rn_ftz_f32_slowpath": Expansion(Rule.ROOT, Format.FLOAT, "MUFU.RSQ", 0, 4),
     "div_rn_f64_full": Expansion(Rule.QUOTIENT, Format.DOUBLE, "MUFU.RCP64H", 8),
     "dblrcp_rn_slowpath_v3": Expansion(Rule.QUOTIENT, Format.DOUBLE, "MUFU.RCP64H", 5),
     "dsqrt_rn_f64_mediumpath_v1": Expansion(Rule.ROOT, Format.DOUBLE, "MUFU.RSQ64H", 8),

@@ -8,6 +8,7 @@ import ciel
 from ciel.detect.checker import Checker
 from ciel.report.terminal import render
 from ciel.toolchain.compiler import BuildError
+from ciel.toolchain.gpu import nvidia_gpu
 
 CASES = Path(__file__).parents[2] / "corpora" / "cases"
 
@@ -47,6 +48,41 @@ def test_gpu_cases():
         [("exception", ("subnormal",), "both", "bad", 25)],
         {ROUNDING},
     )
+
+
+RESIDUAL = """
+    #include <cstdio>
+    #include <cstdlib>
+    __global__ void leg(float a, float b, float *out)
+    {
+        *out = FORMULA;
+    }
+    int main(int, char **argv)
+    {
+        float *out, result;
+        cudaMalloc(&out, sizeof result);
+        leg<<<1, 1>>>(atof(argv[1]), atof(argv[1]), out);
+        cudaMemcpy(&result, out, sizeof result, cudaMemcpyDeviceToHost);
+        printf("%a\\n", result);
+    }
+    """
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("formula", "value", "expected"),
+    [
+        ("a * a - b * b", "1.1e-17", ("exception", ("subnormal",), "bad")),
+        ("sqrtf(a * a - b * b) + sqrtf(b * b - a * a)", "1.1", ("rounding", (), None)),
+    ],
+)
+def test_what_only_a_fused_product_makes_is_found_in_machine_code(write, formula, value, expected):
+    if nvidia_gpu().architecture != "sm_90":
+        pytest.skip("the GPU is not sm_90")
+    folder = write("leg.cu", RESIDUAL.replace("FORMULA", formula))
+    result = ciel.isolate("nvcc -O3 -fmad=false", "nvcc -O3", ["leg.cu"], [value], folder=folder)
+    assert {(c.divergence, c.exceptions, c.exception_side) for c in result.culprits} == {expected}, render(result)
+    assert not result.warnings
 
 
 UPSTREAM = """

@@ -6,6 +6,9 @@ import pytest
 
 PROGRAM = """#include <stdio.h>
 #include <string.h>
+#ifdef __CUDACC__
+#define static static __device__
+#endif
 static unsigned long long state = 1;
 static unsigned draw(unsigned below) { return ((state = state * 6364136223846793005ULL + 1) >> 33) % below; }
 static int calls;
@@ -22,15 +25,23 @@ static T near(unsigned exponent)
     return value;
 }
 
-int main(void)
+static void run(void)
 {
     volatile T r;
-    for (unsigned n = 0; n < 20000; n++) {
+    for (unsigned n = 0; n < ROUNDS; n++) {
         T a = near(n % TOP), b = near(n % TOP), c = near(n % TOP), d = near(draw(2) ? n % TOP : TOP / 2);
 FORMULAS
     }
     printf("%d\\n", calls);
 }
+#undef static
+
+#ifdef __CUDACC__
+__global__ void kernel() { run(); }
+int main(void) { return kernel<<<1, 1>>>(), cudaDeviceSynchronize(); }
+#else
+int main(void) { return run(), 0; }
+#endif
 """
 FORMATS = {"float": "-DWORD=unsigned -DPOINT=23 -DTOP=255", "double": "-DWORD=size_t -DPOINT=52 -DTOP=2047"}
 
@@ -43,12 +54,19 @@ def formula(chance, depth):
 
 
 @pytest.mark.parametrize("type_", FORMATS)
-def test_the_events_are_those_of_the_steps(write, detect, type_):
+@pytest.mark.parametrize(
+    ("name", "config"),
+    [
+        ("main.c", "gcc -O1 -DROUNDS=20000"),
+        pytest.param("main.cu", "nvcc -O1 -fmad=false -DROUNDS=4100", marks=pytest.mark.gpu),
+    ],
+)
+def test_the_events_are_those_of_the_steps(write, detect, type_, name, config):
     chance = random.Random(type_)
     formulas = "".join(f"r = {formula(chance, chance.randint(2, 4))};\n" for _ in range(25))
-    folder, found = write("main.c", PROGRAM.replace("FORMULAS", formulas)), []
+    folder, found = write(name, PROGRAM.replace("FORMULAS", formulas)), []
     for kinds in ("exceptional", "exceptional,cancellation"):
-        run = detect(folder, "--config", f"gcc -O1 -DT={type_} {FORMATS[type_]}", "--kinds", kinds)
+        run = detect(folder, "--config", f"{config} -DT={type_} {FORMATS[type_]}", "--kinds", kinds)
         events = [event for event in run.events if event["kind"] != "cancellation"]
         found.append((run.output, sorted((e["line"], e["column"], e["kind"], e["role"], e["count"]) for e in events)))
     assert found[0] == found[1]

@@ -96,6 +96,7 @@ CASES = [
     Case("invert_float", "f", (0,), _by_zero("+", "float")),
     Case("invert_double", "d", (-0.0,), _by_zero("-", "double")),
     Case("sqrt_float", "f", (0,), ""),
+    Case("sqrt_float", "f", (4.6e-31,), ""),
     Case("sqrt_float", "f", (-1,), "nan origin float 32"),
     Case("sqrt_double", "d", (0,), ""),
     Case("sqrt_double", "d", (-1,), "nan origin double 32"),

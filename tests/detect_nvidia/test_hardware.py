@@ -115,7 +115,9 @@ def test_the_math_library_is_quiet_on_ordinary_arguments(watch, tmp_path, flags)
     subprocess.run(command, check=True)
     found = watch([str(tmp_path / "library")])
     assert found.gpu.checked_launches == found.gpu.launches > 100, found.gpu
-    assert not found.events, [(event.kernel, event.kind.value, event.role.value) for event in found.events]
+    # Fast-math's powf is 2 ** (y * log2(x)), so at zero it does use an infinity.
+    expected = {("real::square_of<float>", "-inf")} if flags else set()
+    assert {(event.kernel, event.kind.value) for event in found.events} == expected
 
 
 @pytest.mark.parametrize("side", ["good", "bad"])

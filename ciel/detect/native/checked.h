@@ -86,6 +86,23 @@
     CIEL_INLINE ciel_##f ciel_checked_test1_##f##_to_bool(int site, ciel_##f a) { return ciel_leaving_##f(CIEL_NUMBER_OF(site), a); }
 CIEL_CHECKED_FORMAT(f)
 CIEL_CHECKED_FORMAT(d)
+/* The steps of a formula that is in doubt. Inline, they would make a kernel too long for its instruction cache. */
+#ifdef CIEL_ON_DEVICE
+#define CIEL_RECHECKED(function, operation) ciel_rechecked_##function##_##operation
+#define CIEL_RECHECKED_STEP(f, operation) \
+    static __attribute__((device, noinline)) ciel_##f ciel_apart_##f##_##operation(int site, ciel_##f a, ciel_##f b) \
+    { \
+        return ciel_checked_op2_##f##_##operation(site, a, b); \
+    } \
+    CIEL_INLINE ciel_##f ciel_rechecked_op2_##f##_##operation(int site, ciel_##f a, ciel_##f b) \
+    { \
+        return ciel_apart_##f##_##operation(site, a, b); \
+    }
+CIEL_RECHECKED_STEP(f, add) CIEL_RECHECKED_STEP(f, sub) CIEL_RECHECKED_STEP(f, mul)
+CIEL_RECHECKED_STEP(d, add) CIEL_RECHECKED_STEP(d, sub) CIEL_RECHECKED_STEP(d, mul)
+#else
+#define CIEL_RECHECKED CIEL_CHECKED
+#endif
 CIEL_CHECKED_CONVERSION(f, d)
 CIEL_CHECKED_CONVERSION(d, f)
 #ifdef CIEL_LONG_DOUBLE
