@@ -204,7 +204,9 @@ def ranked(events: Iterable[Event]) -> list[Event]:
     def key(event: Event) -> tuple[object, ...]:
         role, severity = list(Role).index(event.role), list(Severity).index(event.severity)
         when = math.inf if event.order is None else event.order
-        return (not event.kind.is_exceptional, role, severity, when, event.place, list(Kind).index(event.kind))
+        # Checks in machine code keep a time of their own, and an interpreter that launches kernels matters less.
+        time = (event.kernel is None, when)
+        return (not event.kind.is_exceptional, role, severity, time, event.place, list(Kind).index(event.kind))
 
     return sorted(events, key=key)
 

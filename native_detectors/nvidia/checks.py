@@ -26,6 +26,7 @@ _WORKED_OUT: dict[Rule, Routine] = {
     Rule.QUOTIENT: Writer.quotient,
     Rule.ROOT: Writer.root,
     Rule.INVERSE_ROOT: Writer.inverse_root,
+    Rule.LOGARITHM: Writer.logarithm,
 }
 _MIDDLE = 2
 """Taken as having an exponent of this many bits, a value is exceptional outside the middle half of its real range."""
@@ -217,7 +218,7 @@ def _input_probes(site: Site) -> Iterator[_Probe]:
             yield _Probe(divisor, site.guard, _MIDDLE, added=2 * divisor.format.smallest_normal)
         elif site.rule in _WORKED_OUT:
             [value] = operands
-            yield _Probe(value, site.guard, value.format.exponent_bits, site.rule is Rule.INVERSE_ROOT, True)
+            yield _Probe(value, site.guard, value.format.exponent_bits, site.rule is not Rule.ROOT, True)
         else:
             values = (*operands * site.hides_operands, *([result] if result and site.shadow is None else []))
             for value in filter(is_variable, values):

@@ -18,13 +18,21 @@ from native_detectors.nvidia.exchange import Count, Record
 from native_detectors.nvidia.function import Function, may_read, overwritten, read_function
 from native_detectors.nvidia.instruction import BYTES, FORM, IMMEDIATE, OPCODE, PT, RA, RC, RD, target
 from native_detectors.nvidia.patch import Place
+from native_detectors.nvidia.routines import MAGNITUDE
 from native_detectors.nvidia.site import Cell, Format, Part, Rule, Site, Value
 from native_detectors.nvidia.survey import copied, never_continues, survey, widens
 
 _SUBNORMAL = {Cell.SUBNORMAL_ORIGIN, Cell.SUBNORMAL_PROPAGATION, Cell.SUBNORMAL_DISAPPEARANCE}
-_BIRTHS = {Cell.NAN_ORIGIN, Cell.POSITIVE_ORIGIN, Cell.NEGATIVE_ORIGIN, Cell.POSITIVE_BY_ZERO, Cell.NEGATIVE_BY_ZERO}
+_NAN = {Cell.NAN_ORIGIN, Cell.NAN_PROPAGATION, Cell.NAN_DISAPPEARANCE}
+_NOT_FINITE = set(Cell) - _SUBNORMAL
+_FOLLOWING = (
+    ({Cell.NAN_ORIGIN}, _NAN),
+    ({Cell.POSITIVE_ORIGIN, Cell.NEGATIVE_ORIGIN, Cell.POSITIVE_BY_ZERO, Cell.NEGATIVE_BY_ZERO}, _NOT_FINITE),
+)
+"""The cells that count a birth, and those that its value can count in afterwards."""
 _ENDS = {Cell.NAN_DISAPPEARANCE, Cell.POSITIVE_DISAPPEARANCE, Cell.NEGATIVE_DISAPPEARANCE}
 _FOLLOWED = (Rule.PLAIN, Rule.RECIPROCAL, Rule.STORE)
+_SEQUENCES = (Rule.QUOTIENT, Rule.LOGARITHM)
 _MOST_STEPS = 200_000
 """For all the origins of one function together."""
 
@@ -45,16 +53,18 @@ def sifted(cubin: Cubin, places: Sequence[Place], record: Record) -> Record:
     by_site: dict[tuple[int, int], list[Count]] = defaultdict(list)
     for count in record.counts:
         place = places[count.cell // len(Cell)]
-        if Rule[place.rule] in (*_FOLLOWED, Rule.QUOTIENT):
+        if Rule[place.rule] in (*_FOLLOWED, *_SEQUENCES):
             by_site[place.section, place.offset].append(count)
     found: set[Count] = set()
     for section in {section for section, _ in by_site}:
         cells = {at: set(map(_cell, counts)) for (holder, at), counts in by_site.items() if holder == section}
         checked = {place.offset for place in places if place.section == section and Rule[place.rule] in _FOLLOWED}
-        if origins := [offset for offset, seen in cells.items() if seen & _BIRTHS]:
+        origins = [(at, signs) for at, seen in cells.items() for births, signs in _FOLLOWING if seen & births]
+        if origins:
             flow = _Flow(read_function(cubin, cubin.sections[section]), checked, cells)
-            passed = {offset for origin in origins for offset in flow.dead_end(origin)}
-            found.update(item for at in passed for item in by_site[section, at] if _cell(item) not in _SUBNORMAL)
+            for origin, signs in origins:
+                passed = flow.dead_end(origin, signs)
+                found.update(item for at in passed for item in by_site[section, at] if _cell(item) in signs)
     kept = tuple(count for count in record.counts if count not in found)
     return replace(record, counts=kept, discarded=tuple(sorted(found)))
 
@@ -68,10 +78,10 @@ class _Flow:
         self._function, self._cells, self._steps = function, cells, 0
         sites = survey(function).sites
         self._sites = {site.offset: site for site in sites if site.rule in _FOLLOWED and site.offset in checked}
-        self._last_steps = {site.blamed: site.last_step for site in sites if site.rule is Rule.QUOTIENT}
+        self._last_steps = {site.blamed: site.last_step for site in sites if site.rule in _SEQUENCES}
         self._returns = [offset + BYTES for offset, word in function.listing() if OPCODE.of(word) == sm90.CALL]
 
-    def dead_end(self, origin: int) -> set[int]:
+    def dead_end(self, origin: int, signs: set[Cell]) -> set[int]:
         """The sites that the value born at `origin` passed through, or none if it may have been used."""
         try:
             maker = self._last_steps.get(origin) or self._sites.get(origin)
@@ -84,7 +94,7 @@ class _Flow:
                 self._steps += 1
                 if self._steps > _MOST_STEPS or offset >= self._function.section.size:
                     raise _MayBeUsedError
-                left = self._after(offset, held, passed)
+                left = self._after(offset, held, signs, passed)
                 new = {(after, item) for item in left for after in self._successors(offset)} - seen
                 seen |= new
                 queue += sorted(new, key=lambda state: -state[0])
@@ -92,7 +102,7 @@ class _Flow:
             return set()
         return passed
 
-    def _after(self, offset: int, held: _Held, passed: set[int]) -> list[_Held]:
+    def _after(self, offset: int, held: _Held, signs: set[Cell], passed: set[int]) -> list[_Held]:
         """Where the value may be after this instruction."""
         word = self._function.at(offset)
         kept = [] if held.register in overwritten(word) else [held]
@@ -104,10 +114,10 @@ class _Flow:
         if held not in map(_holder, judged):
             raise _MayBeUsedError
         cells = self._cells.get(offset, set())
-        # An element counts in one cell only, so a subnormal result can stand for a NaN that was swallowed.
-        if cells & _ENDS or (cells & _SUBNORMAL and site.hides_operands):
+        # An element counts in one cell only, so another kind of result can stand for a value that was swallowed.
+        if cells & _ENDS or (cells - signs and site.hides_operands):
             raise _MayBeUsedError
-        if cells <= _SUBNORMAL:
+        if not cells & signs:
             return [] if site.guard == PT else kept
         if site.rule is Rule.STORE:
             raise _MayBeUsedError
@@ -144,7 +154,7 @@ def _result(site: Site) -> _Held:
 
 def _carried(word: int, held: _Held) -> _Held:
     """Where an instruction that has no check puts the value."""
-    if held.register in copied(word) or _keeps_exponent(word, held):
+    if held.register in copied(word) or _keeps_magnitude(word, held):
         return held._replace(register=RD.of(word))
     with contextlib.suppress(UnknownVariantError):
         if (site := decode(word, 0)) and widens(site) and held in map(_holder, site.inputs):
@@ -152,11 +162,11 @@ def _carried(word: int, held: _Held) -> _Held:
     raise _MayBeUsedError
 
 
-def _keeps_exponent(word: int, held: _Held) -> bool:
+def _keeps_magnitude(word: int, held: _Held) -> bool:
     """Whether it is a LOP3 that changes or copies a sign, and takes the rest from `held`."""
     if OPCODE.of(word) != sm90.LOP3 or FORM.of(word) != sm90.WITH_IMMEDIATE:
         return False
-    mask = IMMEDIATE.of(word) & held.format.infinity
+    mask = IMMEDIATE.of(word) & MAGNITUDE
     rows = 0xCC if mask else 0x33
     wanted = {RA.of(word): 0xF0, RC.of(word): 0xAA}.get(held.register)
-    return mask in (0, held.format.infinity) and wanted is not None and not (sm90.TRUTH_TABLE.of(word) ^ wanted) & rows
+    return mask in (0, MAGNITUDE) and wanted is not None and not (sm90.TRUTH_TABLE.of(word) ^ wanted) & rows

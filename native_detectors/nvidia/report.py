@@ -12,6 +12,7 @@ from native_detectors.record import Coverage, Event, KernelCoverage, Kind, Role,
 _KINDS = (Kind.NAN, Kind.POSITIVE_INFINITY, Kind.NEGATIVE_INFINITY, Kind.SUBNORMAL)
 _MEANINGS = [(kind, role) for role in Role for kind in _KINDS] + [(kind, Role.ORIGIN) for kind in _KINDS[1:3]]
 """By cell."""
+_POLES = (Rule.RECIPROCAL, Rule.INVERSE_ROOT, Rule.LOGARITHM)
 _FLUSHED = "flushed to zero"
 _LISTED, _NAME_SHOWN = 5, 80
 
@@ -79,11 +80,11 @@ def _meanings(place: Place, cell: Cell) -> Iterator[tuple[Kind, Role, str | None
         if cell is Cell.SUBNORMAL_ORIGIN:
             yield kind, role, _FLUSHED
     elif rule is Rule.ACCUMULATOR:
-        yield kind, role, "or carried in by an operand, which is not seen"
+        yield kind, role, "perhaps from an operand"
     elif rule is not Rule.TENSOR or role is not Role.DISAPPEARANCE:
         yield kind, role, _FLUSHED if place.flushes and cell is Cell.SUBNORMAL_DISAPPEARANCE else None
     is_infinity_born = cell in (Cell.POSITIVE_ORIGIN, Cell.NEGATIVE_ORIGIN)
-    if cell >= Cell.POSITIVE_BY_ZERO or (is_infinity_born and rule in (Rule.RECIPROCAL, Rule.INVERSE_ROOT)):
+    if cell >= Cell.POSITIVE_BY_ZERO or (is_infinity_born and rule in _POLES):
         yield Kind.DIVISION_BY_ZERO, role, None
 
 

@@ -141,6 +141,12 @@ class Writer:
         self._emit(op.any_bit(predicate, and_, key, MAGNITUDE))
         self._emit(op.mask(key, or_, key, form.infinity).under(predicate | NOT))
 
+    def logarithm(self, form: Format) -> None:
+        key, predicate = self._scratch.key, self._predicate
+        self.root(form)
+        self._emit(op.any_bit(predicate, and_, key, MAGNITUDE))
+        self._emit(op.constant(key, form.infinity | SIGN).under(predicate | NOT))
+
     def _judge(self, form: Format, scale: int) -> None:
         key, flags, spare = self._scratch.key, self._scratch.flags, self._scratch.address + 1
         self._emit(op.mask(spare, and_, key, MAGNITUDE))

@@ -70,9 +70,10 @@ class Rule(enum.Enum):
     """The results of an asynchronous product, after the wait for them. Its operands are out of reach."""
     STORE = enum.auto()
     QUOTIENT = enum.auto()
-    """This and the next two stand for a whole sequence, whose result's kind is worked out from the operands."""
+    """This and the next three stand for a whole sequence, whose result's kind is worked out from the operands."""
     ROOT = enum.auto()
     INVERSE_ROOT = enum.auto()
+    LOGARITHM = enum.auto()
 
 
 class Cell(enum.IntEnum):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from native_detectors.nvidia import expansions, sm90
+from native_detectors.nvidia import expansions, logarithms, sm90
 from native_detectors.nvidia.decode import UnknownVariantError, accumulators, decode, is_variable, packed, unflushed
 from native_detectors.nvidia.function import Function, written
 from native_detectors.nvidia.instruction import FORM, GUARD, IMMEDIATE, OPCODE, PT, RA, RB, RC, RD, RZ, target
@@ -39,6 +39,9 @@ def survey(function: Function) -> Survey:
                 hidden.update(site.offset for site in found.replaced)
             else:
                 unchecked += 1
+    for logarithm in logarithms.find(function, decoded):
+        sites.append(logarithm)
+        hidden.add(logarithm.offset)
     decoded.update({site.offset: site for site in _clamps(function, decoded)})
     for offset, site in decoded.items():
         if offset not in hidden and _can_be_eventful(site, function.at(offset)):

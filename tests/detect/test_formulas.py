@@ -6,6 +6,7 @@ import pytest
 
 PROGRAM = """#include <stdio.h>
 #include <string.h>
+typedef REAL T;
 #ifdef __CUDACC__
 #define static static __device__
 #endif
@@ -66,7 +67,7 @@ def test_the_events_are_those_of_the_steps(write, detect, type_, name, config):
     formulas = "".join(f"r = {formula(chance, chance.randint(2, 4))};\n" for _ in range(25))
     folder, found = write(name, PROGRAM.replace("FORMULAS", formulas)), []
     for kinds in ("exceptional", "exceptional,cancellation"):
-        run = detect(folder, "--config", f"{config} -DT={type_} {FORMATS[type_]}", "--kinds", kinds)
+        run = detect(folder, "--config", f"{config} -DREAL={type_} {FORMATS[type_]}", "--kinds", kinds)
         events = [event for event in run.events if event["kind"] != "cancellation"]
         found.append((run.output, sorted((e["line"], e["column"], e["kind"], e["role"], e["count"]) for e in events)))
     assert found[0] == found[1]

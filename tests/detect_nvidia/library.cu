@@ -1,8 +1,11 @@
 // The math library on ordinary arguments, a kernel for each function and format. No result is exceptional.
+// `./library X` gives each function X for all its arguments instead.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include <cmath>
 #include <cstdio>
+#include <cstdlib>
 
 enum { COUNT = 4096 };
 
@@ -25,30 +28,33 @@ template <class T> __device__ T square(T a) { return pow(fabs(a), T(2)); }
 template <class T> __device__ T far_sine(T a) { return sin(a * a); }
 
 #define KERNEL(name, ...) \
-    template <class T> __global__ void name##_of(T *out) { \
+    template <class T> __global__ void name##_of(T *out, float given) { \
         int index = blockIdx.x * blockDim.x + threadIdx.x; \
         float step = (index - COUNT / 2) * (2.0f / COUNT); \
         T any = 20 * step, unit = 0.999f * step, positive = 1e6f * (step * step) * (step * step) + 0.001f; \
         T above_one = 2 + step; \
+        if (__float_as_uint(given) << 1 <= 0xff000000) any = unit = positive = above_one = given; \
         out[index] = name(__VA_ARGS__); \
     }
 #pragma nv_diag_suppress 177
 namespace real { REAL(KERNEL) }
 namespace narrow { NARROW(KERNEL) }
 
-template <class T> void show(const char *name, void (*kernel)(T *)) {
-    static unsigned char held[COUNT * sizeof(T)];
+template <class T> void show(const char *name, void (*kernel)(T *, float), float given) {
+    alignas(T) static unsigned char held[COUNT * sizeof(T)];
     static T *out;
     if (!out) cudaMalloc(&out, sizeof held);
-    kernel<<<COUNT / 128, 128>>>(out);
+    kernel<<<COUNT / 128, 128>>>(out, given);
     cudaError_t error = cudaMemcpy(held, out, sizeof held, cudaMemcpyDeviceToHost);
     unsigned long long digest = 0;
     for (auto byte : held) digest = digest * 131 + byte;
-    printf("%s %llx %s\n", name, digest, cudaGetErrorName(error));
+    printf("%s %zu %g %llx %s\n", name, sizeof(T), (double)*(T *)held, digest, cudaGetErrorName(error));
 }
 
-int main() {
-#define SHOW_REAL(name, ...) show(#name, real::name##_of<float>), show(#name, real::name##_of<double>);
-#define SHOW_NARROW(name, ...) show(#name, narrow::name##_of<half>), show(#name, narrow::name##_of<__nv_bfloat16>);
+int main(int argc, char **argv) {
+    float given = argc > 1 ? atof(argv[1]) : NAN;
+#define SHOW_REAL(name, ...) show(#name, real::name##_of<float>, given), show(#name, real::name##_of<double>, given);
+#define SHOW_NARROW(name, ...) \
+    show(#name, narrow::name##_of<half>, given), show(#name, narrow::name##_of<__nv_bfloat16>, given);
     REAL(SHOW_REAL) NARROW(SHOW_NARROW)
 }

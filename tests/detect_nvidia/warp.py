@@ -380,9 +380,11 @@ class Warp:
         self.put(result, np.clip(np.nan_to_num(self.real(source)), -(2**31), 2**31 - 1))
 
     def I2FP(self, result, source):
+        if self.modifiers == ["F32", "S32"]:
+            return self.put_real(result, self.get(source).astype(np.uint32).astype(np.int32).astype(float))
         assert self.modifiers == ["F32", "U32", "RZ"]
         exact = _to_bits(self.get(source).astype(np.longdouble), "F64") & -(1 << 29)
-        self.put_real(result, _to_real(exact, "F64"))
+        return self.put_real(result, _to_real(exact, "F64"))
 
     def _fragment(self, operand, form, count):
         """By lane, then by place in the lane's registers."""
