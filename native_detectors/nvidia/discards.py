@@ -15,12 +15,12 @@ from native_detectors.nvidia import sm90
 from native_detectors.nvidia.cubin import Cubin
 from native_detectors.nvidia.decode import UnknownVariantError, decode
 from native_detectors.nvidia.exchange import Count, Record
-from native_detectors.nvidia.function import Function, may_read, overwritten, read_function
+from native_detectors.nvidia.function import Function, copied, may_read, never_continues, overwritten, read_function
 from native_detectors.nvidia.instruction import BYTES, FORM, IMMEDIATE, OPCODE, PT, RA, RC, RD, target
 from native_detectors.nvidia.patch import Place
 from native_detectors.nvidia.routines import MAGNITUDE
 from native_detectors.nvidia.site import Cell, Format, Part, Rule, Site, Value
-from native_detectors.nvidia.survey import copied, never_continues, survey, widens
+from native_detectors.nvidia.survey import survey, widens
 
 _SUBNORMAL = {Cell.SUBNORMAL_ORIGIN, Cell.SUBNORMAL_PROPAGATION, Cell.SUBNORMAL_DISAPPEARANCE}
 _NAN = {Cell.NAN_ORIGIN, Cell.NAN_PROPAGATION, Cell.NAN_DISAPPEARANCE}
@@ -31,7 +31,8 @@ _FOLLOWING = (
 )
 """The cells that count a birth, and those that its value can count in afterwards."""
 _ENDS = {Cell.NAN_DISAPPEARANCE, Cell.POSITIVE_DISAPPEARANCE, Cell.NEGATIVE_DISAPPEARANCE}
-_FOLLOWED = (Rule.PLAIN, Rule.RECIPROCAL, Rule.STORE)
+_STORES = (Rule.STORE, Rule.LIKELY_STORE)
+_FOLLOWED = (Rule.PLAIN, Rule.RECIPROCAL, *_STORES)
 _SEQUENCES = (Rule.QUOTIENT, Rule.LOGARITHM)
 _MOST_STEPS = 200_000
 """For all the origins of one function together."""
@@ -85,7 +86,7 @@ class _Flow:
         """The sites that the value born at `origin` passed through, or none if it may have been used."""
         try:
             maker = self._last_steps.get(origin) or self._sites.get(origin)
-            if not maker or maker.rule is Rule.STORE or self._cells[origin] & _ENDS:
+            if not maker or maker.rule in _STORES or self._cells[origin] & _ENDS:
                 raise _MayBeUsedError
             queue, passed = [(maker.offset + BYTES, _result(maker))], {origin}
             seen = set(queue)
@@ -119,7 +120,7 @@ class _Flow:
             raise _MayBeUsedError
         if not cells & signs:
             return [] if site.guard == PT else kept
-        if site.rule is Rule.STORE:
+        if site.rule in _STORES:
             raise _MayBeUsedError
         passed.add(offset)
         return [*kept, _result(site)]

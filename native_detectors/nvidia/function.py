@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from native_detectors.nvidia import instruction, sm90
 from native_detectors.nvidia.cubin import Cubin, Section, Tag
-from native_detectors.nvidia.instruction import BYTES, FORM, GUARD, OPCODE, PT, RA, RB, RC, RD
+from native_detectors.nvidia.instruction import BYTES, FORM, GUARD, OPCODE, PT, RA, RB, RC, RD, RZ
 from native_detectors.nvidia.site import Space
 
 _WITHOUT_OFFSETS = frozenset(Tag) - {Tag.INDIRECT_BRANCH_TARGETS, Tag.UNUSED_LOAD_BYTE_OFFSET}
+_ENDING = frozenset({sm90.BRX, sm90.BRXU, sm90.EXIT, sm90.RET})
 _HELPER = re.compile(r".*__cuda_sm\w\w_(\w+)")
 
 
@@ -118,3 +119,18 @@ def may_read(word: int) -> set[int]:
     elif opcode == sm90.RET:
         widths = (2, 0, 0)
     return {field.of(word) + index for field, width in zip((RA, RB, RC), widths, strict=True) for index in range(width)}
+
+
+def copied(word: int) -> list[int]:
+    """The registers of which a move or a choice gives one, perhaps with another sign."""
+    opcode, is_register = OPCODE.of(word), FORM.of(word) == sm90.WITH_REGISTER
+    if opcode == sm90.MOV and is_register:
+        return [RB.of(word)]
+    if opcode == sm90.IMAD and is_register and RA.of(word) == RB.of(word) == RZ:
+        return [] if sm90.THIRD.negated.of(word) else [RC.of(word)]
+    return [RA.of(word), *[RB.of(word)] * is_register] if opcode == sm90.FSEL else []
+
+
+def never_continues(word: int) -> bool:
+    always = GUARD.of(word) == PT and sm90.BRANCH_CONDITION.of(word) == PT
+    return always and (OPCODE.of(word) in _ENDING or (OPCODE.of(word) == sm90.BRA and not sm90.BRANCH_MODE.of(word)))

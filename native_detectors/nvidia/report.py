@@ -73,6 +73,8 @@ def _events(answer: Answer, record: Record, locate: Locator) -> Iterator[Event]:
 
 def _meanings(place: Place, cell: Cell) -> Iterator[tuple[Kind, Role, str | None]]:
     rule, (kind, role) = Rule[place.rule], _MEANINGS[cell]
+    if rule is Rule.LIKELY_STORE:
+        return
     if rule is Rule.STORE:
         if kind is Kind.NAN:
             yield kind, Role.PROPAGATION, "stored to memory"

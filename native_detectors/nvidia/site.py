@@ -69,6 +69,8 @@ class Rule(enum.Enum):
     ACCUMULATOR = enum.auto()
     """The results of an asynchronous product, after the wait for them. Its operands are out of reach."""
     STORE = enum.auto()
+    LIKELY_STORE = enum.auto()
+    """It may store integers, so it is never reported. It serves to show that a value was discarded."""
     QUOTIENT = enum.auto()
     """This and the next three stand for a whole sequence, whose result's kind is worked out from the operands."""
     ROOT = enum.auto()

@@ -4,16 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from native_detectors.nvidia import expansions, logarithms, sm90
-from native_detectors.nvidia.decode import UnknownVariantError, accumulators, decode, is_variable, packed, unflushed
+from native_detectors.nvidia import expansions, logarithms, sm90, stores
+from native_detectors.nvidia.decode import UnknownVariantError, accumulators, decode, is_variable, unflushed
 from native_detectors.nvidia.function import Function, written
-from native_detectors.nvidia.instruction import FORM, GUARD, IMMEDIATE, OPCODE, PT, RA, RB, RC, RD, RZ, target
+from native_detectors.nvidia.instruction import FORM, GUARD, IMMEDIATE, OPCODE, PT, RA, RB, RD, RZ
 from native_detectors.nvidia.routines import MAGNITUDE
-from native_detectors.nvidia.site import Element, Format, Rule, Site, Space, Value
-
-_Formats = dict[int, Format | None]
-"""By register. None is a zero, which fits any format."""
-_ENDING = frozenset({sm90.BRX, sm90.BRXU, sm90.EXIT, sm90.RET})
+from native_detectors.nvidia.site import Element, Format, Rule, Site, Space
 
 
 class Survey(NamedTuple):
@@ -47,7 +43,7 @@ def survey(function: Function) -> Survey:
         if offset not in hidden and _can_be_eventful(site, function.at(offset)):
             sites += filter(None, (site, None if widens(site) else unflushed(site)))
     waits, unseen = _after_waits(function)
-    sites += [*waits, *_stores(function, decoded)]
+    sites += [*waits, *stores.find(function, decoded)]
     movable = [site for site in sites if site.offset not in function.pinned]
     return Survey(sorted(movable, key=lambda site: site.offset), unchecked + unseen + len(sites) - len(movable))
 
@@ -137,84 +133,3 @@ def _after_waits(function: Function) -> tuple[list[Site], int]:
 
 def _overlap(first: range, second: range) -> bool:
     return first.start < second.stop and second.start < first.stop
-
-
-def _stores(function: Function, decoded: Mapping[int, Site]) -> Iterator[Site]:
-    """A store has no type. It is checked if on every path its registers hold zeros or results of one format."""
-    known: _Formats | None = {}
-    arriving: dict[int, _Formats] = {}
-    for offset, word in function.listing():
-        opcode = OPCODE.of(word)
-        known = {} if offset in function.entries else _common(known, arriving.pop(offset, None))
-        if known is None:
-            continue
-        if opcode in sm90.GLOBAL_STORES and (site := _store(word, offset, known)):
-            yield site
-        elif opcode == sm90.BRA:
-            to = target(word, offset)
-            arriving[to] = dict(_common(known, arriving.get(to)) or {})
-        # The hard case of a division ends with a result like that of the easy one.
-        if function.helpers.get(offset) in sm90.EXPANSIONS or never_continues(word):
-            known = None
-        elif (results := written(word)) is None:
-            known = {}
-        else:
-            made = _made(word, decoded.get(offset), known)
-            for register in results:
-                known.pop(register, None)
-            known.update(made)
-
-
-def never_continues(word: int) -> bool:
-    always = GUARD.of(word) == PT and sm90.BRANCH_CONDITION.of(word) == PT
-    return always and (OPCODE.of(word) in _ENDING or (OPCODE.of(word) == sm90.BRA and not sm90.BRANCH_MODE.of(word)))
-
-
-def _common(first: _Formats | None, second: _Formats | None) -> _Formats | None:
-    if first is None or second is None:
-        return second if first is None else first
-    both = ((register, form, second[register]) for register, form in first.items() if register in second)
-    return {register: one or other for register, one, other in both if one is other or not (one and other)}
-
-
-def _made(word: int, site: Site | None, known: _Formats) -> _Formats:
-    if site:
-        return {number: item.format for item, _ in site.elements if item for number in item.registers}
-    if word & sm90.ZEROING_MASK in sm90.ZEROING:
-        return dict.fromkeys(written(word) or ())
-    return {RD.of(word): known[source] for source in copied(word) if source in known}
-
-
-def copied(word: int) -> list[int]:
-    """The registers of which a move or a choice gives one, perhaps with another sign."""
-    opcode, is_register = OPCODE.of(word), FORM.of(word) == sm90.WITH_REGISTER
-    if opcode == sm90.MOV and is_register:
-        return [RB.of(word)]
-    if opcode == sm90.IMAD and is_register and RA.of(word) == RB.of(word) == RZ:
-        return [] if sm90.THIRD.negated.of(word) else [RC.of(word)]
-    return [RA.of(word), *[RB.of(word)] * is_register] if opcode == sm90.FSEL else []
-
-
-def _store(word: int, offset: int, known: _Formats) -> Site | None:
-    size, first = sm90.ACCESS_BYTES[sm90.ACCESS_SIZE.of(word)], RB.of(word)
-    registers = range(first, first + max(1, size // 4))
-    values: list[Value] = []
-    for register in registers:
-        form = known.get(register)
-        if form is Format.DOUBLE and register % 2 == 0 and register + 1 in registers:
-            values += packed(form, register, 2) if known.get(register + 1) is form else ()
-        elif form is Format.FLOAT and size >= 4:
-            values += packed(form, register, 1)
-        elif form in (Format.HALF, Format.BFLOAT16) and form and size >= 2:
-            values += packed(form, register, 1)[: size // 2]
-    values = [value for value in values if value.format is values[0].format]
-    if not values:
-        return None
-    return Site(
-        offset=offset,
-        instruction=f"{sm90.GLOBAL_STORES[OPCODE.of(word)]} R{first}",
-        operation="store",
-        elements=tuple(map(Element, values)),
-        rule=Rule.STORE,
-        guard=GUARD.of(word),
-    )

@@ -106,6 +106,8 @@ CASES = [
     Case("log_float", "f", (-1,), "nan origin float 32"),
     Case("log_double", "d", (0,), _by_zero("-", "double")),
     Case("log_double", "d", (-1,), "nan origin double 32"),
+    Case("exp_double", "d", (-1000,), ""),
+    Case("exp_double", "d", (1000,), "+inf origin double 32"),
     Case("log_chosen", "f", (0, 0, -1), ""),
     Case("busy", "f", (1.25, 0.5, 3), ""),
     Case("product_half", "hhf", (1, 2, 3), ""),

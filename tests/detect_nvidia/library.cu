@@ -3,11 +3,15 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 
 enum { COUNT = 4096 };
+
+struct Given {
+    bool is_set;
+    float value;
+};
 
 // `any` is in [-20, 20] and takes the value 0, `unit` is in (-1, 1), and `positive` is in (0, 1000000].
 #define REAL(X) \
@@ -28,19 +32,19 @@ template <class T> __device__ T square(T a) { return pow(fabs(a), T(2)); }
 template <class T> __device__ T far_sine(T a) { return sin(a * a); }
 
 #define KERNEL(name, ...) \
-    template <class T> __global__ void name##_of(T *out, float given) { \
+    template <class T> __global__ void name##_of(T *out, const Given given) { \
         int index = blockIdx.x * blockDim.x + threadIdx.x; \
         float step = (index - COUNT / 2) * (2.0f / COUNT); \
         T any = 20 * step, unit = 0.999f * step, positive = 1e6f * (step * step) * (step * step) + 0.001f; \
         T above_one = 2 + step; \
-        if (__float_as_uint(given) << 1 <= 0xff000000) any = unit = positive = above_one = given; \
+        if (given.is_set) any = unit = positive = above_one = given.value; \
         out[index] = name(__VA_ARGS__); \
     }
 #pragma nv_diag_suppress 177
 namespace real { REAL(KERNEL) }
 namespace narrow { NARROW(KERNEL) }
 
-template <class T> void show(const char *name, void (*kernel)(T *, float), float given) {
+template <class T> void show(const char *name, void (*kernel)(T *, Given), Given given) {
     alignas(T) static unsigned char held[COUNT * sizeof(T)];
     static T *out;
     if (!out) cudaMalloc(&out, sizeof held);
@@ -52,7 +56,7 @@ template <class T> void show(const char *name, void (*kernel)(T *, float), float
 }
 
 int main(int argc, char **argv) {
-    float given = argc > 1 ? atof(argv[1]) : NAN;
+    Given given = {argc > 1, argc > 1 ? strtof(argv[1], 0) : 0};
 #define SHOW_REAL(name, ...) show(#name, real::name##_of<float>, given), show(#name, real::name##_of<double>, given);
 #define SHOW_NARROW(name, ...) \
     show(#name, narrow::name##_of<half>, given), show(#name, narrow::name##_of<__nv_bfloat16>, given);

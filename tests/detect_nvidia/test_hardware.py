@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import itertools
 import json
 import subprocess
 import sys
@@ -109,11 +110,35 @@ def test_each_way_to_launch_is_checked(launcher, watch, build, way):
     assert not any("missing" in note for note in found.notes), found.notes
 
 
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    @functools.cache
+    def library(*flags):
+        path, source = tmp_path_factory.mktemp("library") / "library", SOURCE.with_name("library.cu")
+        subprocess.run(["nvcc", "-arch=sm_90", "-lineinfo", *flags, source, "-o", path], check=True)
+        return str(path)
+
+    return library
+
+
+@pytest.mark.parametrize(
+    ("argument", "births"),
+    [
+        ("0", {"log": {"-inf"}, "log2": {"-inf"}, "log10": {"-inf"}, "rsqrt": {"+inf"}, "sqrt": set(), "cbrt": set()}),
+        ("1000", {"exp": {"+inf"}, "asin": {"nan"}, "erf": set()}),
+        ("-1000", {"exp": set(), "log": {"nan"}, "sqrt": {"nan"}, "erf": set()}),
+    ],
+)
+def test_common_functions_give_birth_to_what_they_return(library, watch, argument, births):
+    events = [event for event in watch([library(), argument]).events if event.role == "origin"]
+    for name, form in itertools.product(births, ("float", "double")):
+        kinds = {event.kind.value for event in events if event.kernel == f"real::{name}_of<{form}>"}
+        assert kinds - {"division-by-zero", "subnormal"} == births[name], (name, form)
+
+
 @pytest.mark.parametrize("flags", [[], ["--use_fast_math"]], ids=str)
-def test_the_math_library_is_quiet_on_ordinary_arguments(watch, tmp_path, flags):
-    command = ["nvcc", "-arch=sm_90", "-lineinfo", *flags, SOURCE.with_name("library.cu"), "-o", tmp_path / "library"]
-    subprocess.run(command, check=True)
-    found = watch([str(tmp_path / "library")])
+def test_the_math_library_is_quiet_on_ordinary_arguments(library, watch, flags):
+    found = watch([library(*flags)])
     assert found.gpu.checked_launches == found.gpu.launches > 100, found.gpu
     # Fast-math's powf is 2 ** (y * log2(x)), so at zero it does use an infinity.
     expected = {("real::square_of<float>", "-inf")} if flags else set()
