@@ -209,6 +209,8 @@ DMMA_SHAPE = Field(76, 2)
 DMMA_SHAPES = (("8x8x4", 2, 2, 4), ("16x8x4", 4, 2, 8), ("16x8x8", 8, 4, 8), ("16x8x16", 16, 8, 8))
 PRODUCT_CONDITION = Field(87, 4)
 """A uniform predicate that says whether to add the third operand; 0 is none."""
+PRODUCT_SCOREBOARD = Field(84, 3)
+"""An asynchronous product that names one commits itself and those before it."""
 HGMMA_COLUMNS, HGMMA_TO_FLOAT, HGMMA_READS_REGISTERS = Field(53, 5), Field(75), Field(10)
 
 # --- Division and square root, which ptxas expands: an estimate, refinement, and a call for the hard cases

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from native_detectors.nvidia import expansions, logarithms, sm90, stores
-from native_detectors.nvidia.decode import UnknownVariantError, accumulators, decode, is_variable, unflushed
+from native_detectors.nvidia import expansions, logarithms, products, sm90, stores
+from native_detectors.nvidia.decode import UnknownVariantError, decode, is_variable, unflushed
 from native_detectors.nvidia.function import Function, written
-from native_detectors.nvidia.instruction import FORM, GUARD, IMMEDIATE, OPCODE, PT, RA, RB, RD, RZ
+from native_detectors.nvidia.instruction import FORM, IMMEDIATE, OPCODE, RA, RB, RD, RZ
 from native_detectors.nvidia.routines import MAGNITUDE
-from native_detectors.nvidia.site import Element, Format, Rule, Site, Space
+from native_detectors.nvidia.site import Element, Format, Site, Space
 
 
 class Survey(NamedTuple):
@@ -42,7 +42,7 @@ def survey(function: Function) -> Survey:
     for offset, site in decoded.items():
         if offset not in hidden and _can_be_eventful(site, function.at(offset)):
             sites += filter(None, (site, None if widens(site) else unflushed(site)))
-    waits, unseen = _after_waits(function)
+    waits, unseen = products.find(function, decoded)
     sites += [*waits, *stores.find(function, decoded)]
     movable = [site for site in sites if site.offset not in function.pinned]
     return Survey(sorted(movable, key=lambda site: site.offset), unchecked + unseen + len(sites) - len(movable))
@@ -106,30 +106,3 @@ def _clamps(function: Function, decoded: Mapping[int, Site]) -> Iterator[Site]:
             parameters.update(results)
         elif chooses_nan:
             bounds.update(results)
-
-
-def _after_waits(function: Function) -> tuple[list[Site], int]:
-    """The results of HGMMA can be read after a wait for all of them. Also counts those for which none follows."""
-    sites, unseen = [], 0
-    pending: dict[int, tuple[Site, range]] = {}
-    for offset, word in function.listing():
-        if OPCODE.of(word) == sm90.HGMMA:
-            text, values = accumulators(word)
-            elements = tuple(map(Element, values))
-            site = Site(offset=0, instruction=text, operation="matrix product", elements=elements, blamed=offset)
-            registers = range(values[0].number, values[-1].number + 1)
-            if RD.of(word) != RZ:
-                pending = {first: item for first, item in pending.items() if not _overlap(item[1], registers)}
-                pending[RD.of(word)] = site, registers
-        elif OPCODE.of(word) == sm90.WARPGROUP and sm90.WARPGROUP_WAIT.of(word):
-            if not sm90.WARPGROUP_PENDING.of(word) and GUARD.of(word) == PT:
-                sites += [replace(site, offset=offset, rule=Rule.ACCUMULATOR) for site, _ in pending.values()]
-                pending = {}
-        elif pending and (results := written(word)):
-            reused = [first for first, (_, registers) in pending.items() if _overlap(registers, results)]
-            unseen += len([pending.pop(first) for first in reused])
-    return sites, unseen + len(pending)
-
-
-def _overlap(first: range, second: range) -> bool:
-    return first.start < second.stop and second.start < first.stop

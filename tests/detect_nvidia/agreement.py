@@ -2,7 +2,7 @@
 
 import re
 
-from native_detectors.nvidia import instruction
+from native_detectors.nvidia import instruction, sm90
 from native_detectors.nvidia.decode import UnknownVariantError, accumulators, decode, is_variable
 from native_detectors.nvidia.function import may_read, overwritten, written
 from native_detectors.nvidia.site import Format, Part
@@ -52,6 +52,8 @@ def compare(line):
     if line.name == "BRA":
         assert instruction.target(line.word, line.offset) == int(line.operands[-1], 16), line
         assert instruction.aimed(line.word, line.offset, int(line.operands[-1], 16)) == line.word, line
+    if line.name == "HGMMA":
+        assert (sm90.PRODUCT_SCOREBOARD.of(line.word) != instruction.NO_SCOREBOARD) == ("gsb0" in line.operands), line
     if line.name == "HGMMA" and line.operands[0] != "RZ":
         text, values = accumulators(line.word)
         assert text == f"HGMMA.{line.modifiers[0].rpartition('x')[0]} {line.operands[0]}", line

@@ -1,6 +1,7 @@
 import io
 import subprocess
 from collections import Counter
+from dataclasses import replace
 from operator import and_, or_
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from ciel.toolchain.compiler import toolkit_folder
-from native_detectors.nvidia import RefusalError, instruction, resources, sm90
+from native_detectors.nvidia import RefusalError, instruction, products, resources, sm90
 from native_detectors.nvidia import operations as op
 from native_detectors.nvidia.assembler import Assembler
 from native_detectors.nvidia.cubin import Cubin, Tag
@@ -161,6 +162,27 @@ def test_a_literal_nan_in_the_place_of_a_bound_is_not_judged(variants):
     cubin = read(variants)
     sites = survey(read_function(cubin, cubin.named[".text.clamps"])).sites
     assert [len(site.elements[0].operands) for site in sites if site.instruction.startswith("FMNMX")] == [2, 1]
+
+
+def test_accumulators_are_read_only_when_their_product_is_over(planted):
+    cubin = read(planted)
+    function = read_function(cubin, cubin.named[".text.product_async"])
+    [site] = products.find(function, {})[0]
+    wait, committing = function.at(site.offset), function.at(site.blamed)
+    begun = sm90.PRODUCT_SCOREBOARD.put(committing, instruction.NO_SCOREBOARD)
+    loop = instruction.aimed(instruction.GUARD.put(op.template("BRA"), 0), 48, 16)
+
+    def checked(*words):
+        code = [op.template("NOP"), *words]
+        sites, _ = products.find(
+            replace(function, words=code, section=function.section._replace(size=16 * len(code))), {}
+        )
+        return [site.offset // 16 for site in sites]
+
+    assert checked(committing, wait) == [2]
+    assert checked(begun, wait, committing, wait) == [4]
+    assert checked(committing, begun, wait, committing, wait) == [5]
+    assert checked(wait, committing, loop, wait) == [4]
 
 
 def test_constants_are_copied_only_for_a_kernel_that_can_reach_them(variables):

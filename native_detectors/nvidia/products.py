@@ -1,0 +1,107 @@
+"""Finds where the results of asynchronous products (HGMMA) can be read.
+
+A wait covers only the products that were committed before it; later ones may still be in flight. And on the first turn
+of a loop a wait can come before any product, when the registers hold something else.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from native_detectors.nvidia import sm90
+from native_detectors.nvidia.decode import accumulators
+from native_detectors.nvidia.function import Function, never_continues, written
+from native_detectors.nvidia.instruction import BYTES, GUARD, NO_SCOREBOARD, OPCODE, PT, RD, RZ, target
+from native_detectors.nvidia.site import Element, Rule, Site, Value
+
+
+class _Product(NamedTuple):
+    offset: int
+    text: str
+    values: tuple[Value, ...]
+    registers: frozenset[int]
+
+
+class _State(NamedTuple):
+    numbers: frozenset[int] = frozenset()
+    """The registers that on every path hold zeros or floating-point results."""
+    begun: frozenset[int] = frozenset()
+    """The offsets of the products that on some path are not yet committed."""
+    committed: frozenset[int] = frozenset()
+
+    def joined(self, other: "_State") -> "_State":
+        return _State(self.numbers & other.numbers, self.begun | other.begun, self.committed | other.committed)
+
+
+def find(function: Function, decoded: Mapping[int, Site]) -> tuple[list[Site], int]:
+    """The sites, and how many sets of accumulators have none."""
+    products = {product.offset: product for product in _products(function)}
+    sites = []
+    for offset, state in sorted(_states(function, decoded, products).items()):
+        if _waits_for_all(function.at(offset)):
+            busy = frozenset().union(*(products[at].registers for at in state.begun))
+            # Of those that share accumulators, the nearest before the wait is blamed.
+            nearest_last = sorted(state.committed, key=lambda at: (at < offset, at))
+            for product in {products[at].values: products[at] for at in nearest_last}.values():
+                if product.registers <= state.numbers - busy:
+                    sites.append(_site(offset, product))
+    seen = {products[site.blamed].values for site in sites if site.blamed is not None}
+    return sites, len({product.values for product in products.values()} - seen)
+
+
+def _products(function: Function) -> Iterator[_Product]:
+    for offset, word in function.listing():
+        if OPCODE.of(word) == sm90.HGMMA and RD.of(word) != RZ:
+            text, values = accumulators(word)
+            yield _Product(offset, text, values, frozenset(value.number for value in values))
+
+
+def _site(offset: int, product: _Product) -> Site:
+    return Site(
+        offset=offset,
+        instruction=product.text,
+        operation="matrix product",
+        elements=tuple(map(Element, product.values)),
+        rule=Rule.ACCUMULATOR,
+        blamed=product.offset,
+    )
+
+
+def _waits_for_all(word: int) -> bool:
+    is_wait = OPCODE.of(word) == sm90.WARPGROUP and sm90.WARPGROUP_WAIT.of(word)
+    return bool(is_wait) and not sm90.WARPGROUP_PENDING.of(word) and GUARD.of(word) == PT
+
+
+def _states(function: Function, decoded: Mapping[int, Site], products: Mapping[int, _Product]) -> dict[int, _State]:
+    """Before each instruction."""
+    states = {0: _State()} if products else {}
+    queue = set(states)
+    while queue:
+        queue.remove(offset := min(queue))
+        word = function.at(offset)
+        after = _after(states[offset], word, decoded.get(offset), products.get(offset), products)
+        jumps = {sm90.BRA: [target(word, offset)], sm90.BRX: function.entries, sm90.BRXU: function.entries}
+        for to in (*jumps.get(OPCODE.of(word), ()), *[offset + BYTES] * (not never_continues(word))):
+            if 0 < to < function.section.size and (joined := after.joined(states.get(to, after))) != states.get(to):
+                states[to] = joined
+                queue.add(to)
+    return states
+
+
+def _after(
+    state: _State, word: int, site: Site | None, product: _Product | None, products: Mapping[int, _Product]
+) -> _State:
+    def apart(offsets: frozenset[int], registers: frozenset[int]) -> frozenset[int]:
+        return frozenset(at for at in offsets if products[at].registers.isdisjoint(registers))
+
+    numbers, begun, committed = state
+    if product:
+        numbers, committed = numbers | product.registers, apart(committed, product.registers)
+        begun = apart(begun, product.registers) | {product.offset}
+    if OPCODE.of(word) in sm90.WARPGROUP_PRODUCTS and sm90.PRODUCT_SCOREBOARD.of(word) != NO_SCOREBOARD:
+        return _State(numbers, frozenset(), committed | begun)
+    if _waits_for_all(word):
+        return _State(numbers, begun)
+    if results := frozenset(written(word) or ()):
+        is_number = site or word & sm90.ZEROING_MASK in sm90.ZEROING
+        return _State(numbers | results if is_number else numbers - results, begun, apart(committed, results))
+    return _State(numbers, begun, committed)
