@@ -13,6 +13,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, Self
 
 import distributed
+from distributed.comm.addressing import resolve_address
 
 from ciel.corpus import remote
 from ciel.corpus.pool import File, empty_program
@@ -45,6 +46,8 @@ class Cluster:
         logging.disable(logging.ERROR)
         connect: Any = distributed.Client
         try:
+            # A client that fails on the address's form hangs at exit, and prints a traceback.
+            resolve_address(self._address)
             self._client = connect(self._address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise CielError(

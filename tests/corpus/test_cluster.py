@@ -135,3 +135,6 @@ def test_an_address_with_no_scheduler_exits_2(lab):
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         assert f"cannot reach a Dask scheduler at {address}" in lab.run("--scheduler", address, status=2).stderr
+        for mistaken in (address.replace("tcp", "http"), "tcp://127.0.0.1:port"):
+            stderr = lab.run("--scheduler", mistaken, status=2).stderr
+            assert "cannot reach a Dask scheduler" in stderr and "Traceback" not in stderr
