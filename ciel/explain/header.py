@@ -20,19 +20,22 @@ class Needs:
     c: bool
     cxx: bool
     gpu: bool
+    """Whether a GPU's compiler may read the header, as it will if the sources have kernels, wherever they ran."""
     keeps_subnormals: bool
     one_nan: bool
     any_type: bool
     """Whether a barrier may be given a class, as in a template."""
     wide: bool
     """Whether math functions are computed in the wider type."""
+    ran_on_gpu: bool
 
 
 def header_text(helpers: Collection[Helper], needs: Needs, prefix: str) -> str:
     functions = [helper for helper in helpers if helper.kind == "function"]
     rounded = {helper.operation for helper in functions if needs.wide and helper.operation in library.APPROXIMATE}
     # A GPU's float functions are those that its flags change, so there the double ones stand in for them.
-    widened = {item.operation for item in functions if item.format == "f" and (needs.gpu or item.operation in rounded)}
+    floats = {item.operation for item in functions if item.format == "f"}
+    widened = floats if needs.ran_on_gpu else floats & rounded
     helpers = {*helpers, *(Helper("function", name, "d") for name in widened)}
     helpers |= {Helper("convert", name) for name in ("widen", "narrow") if widened}
     tested = {helper.format for helper in helpers if helper.kind in ("classify", "compare")}
@@ -50,7 +53,7 @@ def header_text(helpers: Collection[Helper], needs: Needs, prefix: str) -> str:
         constexpr=Helper("barrier", "const_barrier") in helpers,
         bit_formats=sorted(tested),
         widened=widened,
-        lengthened=set() if needs.gpu else rounded - widened,
+        lengthened=set() if needs.ran_on_gpu else rounded - widened,
         arity=library.ARITY,
         arm=os.uname().machine == "aarch64",
     )

@@ -112,11 +112,12 @@ def _candidates(
         needs = Needs(
             c=is_c,
             cxx=is_cxx,
-            gpu=kernels and on_gpu,
+            gpu=kernels,
             keeps_subnormals=flushes and (is_exact or bool({Cause.FLUSH_TO_ZERO, Cause.UNKNOWN} & {*causes.values()})),
             one_nan=is_exact or Cause.NAN_BITS in causes.values(),
             any_type=not kernels and any(site.format is Format.GENERIC for _, site, _, _ in places),
             wide=is_exact,
+            ran_on_gpu=kernels and on_gpu,
         )
         hows = " and ".join(dict.fromkeys(fix.how for fix in fixes if fix))
         yield _assembled(texts, edits, helpers, needs, prefix, f"It uses {hows}")

@@ -63,6 +63,44 @@ def test_a_project_is_patched_in_the_unit_that_holds_the_culprit(write, explain)
     assert result.flags.avoid == ("-fno-reciprocal-math",)
 
 
+KERNEL = """
+    #include <cstdio>
+    #include <cstdlib>
+    #include <{runtime}>
+    __global__ void step(double *out, double x) {{ *out = {formula}; }}
+    int main(int argc, char **argv) {{
+        double *device, host;
+        {api}Malloc(&device, sizeof host);
+        step<<<1, 1>>>(device, atof(argv[argc - 1]));
+        {api}Memcpy(&host, device, sizeof host, {api}MemcpyDeviceToHost);
+        printf("%a\\n", host);
+    }}
+    """
+
+
+@pytest.mark.parametrize(
+    ("name", "api", "runtime", "command"),
+    [
+        pytest.param("k.cu", "cuda", "cuda_runtime.h", "nvcc", marks=pytest.mark.needs("nvcc")),
+        pytest.param(
+            *("k.hip", "hip", "hip/hip_runtime.h", "env HIP_PLATFORM=amd hipcc --offload-arch=gfx90a"),
+            marks=pytest.mark.needs("hipcc"),
+        ),
+    ],
+    ids=["nvcc", "hipcc"],
+)
+@pytest.mark.parametrize(
+    ("formula", "argument", "cause"), [("x / 49.0", "49", "reciprocal"), ("x * x", "1e-160", "flush-to-zero")]
+)
+def test_a_kernel_patched_on_the_host_still_builds_for_its_gpu(
+    write, explain, tmp_path, name, api, runtime, command, formula, argument, cause
+):
+    folder = write(name, KERNEL.format(api=api, runtime=runtime, formula=formula))
+    explain(folder, "gcc -O0", "gcc -O2 -ffast-math", cause, [name], [argument], rebuild=False)
+    done = subprocess.run([*command.split(), "-c", name], cwd=tmp_path / "patched", capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
 def run(folder, *words):
     command = [sys.executable, "-m", "ciel", "isolate", "--good", "gcc -O0", "--bad", f"gcc {FLAGS}", *words]
     return subprocess.run([*command, "main.c", "--", "49"], cwd=folder, capture_output=True, text=True)
@@ -98,7 +136,7 @@ def test_every_helper_compiles_and_none_is_an_estimate_on_a_gpu(command, wide, t
     operations = {"arithmetic": ["div", "neg"], "function": ["pow", "sqrt"], "compare": ["le"], "classify": ["signbit"]}
     helpers = [Helper(kind, name, format) for kind in operations for name in operations[kind] for format in "fd"]
     gpu = command.startswith("nvcc")
-    text = header_text([*helpers, Helper("barrier")], Needs(True, True, gpu, True, True, not gpu, wide), "fp")
+    text = header_text([*helpers, Helper("barrier")], Needs(True, True, gpu, True, True, not gpu, wide, gpu), "fp")
     use = "p[0] = fp_barrier(fp_divf(fp_powf(p[1], p[2]), fp_negf(fp_sqrtf(p[3])))) + fp_lef(p[4], p[5]);"
     (tmp_path / "use").write_text(f"{text}\n{'__global__' * gpu} void use(float *p) {{ {use} }}\n")
     done = subprocess.run([*command.split(), "use", "-o", "out"], cwd=tmp_path, capture_output=True, text=True)
