@@ -72,7 +72,8 @@ def render(document: Document) -> str:
             listed.append(program)
     verdicts = sum(pairs.values(), Counter[str]())
     goods, bads = (list(dict.fromkeys(pair[side] for pair in pairs)) for side in (0, 1))
-    names = dict.fromkeys([*goods, *bads])
+    numbers = {name: number for number, name in enumerate(dict.fromkeys([*goods, *bads]), 1)}
+    bads.sort(key=numbers.__getitem__)
     return html.render(
         "corpus.html",
         overall=_cell(verdicts),
@@ -83,7 +84,7 @@ def render(document: Document) -> str:
             ("Causes, by culprit", plots.bars(causes)),
             ("Classes of difference", plots.bars(classes)),
         ],
-        numbers={name: number for number, name in enumerate(names, 1)},
+        numbers=numbers,
         goods=goods[:_CONFIGURATIONS],
         bads=bads[:_CONFIGURATIONS],
         is_cut=max(len(goods), len(bads)) > _CONFIGURATIONS,

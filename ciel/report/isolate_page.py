@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ciel.report import html, wording
-from ciel.report.reasons import remedy_lines
+from ciel.report.reasons import remedies, values
 from ciel.result import Result, TrialRecord
 
 
@@ -59,7 +59,8 @@ def render(result: Result) -> str:
         "isolate.html",
         result=result,
         say=wording,
-        remedies=list(remedy_lines(result.flags, result.patch)),
+        values=values,
+        remedies=remedies(result.flags, result.patch),
         branches=list(tree(result.dossier.trials)) if result.dossier else [],
         pieces=pieces,
         listing=listing,

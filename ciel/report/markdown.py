@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ciel import __version__
 from ciel.report import wording
-from ciel.report.reasons import remedy_lines
+from ciel.report.reasons import parting_lines, remedies
 from ciel.report.wording import SHOWN, Line
 from ciel.result import Culprit, Reproducer, Result
 
@@ -79,13 +79,7 @@ def _culprit(result: Result, index: int, culprit: Culprit) -> Iterator[str]:
     if explanation := culprit.explanation:
         yield f"**Cause: {prose(culprit.cause or 'unknown')}.** {prose(explanation.evidence)}"
         if explanation.parting:
-            rows = wording.values(explanation.parting)
-            first, second = max(len(row.name) for row in rows), max(len(row.decimal) for row in rows)
-            lines = (
-                f"{row.name:<{first}}  {row.decimal:<{second}}  {row.exact}" + f"  ({row.note})" * bool(row.note)
-                for row in rows
-            )
-            yield block("\n".join(lines))
+            yield block("\n".join(parting_lines(explanation.parting)))
         if explanation.disturbed:
             yield "Capturing the operands changed the output."
     yield prose(wording.exceptions(culprit) or "")
@@ -128,8 +122,8 @@ def _other_findings(result: Result) -> Iterator[str]:
 
 
 def _remedies(result: Result) -> Iterator[str]:
-    if remedies := _bullets(map(prose, remedy_lines(result.flags, result.patch))):
-        yield from ("## Workarounds", remedies)
+    if listed := _bullets(map(prose, remedies(result.flags, result.patch))):
+        yield from ("## Workarounds", listed)
     if result.patch and result.patch.text:
         yield _folded("The patch", block(result.patch.text, "diff"))
 

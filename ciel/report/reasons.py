@@ -1,22 +1,49 @@
 """The lines of a terminal report that give a cause, the flags and the patch."""
 
+import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Context
+from fractions import Fraction
 
 from ciel.result import Culprit, Flags, Operand, Parting, Patch
 
 _NOISY_SECONDS = 0.05
+_HEX = re.compile(r"(-?)0x([\da-f]+)\.?([\da-f]*)p([-+]?\d{1,6})")
+_DIGITS = {"float": 9, "double": 17, "long double": 21}
+
+
+@dataclass(frozen=True)
+class Value:
+    """A row of the table of a parting. `exact` is empty where it would repeat `decimal`."""
+
+    name: str
+    decimal: str
+    exact: str
+    note: str = ""
+    side: str = ""
 
 
 def decimal(value: str, type_: str) -> str:
     """A hex value with as many decimal digits as its type holds."""
-    if "0x" not in value:
-        return value
-    digits = 9 if type_.startswith("float") else 17
-    try:
-        return ", ".join(f"{float.fromhex(part):.{digits}g}" for part in value.split(","))
-    except OverflowError:
-        return value
+    digits = _DIGITS.get(type_.removesuffix(" _Complex"), _DIGITS["double"])
+    return ", ".join(_rounded(part, digits) for part in value.split(","))
+
+
+def _rounded(text: str, digits: int) -> str:
+    """As `%g` would, but not through a Python float, which has neither a long double's digits nor its range."""
+    if "0x" not in text:
+        return text
+    if not (found := _HEX.fullmatch(text)):
+        raise ValueError(f"{text[:40]} is not a number")
+    sign, whole, fraction, power = found.groups()
+    exact = int(whole + fraction, 16) * Fraction(2) ** (int(power) - 4 * len(fraction))
+    context = Context(prec=digits)
+    number = context.divide(exact.numerator, exact.denominator).normalize(context)
+    if -4 <= number.adjusted() < digits:
+        return f"{sign}{number:f}"
+    return f"{sign}{number.scaleb(-number.adjusted(), context):f}e{number.adjusted():+03d}"
 
 
 def cause_lines(culprit: Culprit) -> Iterator[str]:
@@ -24,7 +51,7 @@ def cause_lines(culprit: Culprit) -> Iterator[str]:
         return
     yield f"  cause: {culprit.cause}. {explanation.evidence}"
     if explanation.parting:
-        yield from _parting(explanation.parting)
+        yield from (f"    {line}" for line in parting_lines(explanation.parting))
     if explanation.disturbed:
         yield "    (capturing the operands changed the output)"
 
@@ -52,18 +79,28 @@ def _label(operand: Operand) -> str:
     return operand.name if operand.name == operand.text else f"{operand.name}: {operand.text[:40]}"
 
 
-def _parting(parting: Parting) -> Iterator[str]:
-    rows = [(_label(item), decimal(item.value, item.type), item.value, "") for item in parting.operands]
-    for index, (side, value) in enumerate((("good", parting.good), ("bad", parting.bad))):
-        notes, exact = result_notes(parting, side), parting.bits[index] if parting.bits else value
-        rows.append((f"{side} result", decimal(value, parting.type), exact, f"({notes})" if notes else ""))
+def _value(name: str, value: str, type_: str, bits: str | None = None, note: str = "", side: str = "") -> Value:
+    shown, exact = decimal(value, type_), (bits or value).replace(",", ", ")
+    return Value(name, shown, exact if exact != shown else "", note, side)
+
+
+def values(parting: Parting) -> list[Value]:
+    rows = [_value(_label(item), item.value, item.type) for item in parting.operands]
+    results = zip(("good", "bad"), (parting.good, parting.bad), parting.bits or (None, None), strict=True)
+    for side, value, bits in results:
+        rows.append(_value(f"{side} result", value, parting.type, bits, result_notes(parting, side), side))
     if parting.precise:
-        rows.append(("high precision", decimal(parting.precise, "double"), parting.precise, ""))
-    first, second = max(len(row[0]) for row in rows), max(len(row[1]) for row in rows)
-    yield f"    the sides part at {parting.formula}" if parting.formula else "    the sides part after the loop"
-    for name, shown, exact, note in rows:
-        rest = "  ".join(filter(None, (exact.replace(",", ", ") if exact != shown else "", note)))
-        yield f"    {name:<{first}}  {shown:<{second}}  {rest}".rstrip()
+        rows.append(_value("high precision", parting.precise, parting.type.replace("float", "double")))
+    return rows
+
+
+def parting_lines(parting: Parting) -> Iterator[str]:
+    rows = values(parting)
+    first, second = max(len(row.name) for row in rows), max(len(row.decimal) for row in rows)
+    yield f"the sides part at {parting.formula}" if parting.formula else "the sides part after the loop"
+    for row in rows:
+        rest = "  ".join(filter(None, (row.exact, row.note and f"({row.note})")))
+        yield f"{row.name:<{first}}  {row.decimal:<{second}}  {rest}".rstrip()
 
 
 def remedy_lines(flags: Flags | None, patch: Patch | None) -> Iterator[str]:
@@ -89,3 +126,11 @@ def remedy_lines(flags: Flags | None, patch: Patch | None) -> Iterator[str]:
                 yield f"  The run time, {patch.seconds:.2g} s, is too short to show what it costs."
             else:
                 yield f"  The bad side runs {patch.time_ratio:.2f} times as long as before ({patch.seconds:.3g} s)."
+
+
+def remedies(flags: Flags | None, patch: Patch | None) -> list[str]:
+    """For a list: an indented line joins the one that it continues."""
+    items: list[str] = []
+    for line in remedy_lines(flags, patch):
+        items.append(items.pop() + line[1:] if line.startswith(" ") and items else line)
+    return items

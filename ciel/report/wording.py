@@ -4,8 +4,8 @@ import signal
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ciel.report.reasons import decimal, result_notes, rounds
-from ciel.result import Culprit, Difference, Evidence, Part, Parting, Reproducer, Result, Side
+from ciel.report.reasons import rounds
+from ciel.result import Culprit, Difference, Evidence, Part, Reproducer, Result, Side
 
 SHOWN = 50
 """The most items of one list in a report. The JSON has them all."""
@@ -32,15 +32,6 @@ _HEADLINES = {
     "not-floating-point": "The two sides disagree because of a bug in the program, not its arithmetic",
 }
 _SIDES = {"good": "the good side", "bad": "the bad side", "both": "both sides"}
-
-
-@dataclass(frozen=True)
-class Value:
-    name: str
-    decimal: str
-    exact: str
-    note: str = ""
-    side: str = ""
 
 
 @dataclass(frozen=True)
@@ -109,16 +100,6 @@ def part_lists(result: Result) -> Iterator[tuple[str, Sequence[Part]]]:
         yield region_title(result), result.region
     if result.ranking:
         yield f"By the largest {result.ranked_by} difference that each part makes alone", result.ranking
-
-
-def values(parting: Parting) -> list[Value]:
-    rows = [Value(item.text[:80], decimal(item.value, item.type), item.value) for item in parting.operands]
-    for index, (side, value) in enumerate((("good", parting.good), ("bad", parting.bad))):
-        exact = parting.bits[index] if parting.bits else value
-        rows.append(Value(f"{side} result", decimal(value, parting.type), exact, result_notes(parting, side), side))
-    if parting.precise:
-        rows.append(Value("high precision", decimal(parting.precise, "double"), parting.precise))
-    return rows
 
 
 def exceptions(culprit: Culprit) -> str | None:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from ciel import result as r
-from ciel.report import corpus_page, detect_page, isolate_page, markdown, plots, sarif
+from ciel.report import corpus_page, detect_page, isolate_page, markdown, plots, reasons, sarif
 from ciel.report.documents import typed
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -31,6 +31,39 @@ def test_a_program_adds_no_markup_to_the_bug_report(isolated):
     assert page.count("<h1") == 1
     assert "      |     ^^^^^^^^^\n" in text
     assert "crashed with SIGSEGV" in text
+
+
+@given(st.floats())
+def test_a_double_is_shown_as_printf_shows_it(value):
+    assert reasons.decimal(value.hex(), "double") == f"{value:.17g}"
+
+
+@pytest.mark.parametrize(
+    ("value", "type_", "shown"),
+    [
+        ("0x1.0000000000000002p+0", "long double", "1.00000000000000000011"),
+        ("0x1p-2000", "long double", "8.70980981621721667558e-603"),
+        ("-0x1p+2000", "double", "-1.1481306952742545e+602"),
+        ("0x1.99999ap-4,nan", "float _Complex", "0.100000001, nan"),
+    ],
+)
+def test_a_value_keeps_its_own_digits_and_range(value, type_, shown):
+    assert reasons.decimal(value, type_) == shown
+
+
+def test_reports_name_the_formula_that_the_values_are_of(isolated):
+    assert "the sides part at a\n" in markdown.render(isolated)
+    assert "The sides part at <code>a</code>" in isolate_page.render(isolated)
+
+
+def test_the_matrix_lists_its_columns_by_number():
+    pairs = [("a", "c"), ("a", "b"), ("b", "c")]
+    programs = [
+        {"name": "p", "verdict": "consistent", "good": {"configuration": good}, "bad": {"configuration": bad}}
+        for good, bad in pairs
+    ]
+    page = corpus_page.render({"programs": programs})
+    assert page.index(">bad 2<") < page.index(">bad 3<")
 
 
 def test_json_gives_the_result_back(isolated):
