@@ -18,7 +18,7 @@ struct Given {
     X(sin, any) X(cos, any) X(tan, any) X(asin, unit) X(acos, unit) X(atan, any) X(atan2, any, unit) X(sinh, any) \
     X(cosh, any) X(tanh, any) X(asinh, any) X(acosh, 1 + positive) X(atanh, unit) X(exp, any) X(exp2, any) \
     X(exp10, any) X(expm1, any) X(log, positive) X(log2, positive) X(log10, positive) X(log1p, unit) \
-    X(pow, positive, unit) X(sqrt, fabs(any)) X(rsqrt, positive) X(cbrt, any) X(hypot, any, unit) X(erf, any) \
+    X(pow, positive, unit) X(sqrt, magnitude) X(rsqrt, positive) X(cbrt, any) X(hypot, any, unit) X(erf, any) \
     X(erfc, any / 4) X(erfinv, unit) X(normcdf, any / 4) X(tgamma, fabs(any) + 1) X(lgamma, positive) \
     X(fmod, any, positive) X(remainder, any, positive) X(floor, any) X(round, any) X(fmax, any, unit) X(ldexp, any, 3) \
     X(sinpi, any) X(cospi, any) X(j0, any) X(y0, positive) X(fdim, any, unit) X(quotient, any, positive) \
@@ -36,8 +36,8 @@ template <class T> __device__ T far_sine(T a) { return sin(a * a); }
         int index = blockIdx.x * blockDim.x + threadIdx.x; \
         float step = (index - COUNT / 2) * (2.0f / COUNT); \
         T any = 20 * step, unit = 0.999f * step, positive = 1e6f * (step * step) * (step * step) + 0.001f; \
-        T above_one = 2 + step; \
-        if (given.is_set) any = unit = positive = above_one = given.value; \
+        T above_one = 2 + step, magnitude = fabsf(20 * step); \
+        if (given.is_set) any = unit = positive = above_one = magnitude = given.value; \
         out[index] = name(__VA_ARGS__); \
     }
 #pragma nv_diag_suppress 177
