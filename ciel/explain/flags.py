@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from ciel.engine.baseline import Baseline
 from ciel.engine.side import Side
-from ciel.explain.licences import Cause, licences
-from ciel.explain.variants import Variants, flags_of, with_flags
+from ciel.explain.licences import Cause, given_by, licences
+from ciel.explain.variants import Variants, flags_of, with_flags, words_of
 from ciel.result import Flags
 from ciel.toolchain.families import CLANG, GCC, NVCC
 
@@ -20,7 +20,7 @@ _NVCC_FAST = r"--?use_fast_math"
 # Flags that a build may need, and that change no arithmetic.
 _NEEDED = (
     r"-(?:[DUILlW]|-?std|i[a-z]+|arch|-gpu-|gencode|-generate-code|ccbin|rdc|-cuda-|-offload|-ex|pthread|fopenmp).*"
-    r"|[^-].*|-fPIC|-X[a-z]+"
+    r"|[^-].*|-fPIC|-w|-Xlinker.*|-z .*|-target .*"
 )
 _MOST_DROPPED = 6
 _AT_ANY_LEVEL = {Cause.FLUSH_TO_ZERO, Cause.FINITE_MATH, Cause.EXCESS_PRECISION, Cause.COMPLEX_RANGE}
@@ -93,15 +93,15 @@ class FlagSearch:
         shared = flags_of(good) if is_alike else []
         side, added, dropped = avoid or (None, None, [])
         flags = Flags(
-            trigger=tuple(flag for flag in _without(_NEEDED, trigger) if flag not in shared)
-            or tuple(
+            trigger=words_of(flag for flag in _without(_NEEDED, trigger) if flag not in shared)
+            or words_of(
                 flag
                 for flag in _matching("-[DUl].+|-fopenmp.*|-std.*", trigger)
                 if flag not in shared and self._family is not NVCC
             ),
             trigger_configuration=self._text(self._bad, trigger),
             avoid=None if added is None else tuple(added),
-            avoid_without=tuple(dropped),
+            avoid_without=words_of(dropped),
             avoid_side=side.name if side else None,
             avoid_configuration=self._text(side, _changed(side, added or [], dropped)) if side else None,
         )
@@ -144,7 +144,7 @@ class FlagSearch:
                 for flag in optional
                 if flag in self._flags and not re.fullmatch(f"{_UNSAFE}|{_MACHINE}|-mfma|{_LEVEL}", flag)
             ]
-        if len(_without(_LEVEL, optional)) == 1 and not set(self._causes) - {*_AVOIDING, *_PARTS}:
+        if len(left := _without(_LEVEL, optional)) == 1 and given_by(left[0]) & set(self._causes):
             optional = _matching(_LEVEL, optional)  # the one flag left is what gives the licence
         if self._family is NVCC or (self._family is GCC and self._causes == [Cause.CONTRACTION]):
             optional = _without(_LEVEL, optional)  # gcc fuses nothing unless it optimises

@@ -98,6 +98,12 @@ def joined(flags: Sequence[str]) -> list[str]:
     return words
 
 
+def given_by(flag: str) -> set[Cause]:
+    """The licences that it gives with any compiler."""
+    tables = _OF_GCC_AND_CLANG, _OF_NVCC
+    return {cause for table in tables for cause, (gives, _) in table.items() if re.fullmatch(gives, flag)}
+
+
 def licences(compiler: Compiler, on_device: bool) -> frozenset[Cause]:
     """It errs towards more: a licence only admits a way of computing, which the captured values must then bear out."""
     flags = joined(compiler.configuration.flags)

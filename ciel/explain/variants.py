@@ -1,8 +1,9 @@
 """Runs of a side under other flags. Each is made once, and those on a GPU are rationed."""
 
+import re
 import shlex
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ciel.engine.baseline import Baseline
@@ -17,10 +18,19 @@ from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.memo import Memo
 
 _GPU_STARTS = 3
+_TAKES_A_WORD = re.compile(r"-X\w+|--\w+-options|-mllvm|--param|-target|--?maxrregcount|-[DUlz]")
 
 
 def flags_of(side: Side) -> list[str]:
-    return joined(side.build.compiler.configuration.flags)
+    """An option and its value are one flag, as `-mllvm -x` is, so that they are kept or dropped together."""
+    words = iter(joined(side.build.compiler.configuration.flags))
+    return [f"{word} {next(words, '')}" if _TAKES_A_WORD.fullmatch(word) else word for word in words]
+
+
+def words_of(flags: Iterable[str]) -> tuple[str, ...]:
+    """As a compiler takes them."""
+    parts = (flag.split(" ", 1) if _TAKES_A_WORD.fullmatch(flag.partition(" ")[0]) else [flag] for flag in flags)
+    return tuple(word for part in parts for word in part)
 
 
 def with_flags(configuration: Configuration, flags: Sequence[str]) -> Configuration:
@@ -29,7 +39,8 @@ def with_flags(configuration: Configuration, flags: Sequence[str]) -> Configurat
     language = ["-x", configuration.language.value] if configuration.language else []
     if configuration.family.name == "nvcc" and language == ["-x", "cuda"]:
         language = ["-x", "cu"]
-    return replace(configuration, text=shlex.join([*words[:compiler], *language, *flags]), flags=tuple(flags))
+    flags = words_of(flags)
+    return replace(configuration, text=shlex.join([*words[:compiler], *language, *flags]), flags=flags)
 
 
 class Variants:

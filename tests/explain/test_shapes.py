@@ -93,3 +93,23 @@ def test_a_flag_that_the_user_gave_is_dropped_and_not_taken_back(write):
     source = HEAD + 'int main(int argc, char **argv) { printf("%g\\n", atof(argv[1]) + 0.0); }\n'
     flags = ciel.isolate("gcc -O2", "gcc -O2 -fno-signed-zeros", args=["-0.0"], folder=write("main.c", source)).flags
     assert (flags.avoid, flags.avoid_without, flags.avoid_configuration) == ((), ("-fno-signed-zeros",), "gcc -O2")
+
+
+@pytest.mark.parametrize(
+    ("bad", "trigger"),
+    [
+        ("gcc -O2 -g -fno-signed-zeros", "-fno-signed-zeros"),
+        ("gcc -O2 -Xlinker --as-needed -fno-signed-zeros", "-fno-signed-zeros"),
+        ("gcc -O2 --param max-unroll-times=2 -fno-signed-zeros", "-fno-signed-zeros"),
+        pytest.param(
+            "clang-22 -O2 -mllvm -force-vector-width=4 -Xclang -fno-signed-zeros",
+            "-O2 -Xclang -fno-signed-zeros",
+            marks=pytest.mark.needs("clang-22"),
+        ),
+    ],
+)
+def test_the_trigger_holds_no_idle_flag_and_no_half_of_an_option(write, bad, trigger):
+    source = HEAD + 'int main(int argc, char **argv) { printf("%g\\n", atof(argv[1]) + 0.0); }\n'
+    flags = ciel.isolate("gcc -O2", bad, args=["-0.0"], folder=write("main.c", source)).flags
+    assert flags.trigger == tuple(trigger.split())
+    assert flags.avoid_side == "bad"
