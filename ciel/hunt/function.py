@@ -82,6 +82,8 @@ class Function:
     on_device: bool
     source: Path | None = None
     """The file to include for it; None for a function of the math library."""
+    variables: tuple[str, ...] = ()
+    """The global variables that it uses, which hold their initial values."""
 
     @property
     def signature(self) -> str:

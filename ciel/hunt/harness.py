@@ -1,12 +1,14 @@
 """Writes and builds the programs that call the function. They include its source, so it may be static."""
 
 import os
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ciel.errors import CielError
 from ciel.hunt.function import Function, Scalar
+from ciel.result import Flags
 from ciel.toolchain.compiler import BuildError, Compiler
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.process import Runner
@@ -35,12 +37,27 @@ class Harness:
         added = (word for flag in self._added(configuration) for word in flag)
         return replace(configuration, flags=(*configuration.flags, *added))
 
-    def as_typed(self, text: str) -> str:
-        """The text of a configuration that comes from an adapted one, without what `adapted` added."""
-        for flag in self._added(Configuration.parse(text, self.folder)):
-            before, found, after = f"{text} ".rpartition(f" {' '.join(flag)} ")
-            text = f"{before} {after}".strip() if found else text
-        return text
+    def as_typed(self, flags: Flags, sides: Iterable[Configuration]) -> Flags:
+        """What was found for the adapted sides, without what `adapted` added."""
+        added = {separator.join(flag) for side in sides for flag in self._added(side) for separator in " ="}
+
+        def without(text: str) -> str:
+            for flag in sorted(added, key=len, reverse=True):
+                before, found, after = f" {text} ".rpartition(f" {flag} ")
+                text = f"{before} {after}".strip() if found else text
+            return text
+
+        def words(given: Sequence[str]) -> tuple[str, ...]:
+            return tuple(shlex.split(without(shlex.join(given))))
+
+        trigger, avoid = flags.trigger_configuration, flags.avoid_configuration
+        return replace(
+            flags,
+            trigger=flags.trigger and words(flags.trigger),
+            trigger_configuration=trigger and without(trigger),
+            avoid_without=words(flags.avoid_without),
+            avoid_configuration=avoid and "; ".join(map(without, avoid.split("; "))),
+        )
 
     def _added(self, configuration: Configuration) -> list[list[str]]:
         if not self.functions[0].source:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ciel.engine.dialect import Dialects
@@ -11,6 +11,7 @@ from ciel.hunt.function import Function
 from ciel.hunt.library import library_function, whole_library
 from ciel.hunt.search import Plan
 from ciel.hunt.signature import Sources
+from ciel.hunt.variables import global_variables
 from ciel.program.request import make_job
 from ciel.source.text import SOURCE_LIMIT
 from ciel.toolchain.cache import Cache
@@ -18,7 +19,7 @@ from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.families import Device
 from ciel.toolchain.process import Runner
-from ciel.toolchain.unit import Language, Unit, language_of
+from ciel.toolchain.unit import SUFFIXES, Language, Unit, language_of
 
 _HEADERS = {".h": Language.C, ".cuh": Language.CUDA} | dict.fromkeys((".hpp", ".hh", ".hxx", ".H"), Language.CXX)
 _COMMENT = re.compile(rb"//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
@@ -63,7 +64,8 @@ def resolve(request: Request, runner: Runner, cache: Cache) -> Subjects:
     units, headers, notes = _units(request)
     compiler = Compiler(sides[0], {unit.language for unit in (*units, *headers)}, runner, cache)
     dialects = Dialects(runner)
-    sources = Sources([(unit, dialects.of(unit, compiler)) for unit in (*units, *headers)])
+    readable = [(unit, dialects.of(unit, compiler)) for unit in (*units, *headers)]
+    sources = Sources(readable)
     functions = []
     for name in names:
         if found := sources.find(name):
@@ -76,13 +78,20 @@ def resolve(request: Request, runner: Runner, cache: Cache) -> Subjects:
         else:
             raise sources.absence(name)
         functions.append(function)
-    return Subjects(tuple(dict.fromkeys(functions)), tuple(units), tuple(notes))
+    used = global_variables(functions, readable)
+    return Subjects(tuple(replace(key, variables=names) for key, names in used.items()), tuple(units), tuple(notes))
 
 
 def _units(request: Request) -> tuple[list[Unit], list[Unit], list[str]]:
     headers = [name for name in request.sources if Path(name).suffix in _HEADERS]
     names: Sequence[str] = [name for name in request.sources if name not in headers]
     notes = []
+    for name in names:
+        if (request.folder / name).exists() and Path(name).suffix not in SUFFIXES:
+            raise CielError(
+                f"{name} is not a C, C++, CUDA or HIP source or header. To search other code, build it into an object "
+                "or a library, add that to the configuration, and name a C file that declares the function"
+            )
     if names or not headers:
         text = request.configurations[0].text
         try:

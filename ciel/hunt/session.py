@@ -29,6 +29,7 @@ from ciel.toolchain.process import Runner
 
 Say = Callable[[str], None]
 _LIMITS = Limits(files=2000, size=64 << 20)
+_VARIABLES_NAMED = 6
 _REPLAYED = "^the call gives "
 """The line that native/replay.h prints; what the function itself prints is not compared."""
 
@@ -110,11 +111,13 @@ def _search(
     search(probe, request.plan, literals(function.source.read_bytes()) if function.source else ())
     cut_short = probe.expired
     found, notes = confirm(probe, function)
+    unset = [_unset(function)] if function.variables else []
     if not callers[0].returned and (probe.compares or not found):
         raise CielError(
             f"no call of {function.name} built by {request.configurations[0].text!r} returned; give it inputs that it "
-            "accepts with --range, or more time with --timeout and --budget"
+            "accepts with --range, or more time with --timeout and --budget" + "".join(f"\n  {text}" for text in unset)
         )
+    notes += unset
     if cut_short:
         notes.append(
             f"the budget of {request.budget:g} s ended the search early; raise --budget, or narrow it with --range"
@@ -127,6 +130,14 @@ def _search(
     findings = tuple(finding for _, finding in found)
     one = Searched(function, findings, sum(c.calls for c in callers), time.monotonic() - started, tuple(notes))
     return one, found[0][0] if found and probe.compares else None
+
+
+def _unset(function: Function) -> str:
+    names, more = ", ".join(function.variables[:_VARIABLES_NAMED]), len(function.variables) - _VARIABLES_NAMED
+    return (
+        f"it uses global variables ({names}{f' and {more} more' * (more > 0)}), and main was not run; if the program "
+        "sets them first, search a wrapper that does so too"
+    )
 
 
 def _with_isolation(one: Searched, request: Request, harness: Harness, bits: Ints, runner: Runner) -> Searched:
@@ -147,9 +158,4 @@ def _isolate(request: Request, harness: Harness, bits: Ints, runner: Runner, tim
     rules = Rules(only=(_REPLAYED,), mask=False)
     job = Job(request.folder, good, bad, sources, args, rules=rules, timeout=timeout, jobs=request.jobs)
     result = isolate(replace(job, explain=request.explains))
-    if not (flags := result.flags):
-        return result
-    trigger, avoid = (
-        text and harness.as_typed(text) for text in (flags.trigger_configuration, flags.avoid_configuration)
-    )
-    return replace(result, flags=replace(flags, trigger_configuration=trigger, avoid_configuration=avoid))
+    return replace(result, flags=result.flags and harness.as_typed(result.flags, request.configurations))

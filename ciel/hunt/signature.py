@@ -146,23 +146,23 @@ def _parse(unit: Unit, flags: Sequence[str], instance: str) -> tuple[list[_Decla
     if instance:
         text += f"\n\nvoid {_INSTANCE}() {{ (void)sizeof(&{instance}); }}\n".encode()
     with TranslationUnit(unit.source, flags, {unit.source: text}) as parsed:
-        cursors = list(_functions(parsed.top_level()))
+        cursors = list(functions_among(parsed.top_level()))
         if instance:
             found = [_declaration(cursor, unit, instance) for cursor in _referred_to(cursors[-1])][:1]
         else:
-            found = [_declaration(cursor, unit, _qualified(cursor)) for cursor in cursors]
+            found = [_declaration(cursor, unit, qualified(cursor)) for cursor in cursors]
         # The last declaration of a function is its definition, as a rule, and has the best names.
         distinct = {(item.name, item.types, item.is_template): item for item in found}
         return list(distinct.values()), [message for _, _, message in parsed.errors()]
 
 
-def _functions(cursors: Sequence[Cursor]) -> Iterator[Cursor]:
+def functions_among(cursors: Sequence[Cursor]) -> Iterator[Cursor]:
     for cursor in cursors:
         is_function = cursor.kind in (kinds.FUNCTION_DECL, kinds.CXX_METHOD, kinds.FUNCTION_TEMPLATE)
         if not is_function and cursor.kind not in kinds.SCOPES - kinds.CLASS_TEMPLATES:
             continue
         if not clang.Location_isInSystemHeader(clang.getCursorLocation(cursor)):
-            yield from [cursor] if is_function else _functions(libclang.children(cursor))
+            yield from [cursor] if is_function else functions_among(libclang.children(cursor))
 
 
 def _referred_to(cursor: Cursor) -> Iterator[Cursor]:
@@ -173,7 +173,7 @@ def _referred_to(cursor: Cursor) -> Iterator[Cursor]:
         yield from _referred_to(child)
 
 
-def _qualified(cursor: Cursor) -> str:
+def qualified(cursor: Cursor) -> str:
     names = [libclang.spelling(cursor)]
     while (cursor := clang.getCursorSemanticParent(cursor)).kind in kinds.SCOPES:
         if re.fullmatch(r"\w+", name := libclang.spelling(cursor)):

@@ -132,3 +132,34 @@ def test_an_interrupt_leaves_nothing_behind(write, tmp_path):
         assert process.wait() == 130
     assert not servers()
     assert not list(scratch.iterdir())
+
+
+def test_global_variables_that_main_would_set_are_named(hunt, write):
+    write("gas.cpp", "namespace gas { double ratio; }\ndouble scaled(double p) { return p / gas::ratio; }")
+    folder = write(
+        "f.cpp",
+        """
+        #include <cstdio>
+        namespace gas { extern double ratio; }
+        double scaled(double);
+        static double *table, unused;
+        static const double weights[] = {1, 2};
+        constexpr double half = 0.5;
+        double speed(double p) { return p > 9 ? table[0] + speed(p - 1) : scaled(p); }
+        double pure(double p) { static int calls; if (!calls++) fflush(stdout); return half * weights[1] * p; }
+        int main() { gas::ratio = unused = 1.4; }
+        """,
+    )
+    found = hunt("--config g++ f.cpp gas.cpp --function speed --function pure --range p=1:2 --method random", folder)
+    speed, pure = (item["notes"] for item in found.json["functions"])
+    assert speed[0].startswith("it uses global variables (gas::ratio, table), and main was not run")
+    assert pure == []
+
+
+def test_other_languages_are_searched_through_their_objects(hunt, write):
+    write("f.h", "double f(double x);")
+    folder = write("f.c", "double f(double x) { return 1 / (x - 3); }")
+    subprocess.run(["gcc", "-c", "f.c"], cwd=folder, check=True)
+    with pytest.raises(CielError, match="add that to the configuration"):
+        hunt("--config gcc f.o --function f", folder)
+    assert hunt("--config 'gcc f.o' f.h --function f --range x=3:4", folder).inputs("+inf") == [3]

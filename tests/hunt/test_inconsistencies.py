@@ -60,3 +60,24 @@ def test_a_crash_of_the_bad_side_alone_is_reported(hunt, write):
     folder = write("f.c", "double f(double x) { if (x == 9 || (BAD && x == 3)) __builtin_trap(); return 1; }")
     found = hunt("--good 'gcc -DBAD=0' --bad 'gcc -DBAD=1' f.c --function f --range x=1:9 --no-isolate", folder)
     assert found.inputs("crash") == [3]
+
+
+@pytest.mark.parametrize(
+    ("bad", "dropped"),
+    [
+        pytest.param(
+            "clang-22 -O2 -fassociative-math -fno-signed-zeros",
+            "-fassociative-math",
+            marks=pytest.mark.needs("clang-22"),
+        ),
+        pytest.param("nvcc -Xcompiler=-Ofast", "-Xcompiler=-Ofast", marks=pytest.mark.needs("nvcc")),
+    ],
+)
+def test_the_flags_to_blame_hold_none_that_the_hunt_added(hunt, write, bad, dropped):
+    write("main.c", "double absent(void);\nint main(void) { return absent(); }")
+    folder = write("f.c", "double f(double t) { return (t + 1e8) - 1e8; }")
+    found = hunt(f"--good gcc --bad '{bad}' f.c main.c --function f --range t=3:10", folder)
+    flags = found.json["functions"][0]["isolation"]["flags"]
+    assert (flags["trigger"], flags["avoid_without"]) == (bad.split()[1:], [dropped])
+    assert flags["trigger_configuration"] == bad
+    assert "sections" not in found.text and "main=" not in found.text
