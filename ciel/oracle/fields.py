@@ -96,11 +96,11 @@ def same(a: Field, b: Field) -> bool:
 
 def is_quantity(a: Field, b: Field, line: str) -> bool:
     """Whether tolerances apply to two finite numbers. `%g` prints reals of six digits and more without a point;
-    shorter integers are taken as counts, and digits among hexadecimal words as bits."""
-    if a.kind is Kind.REAL or b.kind is Kind.REAL:
+    shorter integers are taken as counts, and digits among hexadecimal words as bits. No count is `-0`."""
+    if a.kind is Kind.REAL or b.kind is Kind.REAL or "-0" in (a.text, b.text):
         return True
     nearby = max(a.span[0] - 200, 0), a.span[1] + 200
-    return len(a.text.lstrip("+-")) >= 6 and not _HEX_WORD.search(line, *nearby)
+    return any(len(field.text.lstrip("+-")) >= 6 for field in (a, b)) and not _HEX_WORD.search(line, *nearby)
 
 
 def _is_hex(text: str) -> bool:
