@@ -47,7 +47,10 @@ def capture_database(job: Job, path: Path, configuration: Configuration, runner:
     tools = Tools(job, configuration, mirror.kernels, runner, cache)
     ledger = Ledger(tools, mirror)
     steps = [_step(entry, mirror, tools) for entry in entries]
-    objects = _compile(steps, ledger, runner)
+    try:
+        objects = _compile(steps, ledger, runner)
+    except BuildError as error:
+        raise BuildError(mirror.original(error.summary), mirror.original(error.errors)) from None
 
     named = _named_executable(job, mirror)
     mains = _with_main(objects, tools)
@@ -67,7 +70,9 @@ def capture_database(job: Job, path: Path, configuration: Configuration, runner:
         ledger.link(Command(Dialect.C, mirror.root, options=list(dict.fromkeys(kept))), output, [main, *rest])
     except BuildError as error:
         advice = f"{_ADVICE}, or add the libraries to both configurations ('gcc -O2 -lfftw3', 'mpicxx -O2')"
-        raise BuildError(f"{configuration.text!r} cannot link the program. {advice}", error.errors) from None
+        raise BuildError(
+            f"{configuration.text!r} cannot link the program. {advice}", mirror.original(error.errors)
+        ) from None
     compilers = {Path(entry.words[0]).name for entry in entries}
     note = f"Linked the objects of {path.name} into {mirror.name(output)}"
     return CapturedBuild(job, tools, mirror, ledger, compilers, [note])

@@ -119,7 +119,10 @@ class Ledger:
     def _inputs(self, command: Command) -> dict[Option, list[Part | Option]]:
         """What stands for each input that the project made. Sources are compiled here."""
         sources = command.of(Kind.SOURCE)
-        compiled = dict(zip(sources, self._runner.map(lambda one: self.compile(command, one), sources), strict=True))
+        others = [one for one in sources if not is_fortran(one.words[0])]
+        compiled = dict(zip(others, self._runner.map(lambda one: self.compile(command, one), others), strict=True))
+        # In order, since a Fortran source may use the modules of those before it.
+        compiled |= {one: self.compile(command, one) for one in sources if one not in compiled}
         folders = [command.cwd / option.text[2:] for option in command.of(Kind.LIBRARY_PATH)]
         static = any(option.text == "-static" for option in command.of(Kind.LINK))
         inputs: dict[Option, list[Part | Option]] = {}

@@ -111,6 +111,6 @@ def _failure(build: str, finished: Finished, recorder: Recorder, mirror: Mirror)
     summary = f"the build command {build!r} {finished.describe()}"
     errors = mirror.original(finished.errors if finished.stderr.strip() else finished.stdout.decode(errors="replace"))
     if isinstance(recorder.failure, BuildError):
-        cause = str(recorder.failure).partition("\n")[0].rstrip(":")
+        cause = recorder.failure.summary
         return BuildError(mirror.original(f"{summary}; {cause}"), mirror.original(recorder.failure.errors))
     return BuildError(summary, "\n".join(errors.splitlines()[-_LAST_LINES:]))

@@ -36,7 +36,7 @@ class BuildError(CielError):
         first = next((n for n, line in enumerate(lines) if re.search(r"\berror\b|undefined", line)), 0)
         shown = lines[max(0, first - 3) :][:_ERROR_LINES]
         super().__init__("\n".join([summary + (":" if shown else ""), *(f"  {line[:400]}" for line in shown)]))
-        self.errors = errors
+        self.summary, self.errors = summary, errors
 
 
 @functools.cache

@@ -74,6 +74,13 @@ def test_fortran(project, side):
     project.check(build)
 
 
+@pytest.mark.needs("gfortran")
+def test_fortran_modules_in_one_command(project):
+    slow = "".join(f"integer function f{n}()\nf{n} = {n}\nend function\n" for n in range(500))
+    project.write({"m.f90": f"module m\ncontains\n{slow}end module\n", "p.f90": "use m\nprint *, f7()\nend\n"})
+    assert project.output(project.capture("gfortran m.f90 p.f90 -o app")) == ["7"]
+
+
 @pytest.mark.needs("nvcc")
 def test_a_cuda_project_runs_on_the_host(project):
     build = cuda_project(project, "gcc -O0")
@@ -159,6 +166,16 @@ def test_compile_commands_with_several_programs(project):
 def test_compile_commands_that_make_no_program(project, sources, message):
     with pytest.raises(CielError, match=message):
         database(project, *sources)
+
+
+def test_an_error_under_compile_commands_names_the_users_file(project):
+    project.write({"value.c": "int value(void) { return missing; }"})
+    entry = {"directory": str(project.folder), "file": "value.c", "command": f"cc -c {project.folder}/value.c"}
+    project.write({"c.json": json.dumps([entry])})
+    with pytest.raises(CielError) as caught:
+        project.capture(None, compile_commands=project.folder / "c.json")
+    assert f"cannot compile {project.folder}/value.c" in str(caught.value)
+    assert f"  {project.folder}/value.c:1:" in str(caught.value)
 
 
 @pytest.mark.parametrize("text", ["{", "[]", "[1]", '[{"file": "main.c"}]', '[{"arguments": [], "file": 1}]'])
