@@ -3,9 +3,11 @@
 import json
 import sys
 from dataclasses import asdict
+from pathlib import Path
 
 import click
 
+from ciel.cli._options import require_writable
 from ciel.result import SCHEMA
 
 _COLOURS = {"ok": "green", "absent": "yellow", "broken": "red"}
@@ -20,6 +22,8 @@ def command(json_file: str | None) -> None:
     """
     from ciel.engine.checkup import check_machine
 
+    if json_file and json_file != "-":
+        require_writable(Path(json_file))
     checks = check_machine()
     for check in checks:
         state = click.style(f"{check.state:<7}", fg=_COLOURS[check.state])

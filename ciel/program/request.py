@@ -37,9 +37,11 @@ def make_job(folder: Path, given: Mapping[str, object], explain: bool = True) ->
         chosen.append(SETTINGS_FILE)
     for side in ("good", "bad"):
         if side not in settings:
-            raise CielError(
-                f"no {side} configuration: give one such as --{side} 'gcc -O2', or set it in {SETTINGS_FILE}"
+            unread = "sources" in settings and not chosen
+            other = (
+                f"; {SETTINGS_FILE} is read only if no source is named" if unread else f", or set it in {SETTINGS_FILE}"
             )
+            raise CielError(f"no {side} configuration: give one such as --{side} 'gcc -O2'{other}")
     good, bad = (Configuration.parse(settings[side], folder) for side in ("good", "bad"))
     sources = _sources(folder, settings, chosen)
     args = settings.get("args")

@@ -25,6 +25,7 @@ int main(void) {
         (SIDES, "more than one source defines main (a.c, b.c)"),
         ((*SIDES, "a.c", "--json", "input.txt"), "--json input.txt would overwrite a source file"),
         ((*SIDES, "a.c", "--patch", "Makefile"), "--patch Makefile would overwrite a source file"),
+        (("a.c",), "ciel.toml is read only if no source is named"),
         ((*SIDES, "a.c", "--stdin", "rows"), "--stdin rows does not exist"),
     ],
 )
@@ -63,3 +64,13 @@ def test_redirected_input_that_the_program_will_not_get(write):
             command = [sys.executable, "-m", "ciel", "compare", *SIDES]
             done = subprocess.run(command, cwd=folder, stdin=rows, capture_output=True, text=True, check=True)
         assert ("use --stdin FILE" in done.stderr) is warned
+
+
+def test_the_doctor_does_not_write_over_a_source(ciel, write):
+    assert "would overwrite a source file" in ciel(write("a.c", MAIN), "doctor", "--json", "a.c").stderr
+
+
+def test_a_variable_that_was_meant_for_the_run(ciel, write):
+    done = ciel(write("a.c", MAIN), "compare", "--good", "CPATH=. gcc", "--bad", "OMP_NUM_THREADS=4 gcc")
+    assert "OMP_NUM_THREADS in 'OMP_NUM_THREADS=4 gcc' is set for the compiler, not for the program" in done.stderr
+    assert "CPATH" not in done.stderr
