@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from ciel.engine.cautions import cautions, last_words
 from ciel.engine.context import Context
-from ciel.engine.side import Side
+from ciel.engine.side import UNJUDGED, Side
 from ciel.errors import CielError
-from ciel.oracle import Judge, Observation, calibrate, needs_more_runs
+from ciel.oracle import Judge, Observation, Rules, calibrate, needs_more_runs
 from ciel.program.build import Build
 from ciel.program.direct import DirectBuild, direct_units, direct_workspace
 from ciel.toolchain.compiler import Compiler
@@ -72,6 +72,11 @@ def measure(context: Context, when_built: Callable[[Side], object] | None = None
                 patience = min(limit, max(_SHORTEST_TIMEOUT, _SLOWDOWN * good_seconds.result(timeout=0.5)))
                 patience = limit if side.build.compiler.uses_gpu else patience
         first = side.run(side.build.plain, patience, note_files=True)
+        if job.test and first.run.stdout == UNJUDGED:
+            raise CielError(
+                f"the test {job.test!r} cannot judge the {name} side, {side.text!r}: it exited with status 125"
+                + last_words(first)
+            )
         if name == "good":
             _require_usable(side, first)
             good_seconds.set_result(first.run.seconds)
@@ -80,12 +85,13 @@ def measure(context: Context, when_built: Callable[[Side], object] | None = None
 
     started = runner.start(lambda: observe("good", job.good)), runner.start(lambda: observe("bad", job.bad))
     (good, good_runs), (bad, bad_runs) = _results(*started)
-    while needs_more_runs(job.rules, good_runs, bad_runs):
+    rules = Rules() if job.test else job.rules
+    while needs_more_runs(rules, good_runs, bad_runs):
         context.announce("measuring the noise")
         more = runner.map(lambda side: side.run(side.build.plain, limit), (good, bad))
         good_runs.append(more[0])
         bad_runs.append(more[1])
-    baseline = Baseline(context, good, bad, good_runs[0], bad_runs[0], calibrate(job.rules, good_runs, bad_runs))
+    baseline = Baseline(context, good, bad, good_runs[0], bad_runs[0], calibrate(rules, good_runs, bad_runs))
     _require_work(baseline)
     for caution in cautions(baseline):
         context.warn(caution)

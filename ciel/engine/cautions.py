@@ -34,6 +34,11 @@ def cautions(baseline: "Baseline") -> Iterator[str]:
         yield "neither side printed anything, so only exit statuses were compared; --output compares a file"
     if job.good.identity == job.bad.identity:
         yield "the good and the bad configuration are the same"
+    if job.test:
+        rules = job.rules
+        given = {"rtol": rules.rtol, "atol": rules.atol, "ulps": rules.ulps, "ignore": rules.ignore, "only": rules.only}
+        if unused := [f"--{name}" for name, value in (given | {"output": rules.outputs}).items() if value]:
+            yield f"the test alone judges each run, so Ciel does not use {', '.join(unused)}"
     yield from _files(baseline)
     yield from _steady_masks(baseline)
     for side in (baseline.good, baseline.bad):

@@ -29,18 +29,28 @@ def first_result(baseline: Baseline) -> result.Result:
         good=_side(baseline, "good"),
         bad=_side(baseline, "bad"),
         reason=judge.unstable,
-        differences=tuple(result.Difference(**vars(difference)) for difference in judge.differences(good, bad)),
+        differences=_differences(baseline),
         tolerance=judge.distance(good, bad).suggestion if is_short and not same and not judge.unstable else None,
         varying=tuple(dict.fromkeys(varying)),
     )
 
 
+def _differences(baseline: Baseline) -> tuple[result.Difference, ...]:
+    good, bad = baseline.good_run, baseline.bad_run
+    if bad.own_status is not None:
+        return (result.Difference(where="test", line=0, good="passes", bad="fails"),) if bad.run.status else ()
+    found = baseline.judge.differences(good, bad)
+    if baseline.context.job.test:  # the bad side did not get as far as the test, so only the endings compare
+        found = found[:1]
+    return tuple(result.Difference(**vars(difference)) for difference in found)
+
+
 def _side(baseline: Baseline, name: str) -> result.Side:
     side = baseline.good if name == "good" else baseline.bad
-    run = baseline.plain_run(side).run
-    return result.Side(
-        configuration=side.text, ending=run.ending.value, status=run.status, notes=tuple(side.build.notes)
-    )
+    observation = baseline.plain_run(side)
+    run = observation.run
+    status = run.status if observation.own_status is None else observation.own_status
+    return result.Side(configuration=side.text, ending=run.ending.value, status=status, notes=tuple(side.build.notes))
 
 
 def finished(draft: result.Result, context: Context) -> result.Result:

@@ -7,7 +7,7 @@ from ciel.engine import findings
 from ciel.engine.baseline import Baseline, measure
 from ciel.engine.comparison import finished, first_result
 from ciel.engine.context import Context, Listener
-from ciel.engine.localiser import Answer, Localiser, is_wanted
+from ciel.engine.localiser import Answer, Localiser, is_in_files, is_wanted
 from ciel.engine.promoter import Promoter, runtime_object
 from ciel.engine.ranking import rank
 from ciel.engine.reading import Reader, View
@@ -105,8 +105,9 @@ class _Isolation:
         read = self._promoter.read(set(keys))
         sites = frozenset(number for number in read if is_wanted(catalogue.sites[number], self._job))
         if read and not sites:
-            known = (catalogue.sites[number] for number in read)
-            names = sorted({site.function if self._job.functions else site.file for site in known} - {""})
+            known = [catalogue.sites[number] for number in read]
+            functions = {site.function for site in known if is_in_files(site, self._job)} - {""}
+            names = sorted(functions or {site.file for site in known})
             raise CielError(
                 "no floating-point expression is in the files and functions named by --file and --function; "
                 f"there are some in {', '.join(names[:12])}{' and more' * (len(names) > 12)}"
@@ -140,7 +141,8 @@ class _Isolation:
         region = tuple(findings.part(catalogue, group) for group in findings.by_function(catalogue, sites))
         result = replace(result, verdict="unresolved", region=region)
         if answer.found.ending is Ending.OUT_OF_BUDGET:
-            return replace(result, reason="The budget ran out. Run again to go on from here.")
+            advice = "Give a larger one." if self._job.test else "Run again to go on from here."
+            return replace(result, reason=f"The budget ran out. {advice}")
         absolute = "--atol" in (result.tolerance or "")  # between values that are noise, all is relatively large
         return replace(
             result,

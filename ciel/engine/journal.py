@@ -18,7 +18,8 @@ from ciel.toolchain.process import Ending, Finished
 
 class Journal:
     """A key covers the job, the compilers and the text that was read. What it cannot cover, such as a data file or a
-    library, shows in the plain runs: stored trials are used only while both sides still do what they did then."""
+    library, shows in the plain runs: stored trials are used only while both sides still do what they did then.
+    A test's judgements show too little for that, since an edited script may pass and fail the same two plain runs."""
 
     def __init__(self, baseline: Baseline, promoter: Promoter) -> None:
         self._cache, self._catalogue, self._context = baseline.context.cache, promoter.catalogue, baseline.context
@@ -34,7 +35,7 @@ class Journal:
             *(_source_digest(unit.source) for unit in baseline.bad.build.units),
         )
         plain = baseline.good_run, baseline.bad_run
-        stored = self._cache.get(key)
+        stored = None if job.test else self._cache.get(key)
         token, *runs = marshal.loads(stored) if stored else ("",)
         if not runs or not all(baseline.repeats(now, _loaded(then)) for now, then in zip(plain, runs, strict=True)):
             token = os.urandom(16).hex()

@@ -34,11 +34,15 @@ class Answer:
     """Culprits that do not feed the output that differs, for which no better ones were found."""
 
 
+def is_in_files(site: Site, job: Job) -> bool:
+    path = PurePath(site.file)
+    return not job.files or any(path.match(name) or fnmatch.fnmatchcase(site.file, name) for name in job.files)
+
+
 def is_wanted(site: Site, job: Job) -> bool:
-    in_file = any(PurePath(site.file).match(name) or fnmatch.fnmatchcase(site.file, name) for name in job.files)
     names = (site.function, site.function.rpartition("::")[2])
     in_function = any(fnmatch.fnmatchcase(name, pattern) for name in names for pattern in job.functions)
-    return (in_file or not job.files) and (in_function or not job.functions)
+    return is_in_files(site, job) and (in_function or not job.functions)
 
 
 class Localiser:
@@ -79,13 +83,13 @@ class Localiser:
         found = self._minimise(trials, without, _PARTS * thorough)
         if not found.sites:
             return Answer(found, trials, False)
-        doubts = rejected = self._doubts(found)
+        doubts = rejected = self._doubts(found, trials)
         for _ in range(_BYSTANDER_ROUNDS if doubts else 0):
             without = without.union(rejected)
             other = self._minimise(trials, without, 0)
             if other.ending is not Ending.MINIMAL:
                 break
-            if not (rejected := self._doubts(other)):
+            if not (rejected := self._doubts(other, trials)):
                 found, doubts = other, {}
                 break
         found = self._by_parents(found, trials)
@@ -147,15 +151,20 @@ class Localiser:
         )
         return Found(found.ending, found.sites - trials.unbuildable)
 
-    def _doubts(self, found: Found) -> dict[int, Reach]:
+    def _doubts(self, found: Found, trials: Trials) -> dict[int, Reach]:
         """Promoting a site can mend another's fault, by keeping the loop around both from being vectorised. These are
         the sites that may be such bystanders, since their values do not reach the output that differs."""
         if found.ending is not Ending.MINIMAL or not self.survey:
             return {}
-        sites, catalogue = sorted(found.sites), self._promoter.catalogue
+        sites, catalogue, survey = sorted(found.sites), self._promoter.catalogue, self.survey
+        sides = self._baseline.good, self._baseline.bad
+
+        def reach_of(number: int) -> Reach:
+            return survey.reach(number, lambda: [trials.fresh(side, found.sites - {number}) for side in sides])
+
         return {
             number: reach
-            for number, reach in zip(sites, self._context.runner.map(self.survey.reach, sites), strict=True)
+            for number, reach in zip(sites, self._context.runner.map(reach_of, sites), strict=True)
             if reach is Reach.ELSEWHERE or (reach is Reach.NOTHING and catalogue.sites[number].in_loop)
         }
 

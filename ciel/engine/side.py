@@ -21,6 +21,7 @@ from ciel.toolchain.process import Ending, Finished
 _FILE_LIMIT = 1 << 30
 _FILES_LOOKED_AT, _FILES_NOTED, _END = 20_000, 50, 1 << 20
 _CANNOT_TELL = 125
+UNJUDGED = b"the test cannot tell\n"
 _FATAL = {signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV, signal.SIGTRAP}
 
 
@@ -55,7 +56,7 @@ class Side:
             )
             run = replace(self._corrected(run), stdout=self._as_at_home(run.stdout, folder))
             if job.test and run.ending is Ending.EXITED:
-                return Observation(self._tested(job.test, run, folder, timeout))
+                return Observation(self._tested(job.test, run, folder, timeout), own_status=run.status)
             files = ((name, _read(folder / name)) for name in job.rules.output_names)
             changed = _stamps(folder).items() - before.items() if note_files else set()
             return Observation(
@@ -104,8 +105,8 @@ class Side:
         shutil.rmtree(output.parent)
         if test.ending is not Ending.EXITED or test.status in (126, 127):
             raise CielError(f"the test {script!r} {test.describe()}: {test.errors.strip()[-500:]}".rstrip(": "))
-        said = "passes" if test.ok else "cannot tell" if test.status == _CANNOT_TELL else "fails"
-        return replace(run, status=int(not test.ok), stdout=f"the test {said}\n".encode(), stderr=test.stderr)
+        said = b"the test passes\n" if test.ok else UNJUDGED if test.status == _CANNOT_TELL else b"the test fails\n"
+        return replace(run, status=int(not test.ok), stdout=said, stderr=test.stderr)
 
 
 def discard(program: Program) -> None:

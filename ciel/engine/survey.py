@@ -3,7 +3,7 @@ meet exceptional values, and which parts of the output depend on a site."""
 
 import enum
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ciel.engine.baseline import Baseline
@@ -56,8 +56,9 @@ class Survey:
     def steady(self) -> bool:
         return self.baseline.agree(self.baseline.good_run, self.run)
 
-    def reach(self, number: int) -> Reach:
-        """Which part of the output changes when this site gives wrong results."""
+    def reach(self, number: int, without: Callable[[], Sequence[Observation]]) -> Reach:
+        """Which part of the output changes when this site gives wrong results. `without` runs both sides with only the
+        other culprits promoted: errors that cancel in the plain runs show there."""
         baseline = self.baseline
         if not self.seen.get(number) or baseline.context.job.test or baseline.bad_run.run.ending is not Ending.EXITED:
             return Reach.DIFFERENCE
@@ -69,7 +70,8 @@ class Survey:
         if not changed:
             return Reach.NOTHING
         differing = baseline.judge.fields(baseline.good_run, baseline.bad_run)
-        return Reach.ELSEWHERE if differing.isdisjoint(changed) else Reach.DIFFERENCE
+        elsewhere = differing.isdisjoint(changed) and baseline.judge.fields(*without()).isdisjoint(changed)
+        return Reach.ELSEWHERE if elsewhere else Reach.DIFFERENCE
 
 
 def _shape(observation: Observation) -> tuple[int, int]:

@@ -22,6 +22,8 @@ class Observation:
     files: Mapping[str, bytes | None] = field(default_factory=dict)
     written: Mapping[str, bytes] = field(default_factory=dict, compare=False)
     """For a run of the first round, a digest of each file that it made or changed."""
+    own_status: int | None = field(default=None, compare=False)
+    """The program's exit status, where `run` holds a test's judgement in its place."""
 
 
 class MaskKind(enum.StrEnum):

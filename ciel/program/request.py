@@ -18,7 +18,7 @@ from ciel.toolchain.unit import SUFFIXES
 
 _WAYS = ("sources", "build", "compile_commands")
 _RULES = ("rtol", "atol", "ulps", "ignore", "only", "outputs", "mask")
-_AS_GIVEN = ("build", "run", "test", "files", "functions", "promote", "timeout", "budget", "jobs")
+_AS_GIVEN = ("build", "run", "test", "functions", "promote", "timeout", "budget", "jobs")
 
 
 def make_job(folder: Path, given: Mapping[str, object], explain: bool = True) -> Job:
@@ -57,6 +57,7 @@ def make_job(folder: Path, given: Mapping[str, object], explain: bool = True) ->
         compile_commands=_existing(folder, settings.get("compile_commands"), "--compile-commands"),
         stdin=_existing(folder, settings.get("stdin"), "--stdin"),
         rules=Rules(**{key: settings[key] for key in _RULES if key in settings}),
+        files=tuple(_file_pattern(folder, pattern) for pattern in settings.get("files", ())),
         explain=explain,
         chosen=f"using {' and '.join(chosen)}" if chosen else "",
         **{key: settings[key] for key in _AS_GIVEN if key in settings},
@@ -74,6 +75,14 @@ def _existing(folder: Path, name: str | None, option: str) -> Path | None:
     if name and not (folder / name).is_file():
         raise CielError(f"{option} {name} " + ("is not a file" if (folder / name).exists() else "does not exist"))
     return folder / name if name else None
+
+
+def _file_pattern(folder: Path, pattern: str) -> str:
+    """As sites name their files, which is from `folder`. A folder stands for all that it holds."""
+    path = folder / pattern
+    if path.exists() or Path(pattern).is_absolute() or ".." in Path(pattern).parts:
+        pattern = os.path.relpath(os.path.realpath(path), folder)
+    return os.path.normpath(f"{pattern}/*" if path.is_dir() else pattern)
 
 
 def _sources(folder: Path, settings: Mapping[str, Any], chosen: list[str]) -> tuple[str, ...]:

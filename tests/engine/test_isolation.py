@@ -163,6 +163,57 @@ def test_files_standard_input_and_a_test_script(write):
     assert (folder / "out.txt").read_text() == "the user's own"
 
 
+TWO_CANCELLATIONS = HEAD + """int main(int argc, char **argv) {
+    double big = atof(argv[1]), small = atof(argv[2]), other = atof(argv[3]);
+    printf("first %g\\n", (big + small) - big);
+    printf("second %g\\n", (big + other) - big);
+}
+"""  # fmt: skip
+
+
+def test_an_edited_test_script_is_not_answered_from_the_cache(write):
+    folder = write("main.c", TWO_CANCELLATIONS)
+    write("check.sh", "test $(grep -c ' 0$') = 2")
+    assert lines(isolate(folder, "1e20", "1", "2", test="sh check.sh")) == [6, 7]
+    write("check.sh", "grep -q 'second 0'")
+    assert lines(isolate(folder, "1e20", "1", "2", test="sh check.sh")) == [7]
+
+
+def test_a_test_script_alone_judges(write):
+    folder = write("main.c", TWO_CANCELLATIONS)
+    result = isolate(folder, "1e20", "1", "2", test="grep -q 'second 0'", only="first", outputs="absent.txt")
+    assert lines(result) == [7]
+    assert [(item.where, item.good, item.bad) for item in result.differences] == [("test", "passes", "fails")]
+    assert result.bad.status == 0
+    assert "--only, --output" in result.warnings[0]
+    with pytest.raises(ciel.CielError, match="cannot judge the bad side"):
+        isolate(folder, "1e20", "1", "2", test="grep -q 'second 0' || exit 125")
+
+
+def test_a_file_filter_may_be_any_path_to_the_file(write):
+    folder = write("main.c", CANCELLING)
+    for pattern in (f"{folder}/main.c", f"../{folder.name}/*.c", str(folder), "."):
+        assert lines(isolate(folder, "1e20", "1", files=pattern)) == [7]
+    with pytest.raises(ciel.CielError, match=r"some in main\.c"):
+        isolate(folder, "1e20", "1", files="other.c", functions="main")
+
+
+def test_a_culprit_whose_error_another_cancels_is_no_bystander(write):
+    folder = write(
+        "main.c",
+        HEAD
+        + """int main(int argc, char **argv) {
+            double big = atof(argv[1]), small = atof(argv[2]), huge = atof(argv[3]);
+            volatile double first = (big + small) - big;
+            volatile double second = (huge + small) - huge;
+            printf("%g\\n%g\\n", first, first - second);
+        }""",
+    )
+    result = isolate(folder, "1e20", "1", "1e30")
+    assert lines(result) == [6, 7]
+    assert not result.warnings
+
+
 def many_roundings(count):
     body = "".join(
         f"double f{n}(double x) {{\n"
