@@ -93,7 +93,7 @@ def measure(context: Context, when_built: Callable[[Side], object] | None = None
         bad_runs.append(more[1])
     baseline = Baseline(context, good, bad, good_runs[0], bad_runs[0], calibrate(rules, good_runs, bad_runs))
     _require_work(baseline)
-    for caution in cautions(baseline):
+    for caution in cautions(baseline, good_runs, bad_runs):
         context.warn(caution)
     return baseline
 

@@ -2,11 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ciel.engine.side import Side
-from ciel.oracle import Observation
+from ciel.oracle import Observation, calibrate
 from ciel.toolchain.process import Ending
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def last_words(observation: Observation) -> str:
     return "".join(f"\n  {line[:300]}" for line in lines)
 
 
-def cautions(baseline: "Baseline") -> Iterator[str]:
+def cautions(baseline: "Baseline", good_runs: Sequence[Observation], bad_runs: Sequence[Observation]) -> Iterator[str]:
     job, good, bad = baseline.context.job, baseline.good_run, baseline.bad_run
     if good.run.status and not job.test:
         yield f"the good side {good.run.describe()}; did it get its arguments and input?{last_words(good)}"
@@ -40,6 +41,7 @@ def cautions(baseline: "Baseline") -> Iterator[str]:
         if unused := [f"--{name}" for name, value in (given | {"output": rules.outputs}).items() if value]:
             yield f"the test alone judges each run, so Ciel does not use {', '.join(unused)}"
     yield from _files(baseline)
+    yield from _standard_error(baseline, good_runs, bad_runs)
     yield from _steady_masks(baseline)
     for side in (baseline.good, baseline.bad):
         compiler = side.build.compiler
@@ -67,6 +69,28 @@ def _files(baseline: "Baseline") -> Iterator[str]:
         data = good.files.get(name) or b""
         if not given and b"\0" in data and not data.startswith(b"\x93NUMPY") and data != bad.files.get(name):
             yield f"{name} is compared by bytes, with no tolerance; if it holds numbers, add :f64 or :f32 to its name"
+
+
+def _standard_error(
+    baseline: "Baseline", good_runs: Sequence[Observation], bad_runs: Sequence[Observation]
+) -> Iterator[str]:
+    """Only where it repeats on each side, timings apart, since it is also where progress goes."""
+    job, good, bad = baseline.context.job, baseline.good_run, baseline.bad_run
+    if job.test or good.run.stderr == bad.run.stderr or not baseline.agree(good, bad):
+        return
+
+    def as_output(side: Side, runs: Sequence[Observation]) -> list[Observation]:
+        root, home = bytes(side.build.root), bytes(job.folder)
+        return [Observation(replace(one.run, stdout=one.run.stderr.replace(root, home))) for one in runs]
+
+    goods, bads = as_output(baseline.good, good_runs), as_output(baseline.bad, bad_runs)
+    judge = calibrate(replace(job.rules, only=(), ignore=(), outputs=()), goods, bads)
+    if not (judge.unstable or judge.noisy):
+        for first in judge.differences(goods[0], bads[0], 1):
+            yield (
+                f"the sides differ on standard error, which Ciel does not compare: {first.good!r} and {first.bad!r}; "
+                "to compare it, give --build, and end --run with 2>&1"
+            )
 
 
 def _steady_masks(baseline: "Baseline") -> Iterator[str]:

@@ -6,15 +6,38 @@ from ciel import result
 from ciel.engine.baseline import Baseline, measure
 from ciel.engine.context import Context, Listener
 from ciel.program.job import Job
-from ciel.toolchain.process import Runner
+from ciel.toolchain.process import Ending, Runner
 
 _MEASURED_BYTES = 4 << 20
+_CLOCK_TICK = 1.0
+"""Two longer runs of a program that is seeded by `time` have differed already."""
 
 
 def compare(job: Job, listener: Listener | None = None) -> result.Result:
     with Runner(job.jobs) as runner:
         baseline = measure(Context(job, runner, listener))
-        return finished(first_result(baseline), baseline.context)
+        draft = first_result(baseline)
+        if draft.verdict == "different" and (change := instability(baseline, _CLOCK_TICK)):
+            draft = replace(draft, verdict="unstable", reason=change, tolerance=None)
+        return finished(draft, baseline.context)
+
+
+def instability(baseline: Baseline, quicker_than: float | None) -> str | None:
+    """Two runs in a row can agree by luck, or by reading the clock in one second, so this runs each side once more.
+    With `quicker_than`, only a side that takes fewer seconds than that and has no GPU to wait for."""
+    sides = [side for side in (baseline.good, baseline.bad) if baseline.plain_run(side).run.ending is Ending.EXITED]
+    if quicker_than:
+        sides = [
+            side
+            for side in sides
+            if not side.build.compiler.uses_gpu and baseline.plain_run(side).run.seconds < quicker_than
+        ]
+    runs = baseline.context.runner.map(lambda side: side.run(side.build.plain, baseline.timeout(side)), sides)
+    for side, run in zip(sides, runs, strict=True):
+        if not baseline.repeats(baseline.plain_run(side), run):
+            first = baseline.judge.differences(baseline.plain_run(side), run, 1)[0]
+            return f"The {side.name} side disagrees with itself: it gave '{first.good}', and later '{first.bad}'."
+    return None
 
 
 def first_result(baseline: Baseline) -> result.Result:

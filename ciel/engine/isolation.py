@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ciel.engine import findings
 from ciel.engine.baseline import Baseline, measure
-from ciel.engine.comparison import finished, first_result
+from ciel.engine.comparison import finished, first_result, instability
 from ciel.engine.context import Context, Listener
 from ciel.engine.localiser import Answer, Localiser, is_in_files, is_wanted
 from ciel.engine.promoter import Promoter, runtime_object
@@ -26,6 +26,8 @@ from ciel.toolchain.process import Runner
 
 _FEW_UNITS = 2
 """Up to this many units are all read; of more, those that matter are found first."""
+_CHEAP_RUN = 0.1
+"""Seconds. A search that failed, or whose runs are this cheap, is worth one more look at each side."""
 
 
 def isolate(job: Job, listener: Listener | None = None, reported_as: str | None = None) -> Result:
@@ -68,7 +70,8 @@ class _Isolation:
 
     def run(self) -> Result:
         result = self._verdict()
-        if result.verdict != "not-floating-point" and (change := self._instability(result)):
+        quick = _CHEAP_RUN if result.confirmed else None
+        if result.verdict != "not-floating-point" and (change := instability(self._baseline, quick)):
             result = replace(self._draft, verdict="unstable", reason=change, tolerance=None)
         if result.verdict == "unresolved" and self._job.explain and not result.ranking and self._job.budget is None:
             from ciel.explain.explainer import flags_alone
@@ -210,23 +213,3 @@ class _Isolation:
             region=mixed.region,
             confirmed=mixed.confirmed,
         )
-
-    def _instability(self, result: Result) -> str | None:
-        """Two runs in a row can agree by luck, or by reading the clock in one second. A search that failed, or whose
-        runs are cheap, is worth one more look."""
-        baseline = self._baseline
-        sides = [
-            side for side in (baseline.good, baseline.bad) if baseline.plain_run(side).run.ending is RunEnding.EXITED
-        ]
-        if result.confirmed:
-            sides = [
-                side
-                for side in sides
-                if not side.build.compiler.uses_gpu and baseline.plain_run(side).run.seconds < 0.1
-            ]
-        runs = self._context.runner.map(lambda side: side.run(side.build.plain, baseline.timeout(side)), sides)
-        for side, run in zip(sides, runs, strict=True):
-            if not baseline.repeats(baseline.plain_run(side), run):
-                first = baseline.judge.differences(baseline.plain_run(side), run, 1)[0]
-                return f"The {side.name} side disagrees with itself: it gave '{first.good}', and later '{first.bad}'."
-        return None

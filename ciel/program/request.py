@@ -48,6 +48,10 @@ def make_job(folder: Path, given: Mapping[str, object], explain: bool = True) ->
     if args is None and sources and chosen and (folder / ARGUMENTS_FILE).is_file():
         args = read_arguments(folder / ARGUMENTS_FILE)
         chosen.append(f"the arguments in {ARGUMENTS_FILE}")
+    rules = Rules(**{key: settings[key] for key in _RULES if key in settings})
+    for name in rules.output_names:
+        if (folder / name).is_dir():
+            raise CielError(f"--output {name} is a folder; name each file in it that is to be compared")
     return Job(
         folder,
         good,
@@ -56,7 +60,7 @@ def make_job(folder: Path, given: Mapping[str, object], explain: bool = True) ->
         tuple(args or ()),
         compile_commands=_existing(folder, settings.get("compile_commands"), "--compile-commands"),
         stdin=_existing(folder, settings.get("stdin"), "--stdin"),
-        rules=Rules(**{key: settings[key] for key in _RULES if key in settings}),
+        rules=rules,
         files=tuple(_file_pattern(folder, pattern) for pattern in settings.get("files", ())),
         explain=explain,
         chosen=f"using {' and '.join(chosen)}" if chosen else "",

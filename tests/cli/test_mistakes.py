@@ -74,3 +74,31 @@ def test_a_variable_that_was_meant_for_the_run(ciel, write):
     done = ciel(write("a.c", MAIN), "compare", "--good", "CPATH=. gcc", "--bad", "OMP_NUM_THREADS=4 gcc")
     assert "OMP_NUM_THREADS in 'OMP_NUM_THREADS=4 gcc' is set for the compiler, not for the program" in done.stderr
     assert "CPATH" not in done.stderr
+
+
+def test_a_folder_as_an_output_file(ciel, write):
+    folder = write("a.c", MAIN)
+    (folder / "results").mkdir()
+    assert "--output results is a folder" in ciel(folder, "compare", *SIDES, "--output", "results").stderr
+
+
+@pytest.mark.parametrize(("label", "warned"), [("residual", True), ("elapsed", False)])
+def test_a_result_on_standard_error(ciel, write, label, warned):
+    folder = write("a.c", MAIN.replace("printf", f'fprintf(stderr, "{label} %g\\n", N * 1e-4); printf'))
+    done = ciel(folder, "compare", *SIDES)
+    assert done.returncode == 0
+    assert ("the sides differ on standard error" in done.stderr) is warned
+
+
+def test_a_seed_that_holds_still_for_two_runs(ciel, write, tmp_path_factory):
+    """As `srand(time(0))` does. Each side's first two runs here fall into one tick of its clock."""
+    source = """#include <stdio.h>
+    int main(int argc, char **argv) {
+        char name[4096];
+        snprintf(name, sizeof name, "%s/%d", argv[1], N);
+        FILE *clock = fopen(name, "a");
+        printf("mean %ld.5\\n", N + ftell(clock) / 2);
+        fputc(0, clock);
+    }"""
+    done = ciel(write("a.c", source), "compare", *SIDES, "--", str(tmp_path_factory.mktemp("clocks")))
+    assert done.stdout.startswith("unstable")
