@@ -147,6 +147,8 @@ def diff_command(old: Path, new: Path, json: str | None) -> None:
         for store in (before, after):
             if pending := store.count(pending=True):
                 _tell(f"{store.label} is from an unfinished run: {pending} are not evaluated yet")
+            if missing := store.missing_shards():
+                _tell(f"{store.label} is missing shards: {', '.join(missing)}")
         was, now = before.toolchain(), after.toolchain()
         for subject in sorted(was.keys() | now.keys()):
             if was.get(subject) != now.get(subject):
@@ -225,9 +227,7 @@ def _write_report(store: Store, report: Path) -> None:
     from ciel.report import corpus_page, folder
 
     programs = (row.document for row in store.rows())
-    page = corpus_page.render(
-        {"toolchain": store.toolchain(), "pending": store.count(pending=True), "programs": programs}
-    )
+    page = corpus_page.render({**export.scope(store), "programs": programs})
     written = folder.write(report, {folder.RESULT: lambda file: export.write_json(store, file), folder.PAGE: page})
     _tell(f"ciel: wrote {written}")
 

@@ -55,6 +55,8 @@ def table(store: Store) -> str:
         lines += [printable(f"{good}  against  {bad}"), *_aligned([names, *cells, total]), ""]
     if pending := store.count(pending=True):
         lines.append(f"{pending} more are not evaluated yet; the command that began the run resumes it.")
+    if missing := store.missing_shards():
+        lines.append(f"Missing shards, whose programs are not counted: {', '.join(missing)}")
     return "\n".join(lines).rstrip() or "There are no results."
 
 
@@ -74,9 +76,14 @@ def write_list(file: TextIO, head: Document, name: str, items: Iterable[Document
     return count
 
 
+def scope(store: Store) -> Document:
+    """What the results come from, and which are lacking."""
+    pending = store.count(pending=True)
+    return {"toolchain": store.toolchain(), "pending": pending, "missing_shards": store.missing_shards()}
+
+
 def write_json(store: Store, file: TextIO) -> None:
-    head = {"toolchain": store.toolchain(), "pending": store.count(pending=True), "summary": summary(store)}
-    write_list(file, head, "programs", (row.document for row in store.rows()))
+    write_list(file, {**scope(store), "summary": summary(store)}, "programs", (row.document for row in store.rows()))
 
 
 def write_csv(store: Store, file: TextIO) -> None:

@@ -123,6 +123,7 @@ def evaluate(
     """Yields each new result once it is stored, after how many results there are and how many there will be."""
     if changed := store.plan(plan.tasks(), plan.in_other_shard):
         tell(f"{changed} of the stored results are from programs that have since changed, and are set aside")
+    store.cover([(plan.shard.number, plan.shard.count)])
     unproven = {pair for pair in plan.pairs if not store.has_answer(*pair)}
     for pair in plan.pairs:
         # Where nothing has ever worked, the fault was more likely the machine's than the programs'.

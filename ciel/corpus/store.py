@@ -5,6 +5,7 @@ run had no use for, as their program changed or left, are kept but not `current`
 """
 
 import contextlib
+import itertools
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -18,6 +19,7 @@ from ciel.errors import CielError
 FORMAT = 1
 _APPLICATION = int.from_bytes(b"Ciel", "big")
 _PAGE = 256
+_SHARDS_NAMED = 100
 _KEY = "name, input, good, bad"
 _SCHEMA = (
     "CREATE TABLE toolchain (subject TEXT PRIMARY KEY, version TEXT NOT NULL)",
@@ -100,6 +102,29 @@ class Store:
         with self._transaction():
             self._database.execute("DELETE FROM results")
             self._database.execute("DELETE FROM toolchain")
+            self._database.execute("DROP TABLE IF EXISTS shards")
+
+    def cover(self, shards: Iterable[tuple[int, int]]) -> None:
+        """Note that runs of these shards, each a number and a count, have written here."""
+        with self._transaction():
+            self._database.execute("CREATE TABLE IF NOT EXISTS shards (number, count, PRIMARY KEY (number, count))")
+            self._database.executemany("INSERT OR IGNORE INTO shards VALUES (?, ?)", shards)
+
+    def missing_shards(self) -> list[str]:
+        """The first of those that no run has written here. None for a run under way, which shows its own shard, nor
+        where the programs were divided in more than one way."""
+        shards = self._shards()
+        if self._shown == _PLANNED or len(counts := {count for _, count in shards}) != 1:
+            return []
+        (count,) = counts
+        missing = (f"{number}/{count}" for number in range(1, count + 1) if (number, count) not in shards)
+        return list(itertools.islice(missing, _SHARDS_NAMED))
+
+    def _shards(self) -> set[tuple[int, int]]:
+        """Results that do not say pass for a whole run."""
+        if not self._value("SELECT count(*) FROM sqlite_master WHERE name = 'shards'"):
+            return {(1, 1)} if self._value("SELECT EXISTS (SELECT 1 FROM results)") else set()
+        return set(self._database.execute("SELECT number, count FROM shards"))
 
     def plan(self, tasks: Iterable[Task], in_other_shard: Callable[[str], bool]) -> int:
         """Make `tasks` the current rows, and the only ones this object shows. Returns how many of them stand in for
@@ -191,6 +216,7 @@ class Store:
             twice = f"SELECT name FROM results WHERE current GROUP BY {_KEY} HAVING count(*) > 1"
             if found := self._database.execute(twice).fetchone():
                 raise CielError(f"{other.label} is from another version of the program {found[0]}; run it again")
+        self.cover(other._shards())
 
     def _is_blank(self) -> bool:
         return not self._value("SELECT count(*) FROM sqlite_master") and not self._value("PRAGMA application_id")

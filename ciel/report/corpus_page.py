@@ -25,6 +25,13 @@ class _Culprit:
 
 
 @dataclass(frozen=True)
+class _Evidence:
+    kind: str
+    file: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True)
 class _Difference:
     good: str = ""
     bad: str = ""
@@ -39,6 +46,7 @@ class _Program:
     input: str | None = None
     class_: str | None = None
     culprits: tuple[_Culprit, ...] = ()
+    evidence: tuple[_Evidence, ...] = ()
     differences: tuple[_Difference, ...] = ()
     reason: str | None = None
     error: str | None = None
@@ -79,6 +87,7 @@ def render(document: Document) -> str:
         overall=_cell(verdicts),
         total=verdicts.total(),
         pending=int(document.get("pending", 0)),
+        missing_shards=[str(shard) for shard in document.get("missing_shards", ())],
         charts=[
             ("Verdicts", plots.bars(verdicts)),
             ("Causes, by culprit", plots.bars(causes)),

@@ -128,10 +128,24 @@ def test_shards_of_a_matrix_with_several_inputs_add_up_to_the_whole(lab):
     parts = [lab.results(lab.run(*COMPARE, "--shard", f"{k}/2", "--store", f"{k}.db")) for k in (1, 2)]
     assert [{each["name"] for each in part} for part in parts] == [{"a", "c"}, {"b"}]
     assert lab.results(lab.ciel("report", "2.db", "1.db", "--json", "-")) == whole
-    lab.ciel("merge", "1.db", "2.db", "--out", "merged.db")
+    assert "Missing" not in lab.ciel("merge", "1.db", "2.db", "--out", "merged.db").stdout
     assert lab.ciel("diff", "whole.db", "merged.db").stdout == "0 results changed\n"
     assert "0 to evaluate" in lab.run(*COMPARE, "--store", "merged.db").stderr
     assert lab.results(lab.run(*COMPARE, "--shard", "4/4")) == []
+
+
+def test_a_shard_that_never_ran_is_named(lab):
+    for name in "abc":
+        lab.add(name)
+    for k in (1, 3):
+        assert "Missing" not in lab.run(*COMPARE, "--shard", f"{k}/3", "--store", f"{k}.db").stderr
+    said = "Missing shards, whose programs are not counted: 2/3"
+    assert said in lab.ciel("merge", "1.db", "3.db", "--out", "merged.db").stdout
+    assert said in lab.ciel("report", "merged.db", "--report", "page").stdout
+    assert said in (lab.folder / "page/report.html").read_text()
+    assert json.loads((lab.folder / "page/result.json").read_text())["missing_shards"] == ["2/3"]
+    lab.run(*COMPARE, "--store", "merged.db")
+    assert "Missing" not in lab.ciel("report", "merged.db").stdout
 
 
 def test_a_flag_that_nothing_builds_with_stops_the_run_but_bad_programs_do_not(lab):

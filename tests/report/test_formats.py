@@ -127,3 +127,11 @@ def test_pages_stay_small(detected, evaluated):
     assert len(detect_page.render(detected(500))) < 600_000
     assert "There are no results" in corpus_page.render(evaluated(0))
     assert "Exceptions: none" in detect_page.render(detected(0))
+
+
+def test_the_corpus_page_places_a_bug():
+    sides = {side: {"configuration": side} for side in ("good", "bad")}
+    evidence = [{"kind": "signed-overflow", "file": "a.c", "line": 2}, {"kind": "uninitialised", "file": None}]
+    program = {"name": "p", "verdict": "not-floating-point", "evidence": evidence, **sides}
+    page = corpus_page.render({"programs": [program]})
+    assert "a.c:2</code>" in page and "signed-overflow" in page and "uninitialised" in page
