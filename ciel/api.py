@@ -1,4 +1,4 @@
-"""The Python interface. docs/python.md describes it."""
+"""The Python interface. docs/results.md describes it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
