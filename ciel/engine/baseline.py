@@ -145,7 +145,8 @@ def _require_work(baseline: Baseline) -> None:
     """Two sides that only refuse their arguments have not been seen to agree."""
     good, bad = baseline.good_run, baseline.bad_run
     if good.run.status and not (good.run.stdout or any(good.files.values())) and baseline.agree(good, bad):
+        place = "after --" if baseline.context.job.sources else "in --run"
         raise CielError(
-            f"both sides {good.run.describe()} and gave no output to compare. Check the program's arguments (after --, "
-            f"or in input.txt) and its input{last_words(good)}"
+            f"both sides {good.run.describe()} and gave no output to compare. Check the program's arguments ({place}) "
+            f"and its input{last_words(good)}"
         )

@@ -37,6 +37,7 @@ class Configuration:
             words = shlex.split(text)
         except ValueError as error:
             raise CielError(f"cannot read the configuration {text!r}: {str(error).lower()}") from None
+        _refuse_variables(words, text)
         environment = []
         while words and (words[0] in _LAUNCHERS or re.match(r"\w+=", words[0])):
             name, equals, value = words.pop(0).partition("=")
@@ -93,6 +94,17 @@ class Configuration:
         finished = runner.run([self.compiler, "--version"], env=self.env, timeout=60)
         lines = (finished.stdout + finished.stderr).decode(errors="replace").splitlines()
         return next((line.strip() for line in lines if re.search(r"\d+\.\d+", line)), "unknown version")
+
+
+def _refuse_variables(words: list[str], text: str) -> None:
+    """A compiler passes over `-I$HOME/include` in silence. `$ORIGIN`, which no shell sets, is the linker's own."""
+    for word in words:
+        for match in () if word.startswith("-D") else re.finditer(r"\$(?:\{?(\w+)\}?|\([\w-]*)", word):
+            if match[1] is None or match[1] in os.environ:
+                raise CielError(
+                    f"Ciel does not expand {match[0]} in {text!r}; write out its value, or put the configuration in "
+                    "double quotes so that your shell does"
+                )
 
 
 def _take_language(words: list[str], text: str) -> tuple[tuple[str, ...], Language | None]:

@@ -22,6 +22,8 @@ int main(void) {
     [
         (("--good", "gcc", "-O0", "--bad", "gcc", "-Ofast"), "-O0 is a compiler's flag; put it inside a quoted"),
         (("--good", "gcc -O0 a.c", "--bad", "gcc -O2 a.c"), "leave a.c out of 'gcc -O0 a.c'"),
+        (("--good", "gcc", "--bad", "gcc -I${PATH}/include", "a.c"), "does not expand ${PATH}"),
+        (("--good", "gcc", "--bad", "gcc $(pkg-config --libs gsl)", "a.c"), "does not expand $(pkg"),
         (SIDES, "more than one source defines main (a.c, b.c)"),
         ((*SIDES, "a.c", "--json", "input.txt"), "--json input.txt would overwrite a source file"),
         ((*SIDES, "a.c", "--patch", "Makefile"), "--patch Makefile would overwrite a source file"),

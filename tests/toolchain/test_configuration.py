@@ -36,3 +36,7 @@ def test_it_is_read_as_a_shell_reads_it(parse):
     configuration = parse("""A=1 ./cc -x c++ -DNAME='"a b"' -xHost""")
     assert configuration.flags == ('-DNAME="a b"', "-xHost")
     assert (configuration.env, configuration.language) == ({"A": "1"}, Language.CXX)
+
+
+def test_a_dollar_that_is_not_the_shells_is_kept():
+    assert Configuration.parse("gcc -Wl,-rpath,$ORIGIN -DNAME=$PATH").flags == ("-Wl,-rpath,$ORIGIN", "-DNAME=$PATH")
