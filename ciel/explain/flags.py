@@ -144,6 +144,9 @@ class FlagSearch:
                 for flag in optional
                 if flag in self._flags and not re.fullmatch(f"{_UNSAFE}|{_MACHINE}|-mfma|{_LEVEL}", flag)
             ]
+        idle = [flag for flag in _without(_LEVEL, optional) if not given_by(flag)]
+        if len(idle) > 1 and self._triggers(fewer := [flag for flag in flags if flag not in idle]):
+            flags, optional = fewer, [flag for flag in optional if flag not in idle]
         if len(left := _without(_LEVEL, optional)) == 1 and given_by(left[0]) & set(self._causes):
             optional = _matching(_LEVEL, optional)  # the one flag left is what gives the licence
         if self._family is NVCC or (self._family is GCC and self._causes == [Cause.CONTRACTION]):

@@ -99,6 +99,10 @@ def test_a_flag_that_the_user_gave_is_dropped_and_not_taken_back(write):
     ("bad", "trigger"),
     [
         ("gcc -O2 -g -fno-signed-zeros", "-fno-signed-zeros"),
+        (
+            "gcc -O2 -g -pipe -fno-plt -fexceptions -fno-common -fno-ident -funroll-loops -fwrapv -fno-signed-zeros",
+            "-fno-signed-zeros",
+        ),
         ("gcc -O2 -Xlinker --as-needed -fno-signed-zeros", "-fno-signed-zeros"),
         ("gcc -O2 --param max-unroll-times=2 -fno-signed-zeros", "-fno-signed-zeros"),
         pytest.param(
