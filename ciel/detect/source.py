@@ -4,7 +4,6 @@ import contextlib
 import math
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from ciel.detect import edits
@@ -12,7 +11,7 @@ from ciel.detect.checker import Checked, Checker, fewer_registers
 from ciel.engine.baseline import builder
 from ciel.engine.context import Context
 from ciel.engine.findings import left_out
-from ciel.engine.promoter import Promoter
+from ciel.engine.promoter import Alone, Promoter
 from ciel.engine.reading import Reader
 from ciel.engine.side import Side
 from ciel.errors import CielError
@@ -29,15 +28,6 @@ _LISTED = 5
 _SHORTEST_TIMEOUT = 10.0
 
 
-@dataclass(frozen=True)
-class _Alone:
-    """One side, where the promoter expects two."""
-
-    context: Context
-    good: Side
-    bad: Side
-
-
 class CheckedProgram:
     """The job's `bad` configuration, built both plainly and with checks."""
 
@@ -47,7 +37,7 @@ class CheckedProgram:
         self.side = side = Side("checked", builder(context)(context.job.bad), context)
         side.build.compiler.require_gpu()
         context.announce("reading the sources")
-        self._promoter = Promoter(_Alone(context, side, side), Reader(context.runner))
+        self._promoter = Promoter(Alone(side), Reader(context.runner))
         self._promoter.read({unit.key for unit in side.build.units})
         self._build([])
 

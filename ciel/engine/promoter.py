@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -31,6 +31,21 @@ class Sides(Protocol):
     def bad(self) -> Side: ...
 
 
+@dataclass(frozen=True)
+class Alone:
+    """One side, where the promoter expects two."""
+
+    good: Side
+
+    @property
+    def bad(self) -> Side:
+        return self.good
+
+    @property
+    def context(self) -> Context:
+        return self.good.context
+
+
 class Promoter:
     def __init__(self, baseline: Sides, reader: Reader) -> None:
         self._baseline, self._reader, self._context = baseline, reader, baseline.context
@@ -50,7 +65,7 @@ class Promoter:
             for side in (bad, good)
         }
         for side, chosen in views.items():
-            like = views[bad] if side is good else {}
+            like = {} if side is bad else views[bad]
             todo = [(view, side.name, like.get(key)) for key, view in chosen.items()]
             found = self._context.runner.map(lambda request: self._reader.read(*request), todo)
             self.readings[side] |= {view.unit: reading for view, reading in zip(chosen.values(), found, strict=True)}

@@ -60,6 +60,8 @@ class Branch:
     """It holds a jump statement."""
     if_finite: bool | None = None
     """For a test for NaN or infinity, its value for finite numbers."""
+    markable: tuple[int, int] | None = None
+    """The offsets of its condition, if that is an expression that can be wrapped."""
     parent: "Branch | None" = None
 
     @property
@@ -84,6 +86,7 @@ class Branch:
 @dataclass(eq=False)
 class Source:
     name: str
+    whole: str
     lines: list[str]
     branches: list[Branch] = field(default_factory=list)
     """By where they start, an outer one first."""
@@ -143,7 +146,7 @@ class Sources:
         except OSError:
             return None
         if text not in self._by_text:
-            self._by_text[text] = source = Source(self.name(file), lexer.NEWLINE.split(text))
+            self._by_text[text] = source = Source(self.name(file), text, lexer.NEWLINE.split(text))
             if not _FORTRAN.fullmatch(path.suffix):
                 source.branches = _Parser(source, text).branches()
         return self._by_text[text]
@@ -159,6 +162,8 @@ class _Parser:
         edges = [edge for start, end, _ in directives for edge in (start, end)]
         self._tokens = [token for token in lexer.tokens(text) if bisect.bisect(edges, token.start()) % 2 == 0]
         self._words = [*(token[0] for token in self._tokens), "}", "}", "}"]
+        starts = [token.start() for token in self._tokens]
+        self._after_pragma = {bisect.bisect(starts, start) for start, _, words in directives if words[:1] == ["pragma"]}
         self._lines = [0, *(newline.end() for newline in lexer.NEWLINE.finditer(text))]
         self._partner: dict[int, int] = {}
         self._block: dict[int, int] = {}
@@ -249,6 +254,8 @@ class _Parser:
             is_constant=self._words[extent.start + 1] == "constexpr" or "".join(words) in _CONSTANTS,
             has_exit=bisect.bisect(self._exits, extent.start) < bisect.bisect_left(self._exits, extent.stop),
         )
+        if kind is not Kind.SWITCH and yes and not branch.is_constant and self._is_expression(condition):
+            branch.markable = begin, end
         while len(words) > 2 and words[0] == "(" and self._partner[condition.start] == condition.stop - 1:
             words, condition = words[1:-1], condition[1:-1]
         if (call := _CLASSIFIER.match(" ".join(words))) and self._after(
@@ -258,6 +265,15 @@ class _Parser:
         elif len(words) == 3 and words[0] == words[2] and words[1] in ("==", "!="):
             branch.if_finite = words[1] == "=="
         return branch
+
+    def _is_expression(self, condition: range) -> bool:
+        """It is not in `if (auto x = f())`, `if (init; test)` or `for (x : xs)`."""
+        index, words = condition.start, []
+        while index < condition.stop:
+            words.append(self._words[index])
+            index = self._after(index)
+        declares = "=" in words[2:] and sum(word.isidentifier() for word in words[: words.index("=", 2)]) > 1
+        return not (declares or ";" in words or words.count(":") > words.count("?"))
 
     def _if(self, index: int) -> Branch | None:
         opening = index + 1 + (self._words[index + 1] == "constexpr")
@@ -297,6 +313,8 @@ class _Parser:
         if len(marks) == 2 and marks[0] + 1 < marks[1]:
             condition = range(marks[0] + 1, marks[1])
         branch = self._branch(kind, range(index, end), [self._span(index, body)], condition, range(body, end))
+        if index in self._after_pragma:  # OpenMP prescribes the form of its loops
+            branch.markable = None
         if len(marks) == 2:
             branch.step = self._span(marks[1] + 1, body - 1)
         return branch

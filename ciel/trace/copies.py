@@ -266,12 +266,35 @@ class Copy:
         marked = self._function.statement_blocks.get(branch.extent[0], set()) & self._function.blocks_run[self._scope]
         if not all(any(self._leads_to(number, test) for test in tests) for number in marked if self._marks([number])):
             yield Hindrance.PARTLY
-        allowed = {branch, *branch.ancestors}
-        for number in (number for test in tests for number in self._function.controllers.get(test.head, ())):
-            node, owner = self._nodes[number], self._owner(number)
-            is_own = any(scope is self._scope for _, scope in node.operations[-1].frames)
-            if is_own and node.block.exit is Exit.BRANCH and not (owner and (owner in allowed or owner.has_exit)):
-                yield Hindrance.BYPASSED
+        controllers = {number for test in tests for number in self._function.controllers(test.head) - test.blocks}
+        if not all(self._may_skip(number) for number in controllers if self._nodes[number].block.exit is Exit.BRANCH):
+            yield Hindrance.BYPASSED
+        if branch.leaves and self._scope.is_optimised and any(map(self._follows_rest, tests)):
+            yield Hindrance.ROTATED
+
+    def _may_skip(self, number: int) -> bool:
+        """Whether the source too lets a block's jump skip the branch. If not, the compiler knew the outcome on one
+        of its paths, as after `x = missing ? 0 : y`. The jump may stand in a caller that the branch is inlined in."""
+        calls = {scope.parent: scope.call for scope in self._scope.chain}
+        for position, scope in self._nodes[number].operations[-1].frames:
+            if scope is self._scope:
+                owner = self._owner(number)
+                return bool(owner and (owner.has_exit or owner in (self._branch, *self._branch.ancestors)))
+            if call := calls.get(scope):
+                owner = self._sources.tested_at(position)
+                is_around = owner and (owner.has_exit or holds(owner.extent, (call.line, call.column)))
+                return bool(is_around) or self._sources.is_installed(call.file)
+        return True
+
+    def _follows_rest(self, test: _Test) -> bool:
+        """Whether each turn of the loop starts with the code after `if (...) break;`, so that the first test is gone.
+        Arithmetic that the test does not need may only have been lifted above it."""
+        function, header = self._function, self._function.loop_around(test.head)
+        earlier = (n for n in function.loops[header] if function.dominates(n, test.head)) if header else ()
+        work = [operation for operation in self._operations(earlier, self._branch.no) if _is_work(operation)]
+        if any(not (o.category and o.category.role is Role.ARITHMETIC) for o in work):
+            return True
+        return self._compares_floats(test.head) and any(o in work for o in _deciding(self._nodes[test.head].operations))
 
     def _leads_to(self, number: int, test: _Test) -> bool:
         function = self._function

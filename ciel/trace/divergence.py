@@ -7,7 +7,7 @@ took the same path. So a mismatch is named only with evidence against that. Othe
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from ciel.trace.branches import Branch, Kind, Sources
 from ciel.trace.evidence import Hindrance, Reading
 from ciel.trace.result import Divergence, Undecided
 from ciel.trace.side import Call, TracedSide
-from ciel.trace.streams import Comparison, Moment, Outcome, Streams, Tally
+from ciel.trace.streams import Comparison, Moment, Outcome, Sign, Streams, Tally
 
 Sides = tuple[TracedSide, TracedSide]
 _FINITE_MATH = re.compile(
@@ -32,7 +32,26 @@ class Candidate:
     branch: Branch
     thread: str
     moments: tuple[Moment | None, Moment | None]
-    """None on a side whose compiler deleted the test."""
+    """None on a side whose jumps do not show it."""
+    deleted_on: int | None = None
+    marks: tuple[Moment, Moment] | None = None
+    """Where the sides part once they are rebuilt with marks in the branch."""
+    iteration: int | None = None
+    """As the marks count it, if they can."""
+    function: str | None = None
+    """Of a branch that has no instruction of its own in either real build."""
+
+    @property
+    def place(self) -> tuple[Branch, str]:
+        return self.branch, self.thread
+
+    def evaluation(self, moment: Moment) -> int:
+        """Jumps count the first turn of each visit to a `do` loop, though no test comes before it."""
+        return moment.evaluation - (moment.visit if self.branch.kind is Kind.DO else 0)
+
+    def is_at_marks(self, index: int) -> bool:
+        moment, mark = self.moments[index], self.marks and self.marks[index]
+        return bool(moment and mark and (self.evaluation(moment), moment.outcome) == (mark.evaluation, mark.outcome))
 
 
 @dataclass(frozen=True)
@@ -41,36 +60,50 @@ class Findings:
     divergence: Divergence | None
     compared: int
     undecided: tuple[Undecided, ...]
+    marked: int
+    """How many of those compared needed marks."""
+
+
+def compare(
+    streams: Streams, branches: Sequence[Branch], signs: Sequence[list[list[Sign]]], traces: Sequence[Path]
+) -> dict[Branch, Comparison]:
+    numbers: dict[Branch | None, int] = {branch: number for number, branch in enumerate(branches)}
+    loops = [numbers.get(branch if branch.is_loop else branch.loop) for branch in branches]
+    return dict(zip(branches, streams.compare(traces, signs, loops), strict=True))
 
 
 class Search:
     def __init__(self, sides: Sides, sources: Sources, streams: Streams, outputs_differ: bool) -> None:
         self._sides, self._sources, self._streams, self._outputs_differ = sides, sources, streams, outputs_differ
         self._branches = list(dict.fromkeys(branch for side in sides for branch in side.readings.branches))
+        entered = (branch for side in sides for branch in side.readings.entered)
+        self.ran = list(dict.fromkeys((*self._branches, *entered)))
+        """Also those that have no jump on either side."""
         self._threads = [thread for thread in sides[0].recording.traces if thread in sides[1].recording.traces]
         self._doubted: dict[Branch, str] = {}
         self._comparisons = {
             thread: self._compare(sides, [side.recording.traces[thread] for side in sides]) for thread in self._threads
         }
 
-    def findings(self) -> Findings:
-        candidate = next(filter(None, map(self._earliest, self._threads)), None)
-        undecided, compared = [], 0
-        for branch in self._branches:
-            if (candidate and branch is candidate.branch) or not self._ran_before(candidate, self._blocks(branch)):
-                continue
-            if reason := self._obstacle(branch) or self._reason(branch, candidate):
-                function, floating = self._reading(branch).scope.name, self._is_floating(branch)
-                undecided.append(
-                    Undecided(branch.source.name, branch.start[0], function, branch.condition, reason, floating)
-                )
-            else:
-                compared += 1
-        undecided += self._jumpless(candidate)
+    def findings(self, candidate: Candidate | None = None, alike: Collection[Branch] = ()) -> Findings:
+        """Marks may give the `candidate`, and show other branches to be `alike` up to it."""
+        candidate = candidate or next(filter(None, map(self._earliest, self._threads)), None)
+        reasons = {
+            branch: self._obstacle(branch) or self._reason(branch, candidate)
+            for branch in self._branches
+            if self._ran_before(candidate, self._blocks(branch))
+        } | dict.fromkeys(self._jumpless(candidate), f"on both sides, {Hindrance.REMOVED.value}")
+        if candidate:
+            reasons.pop(candidate.branch, None)
+        undecided = [self._undecided(b, reason) for b, reason in reasons.items() if reason and b not in alike]
+        compared, marked = len(reasons) - len(undecided), sum(map(bool, reasons.values())) - len(undecided)
         undecided += self._strays(candidate, {(item.file, item.line) for item in undecided})
         undecided.sort(key=lambda item: (not item.floating_point, item.file, item.line))
         divergence = self._divergence(candidate, is_first=not undecided) if candidate else None
-        return Findings(candidate, divergence, compared, tuple(undecided))
+        return Findings(candidate, divergence, compared, tuple(undecided), marked)
+
+    def may_be_floating(self, branch: Branch) -> bool:
+        return self._is_floating(branch) or not (branch.is_loop or any(r.signs for r in self._readings(branch)))
 
     def doubt(self, branch: Branch, reason: str) -> None:
         """Rule a branch out as the divergence."""
@@ -84,18 +117,38 @@ class Search:
             return True
         return sum(again.totals) >= moment.evaluation and not again.mismatch.evaluation
 
+    def locate(self, branch: Branch, thread: str, index: int, trace: Path, signs: list[Sign]) -> Moment | None:
+        """Where one side's jumps first show another outcome than the `signs` of another `trace`."""
+        side = self._sides[index]
+        if branch not in side.readings.branches or thread not in side.recording.traces:
+            return None
+        table = [self._signs(side), [signs if other is branch else [] for other in self._branches]]
+        return (
+            compare(self._streams, self._branches, table, [side.recording.traces[thread], trace])[branch]
+            .sides[0]
+            .mismatch
+        )
+
+    def _signs(self, side: TracedSide) -> list[list[Sign]]:
+        readings = (side.readings.branches.get(branch) for branch in self._branches)
+        return [reading.signs if reading and not reading.obstacle else [] for reading in readings]
+
     def _compare(self, sides: Sides, traces: Sequence[Path]) -> dict[Branch, Comparison]:
-        readings = [[side.readings.branches.get(branch) for branch in self._branches] for side in sides]
-        signs = [[reading.signs if reading and not reading.obstacle else [] for reading in row] for row in readings]
-        numbers: dict[Branch | None, int] = {branch: number for number, branch in enumerate(self._branches)}
-        loops = [numbers.get(branch if branch.is_loop else branch.loop) for branch in self._branches]
-        return dict(zip(self._branches, self._streams.compare(traces, signs, loops), strict=True))
+        return compare(self._streams, self._branches, [self._signs(side) for side in sides], traces)
 
     def _readings(self, branch: Branch) -> list[Reading]:
         return [side.readings.branches[branch] for side in self._sides if branch in side.readings.branches]
 
     def _reading(self, branch: Branch) -> Reading:
         return self._readings(branch)[0]
+
+    def _function(self, branch: Branch) -> str:
+        entered = (side.readings.entered[branch][0] for side in self._sides if branch in side.readings.entered)
+        return self._reading(branch).scope.name if self._readings(branch) else next(entered)
+
+    def _undecided(self, branch: Branch, reason: str) -> Undecided:
+        place = branch.source.name, branch.start[0], self._function(branch)
+        return Undecided(*place, branch.condition, reason, self._is_floating(branch))
 
     def _is_floating(self, branch: Branch) -> bool:
         return any(reading.is_floating for reading in self._readings(branch))
@@ -104,7 +157,7 @@ class Search:
         return [reading.blocks if (reading := side.readings.branches.get(branch)) else set() for side in self._sides]
 
     def _ran_before(self, candidate: Candidate | None, blocks: Sequence[set[int]]) -> bool:
-        if candidate is None:
+        if candidate is None or not any(candidate.moments):
             return True
         pairs = zip(self._sides, candidate.moments, blocks, strict=True)
         return any(moment and side.arrival(candidate.thread, found) < moment.time for side, moment, found in pairs)
@@ -119,7 +172,7 @@ class Search:
 
     def _reason(self, branch: Branch, candidate: Candidate | None) -> str | None:
         """Why a branch that both sides show cannot be said to agree up to the divergence."""
-        if candidate is None:
+        if candidate is None or not any(candidate.moments):
             tallies = (found[branch].sides for found in self._comparisons.values())
             is_uneven = any(good.totals != bad.totals for good, bad in tallies)
             return self._doubted.get(branch, "one side tests it more often than the other" if is_uneven else None)
@@ -159,7 +212,9 @@ class Search:
             return None
         if not other.scopes:
             return None
-        return Candidate(branch, thread, (moment, None) if present == [0] else (None, moment))
+        return Candidate(
+            branch, thread, (moment, None) if present == [0] else (None, moment), deleted_on=1 - present[0]
+        )
 
     def _doubts(self, branch: Branch, *only: Hindrance) -> Iterator[str]:
         for side in reversed(self._sides):
@@ -267,17 +322,16 @@ class Search:
                 if is_gone and (is_twin or _are_adjacent(branch, candidate.branch)):
                     yield f"on the {other.subject.name} side, its test may stand for line {branch.start[0]} too"
 
-    def _jumpless(self, candidate: Candidate | None) -> Iterator[Undecided]:
+    def _jumpless(self, candidate: Candidate | None) -> Iterator[Branch]:
         """The branches that ran and show on neither side. In code that is not optimised, such a one is constant."""
         if not all(any(scope.is_optimised for scope in side.scopes) for side in self._sides):
             return
         good, bad = (side.readings.entered for side in self._sides)
         shown = set(self._branches)
-        for branch, (function, _) in (bad | good).items():
+        for branch in bad | good:
             blocks = [found[branch][1] if branch in found else set() for found in (good, bad)]
             if branch not in shown and not branch.is_constant and self._ran_before(candidate, blocks):
-                reason = f"on both sides, {Hindrance.REMOVED.value}"
-                yield Undecided(branch.source.name, branch.start[0], function, branch.condition, reason, False)
+                yield branch
 
     def _strays(self, candidate: Candidate | None, listed: set[tuple[str, int]]) -> Iterator[Undecided]:
         for index, side in enumerate(self._sides):
@@ -288,33 +342,34 @@ class Search:
                     reason = "the code chooses here, but the text has no if, loop or ?: that Ciel can read"
                     yield Undecided(*place, scope.name, "", reason, False)
 
-    def _divergence(self, candidate: Candidate, is_first: bool) -> Divergence:
+    def _iteration(self, candidate: Candidate) -> int | None:
         branch = candidate.branch
-        moments = [(side, moment) for side, moment in zip(self._sides, candidate.moments, strict=True) if moment]
-        loop = branch if branch.is_loop else branch.loop
-        counters = ((side.readings.branches.get(loop) if loop else None, moment) for side, moment in moments)
-        counted = [(r, moment) for r, moment in counters if r and not r.obstacle and not r.doubts and moment.iteration]
-        good, bad = (bool(moment.outcome if moment else branch.if_finite) for moment in candidate.moments)
-        deleted = [side.subject.name for side, moment in zip(self._sides, candidate.moments, strict=True) if not moment]
-        # Unrolling can only lower a count.
-        evaluation, iteration = moments[0][1].evaluation, max((m.iteration for _, m in counted), default=None)
-        if branch.kind is Kind.DO:  # each visit's first turn is counted, though no test comes before it
-            evaluation, iteration = evaluation - moments[0][1].visit, iteration and iteration - 1
+        loop, counts = branch if branch.is_loop else branch.loop, []
+        for side, moment in zip(self._sides, candidate.moments, strict=True):
+            reading = side.readings.branches.get(loop) if loop else None
+            if reading and not reading.obstacle and not reading.doubts and moment and moment.iteration:
+                counts.append(moment.iteration - (branch.kind is Kind.DO))
+        return max(counts, default=None)  # unrolling can only lower a count
+
+    def _divergence(self, candidate: Candidate, is_first: bool) -> Divergence:
+        branch, marks, deleted = candidate.branch, candidate.marks, candidate.deleted_on
+        good, bad = (bool(moment.outcome if moment else branch.if_finite) for moment in marks or candidate.moments)
         return Divergence(
             file=branch.source.name,
             line=branch.start[0],
             column=branch.start[1],
-            function=self._reading(branch).scope.name,
-            kind="deleted" if deleted else "flipped",
+            function=candidate.function or self._function(branch),
+            kind="flipped" if deleted is None else "deleted",
             condition=branch.condition,
             source=branch.source.text(branch.start[0]),
             thread=candidate.thread,
-            evaluation=evaluation,
-            iteration=iteration,
+            evaluation=marks[0].evaluation if marks else candidate.evaluation(next(filter(None, candidate.moments))),
+            iteration=candidate.iteration or self._iteration(candidate),
             good=good,
             bad=bad,
-            deleted_on=deleted[0] if deleted else None,
+            deleted_on=None if deleted is None else self._sides[deleted].subject.name,
             is_first=is_first,
+            is_confirmed=marks is not None,
         )
 
 

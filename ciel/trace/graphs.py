@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -127,15 +127,26 @@ class Function:
         """The header of the innermost one."""
         return next((header for header, body in self.loops.items() if number in body), None)
 
+    def controllers(self, number: int) -> set[int]:
+        """The blocks whose jumps decided in this run, directly or through each other, whether a block ran: at all, or
+        in one turn of its loop."""
+        graphs = (self._control(None), self._control(self.loop_around(number)))
+        return {found for graph in graphs if number in graph for found in nx.descendants(graph, number)}
+
     @functools.cached_property
-    def controllers(self) -> dict[int, set[int]]:
-        """For each block, those whose jumps decided in this run whether it ran."""
-        backward = nx.DiGraph((b, a) for a, b, count in self.graph.edges(data="count") if count)
-        ran = (number for number, node in self.nodes.items() if node.count)
-        ends = [number for number in ran if number not in backward or not backward.in_degree(number)]
-        backward.add_node(OUTSIDE)
-        backward.add_edges_from((OUTSIDE, number) for number in ends)
-        return dict(nx.dominance_frontiers(backward, OUTSIDE))
+    def _control(self) -> Callable[[int | None], Graph]:
+        """Control dependence in the whole function, or in one turn of the loop with a header."""
+
+        @functools.cache
+        def control(header: int | None) -> Graph:
+            edges = self.graph.out_edges(self.nodes if header is None else self.loops[header], data="count")
+            backward = nx.DiGraph((OUTSIDE if b == header else b, a) for a, b, count in edges if count)
+            ends = [number for number in backward if number != OUTSIDE and not backward.in_degree(number)]
+            backward.add_node(OUTSIDE)
+            backward.add_edges_from((OUTSIDE, number) for number in ends)
+            return nx.DiGraph(nx.dominance_frontiers(backward, OUTSIDE))
+
+        return control
 
     def reach(self, start: int, stops: Iterable[int]) -> set[int]:
         """The blocks that can follow `start`, and itself, without entering one of `stops`."""

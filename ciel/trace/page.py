@@ -48,6 +48,8 @@ def render(result: TraceResult) -> str:
         result=result,
         headline=terminal.headline(result),
         account=terminal.account(result.divergence) if result.divergence else "",
+        assurance=terminal.assurance(result.divergence) if result.divergence else "",
+        alike=terminal.alike(result),
         ranked=ranked,
         groups=terminal.groups(result),
         graphs=[(function, _draw(function.good_graph), _draw(function.bad_graph)) for function in drawn],

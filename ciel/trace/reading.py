@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ciel.trace.blocks import Exit
 from ciel.trace.branches import Branch, Kind, Sources
 from ciel.trace.copies import Copy, guards_root
-from ciel.trace.debuginfo import Scope
+from ciel.trace.debuginfo import Position, Scope
 from ciel.trace.evidence import Hindrance, Reading, UnreadableError
 from ciel.trace.graphs import Function, Operation
 from ciel.trace.instructions import COMPARES
@@ -86,8 +86,15 @@ def _note_entered(function: Function, sources: Sources, found: Readings) -> None
         names = {position: scope.name for operation in node.operations for position, scope in operation.frames}
         for position in dict.fromkeys((*names, *node.statements)):
             if position and position.column and (source := sources.of(position.file)):
+                name = names.get(position) or _nearest(names, position) or function.name
                 for branch in source.around((position.line, position.column)):
-                    found.entered.setdefault(branch, (names.get(position, function.name), set()))[1].add(number)
+                    found.entered.setdefault(branch, (name, set()))[1].add(number)
+
+
+def _nearest(names: Mapping[Position | None, str], statement: Position) -> str | None:
+    """The function of a statement that has no instruction, which may be an inlined one."""
+    near = [position for position in names if position and position.file == statement.file]
+    return names[min(near, key=lambda position: abs(position.line - statement.line))] if near else None
 
 
 def _choices(function: Function) -> Iterator[tuple[int, Operation, bool]]:

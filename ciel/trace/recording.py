@@ -4,7 +4,7 @@ import fnmatch
 import os
 import re
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from ciel.toolchain.process import Ending, Finished, Runner
 from ciel.trace import natives
 from ciel.trace.binary import read_binary
 from ciel.trace.blocks import Code, split
+from ciel.trace.branches import Branch
 from ciel.trace.plan import make_plan
 from ciel.trace.streams import Streams
 
@@ -42,6 +43,8 @@ class Subject:
     """The user's folder."""
     stdin: Path | None = None
     flags: tuple[str, ...] = ()
+    marked: Callable[[Sequence[Branch]], Program] | None = None
+    """Builds it again with marks in these branches. None if Ciel did not build it."""
 
 
 @dataclass(frozen=True)

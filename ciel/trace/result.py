@@ -24,7 +24,9 @@ class Divergence:
     """The condition's value on each side. Where the test is deleted, the value that the compiler assumed."""
     deleted_on: str | None
     is_first: bool
-    """False if a branch that could not be compared ran before it."""
+    """False if a branch that could not be compared may have run before it."""
+    is_confirmed: bool
+    """Both sides, rebuilt with marks in the branch, printed the same as before and showed this."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,8 @@ class TraceResult:
     outputs_differ: bool
     compared: int
     """How many source branches were compared and agree, up to any divergence."""
+    marked: int
+    """How many of those could be compared only in builds with marks."""
     undecided: tuple[Undecided, ...]
     functions: tuple[FunctionChange, ...]
     concepts: tuple[Concept, ...]

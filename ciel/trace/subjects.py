@@ -7,12 +7,14 @@ from pathlib import Path
 
 from ciel.engine.baseline import builder
 from ciel.engine.context import Context
+from ciel.engine.side import Side
 from ciel.errors import CielError
 from ciel.program.build import Program
 from ciel.program.job import Job
 from ciel.program.workspace import Limits, Workspace
 from ciel.toolchain.process import Runner
 from ciel.trace.binary import require_traceable
+from ciel.trace.marks import Marker
 from ciel.trace.recording import Subject
 
 _LIMITS = Limits(files=2000, size=256 << 20)
@@ -21,9 +23,9 @@ _LIMITS = Limits(files=2000, size=256 << 20)
 def built(job: Job, runner: Runner) -> tuple[list[Subject], list[str]]:
     """Also returns what the user should know about the builds."""
     good, bad = (replace(side, flags=(*side.flags, "-g")) for side in (job.good, job.bad))
-    build = builder(Context(replace(job, good=good, bad=bad), runner))
+    context = Context(replace(job, good=good, bad=bad), runner)
     subjects, notes = [], []
-    for name, side in zip(("good", "bad"), runner.map(build, (good, bad)), strict=True):
+    for name, side in zip(("good", "bad"), runner.map(builder(context), (good, bad)), strict=True):
         side.compiler.require_gpu()
         configuration = side.compiler.configuration
         if job.sources:
@@ -41,6 +43,7 @@ def built(job: Job, runner: Runner) -> tuple[list[Subject], list[str]]:
                 job.folder,
                 job.stdin,
                 configuration.flags,
+                Marker(Side(name, side, context)).program,
             )
         )
     return subjects, notes

@@ -46,6 +46,17 @@ def account(divergence: Divergence) -> str:
     return f"{when}, the condition is {values['good']} on the good side and {values['bad']} on the bad side."
 
 
+def assurance(divergence: Divergence) -> str:
+    if divergence.is_confirmed:
+        return "Confirmed: both sides, rebuilt with marks in the branch, print what they did and show this."
+    return "Not confirmed by a rebuild: this is read from line tables, which an optimiser can make misleading."
+
+
+def alike(result: TraceResult) -> str:
+    marked = f" ({result.marked:,} in builds with marks)" if result.marked else ""
+    return f"{count(result.compared, 'branch', 'es')} compared and alike{marked}"
+
+
 def groups(result: TraceResult) -> list[Concept]:
     """The concepts that several functions share, the most specific first."""
     shared = (concept for concept in result.concepts if concept.attributes and len(concept.functions) > 1)
@@ -74,6 +85,7 @@ def _divergence(result: TraceResult) -> Iterator[str]:
         )
         yield style(f"{found.line:>5} | ", dim=True) + _short(found.source.expandtabs(4))
         yield f"  {account(found)}"
+        yield f"  {assurance(found)}"
 
 
 def _undecided(result: TraceResult) -> Iterator[str]:
@@ -81,9 +93,7 @@ def _undecided(result: TraceResult) -> Iterator[str]:
         return
     branches = count(len(result.undecided), "branch", "es")
     yield (
-        f"It may not be the first: {branches} before it cannot be told."
-        if result.divergence
-        else f"{branches} cannot be told:"
+        f"It may not be the first: {branches} cannot be told." if result.divergence else f"{branches} cannot be told:"
     )
     for item in result.undecided[:_SHOWN]:
         condition = f" {_short(item.condition, 40)}:" if item.condition else ""
@@ -123,4 +133,4 @@ def _notes(result: TraceResult) -> Iterator[str]:
         yield "Standard output and exit status agree."
     yield from (f"note: {printable(note)}" for note in result.notes)
     blocks = f"{result.good.blocks:,} and {result.bad.blocks:,} blocks traced"
-    yield style(f"{count(result.compared, 'branch', 'es')} compared and alike, {blocks}", dim=True)
+    yield style(f"{alike(result)}, {blocks}", dim=True)

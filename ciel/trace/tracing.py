@@ -11,11 +11,12 @@ from ciel.oracle import Observation, Rules, calibrate
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.process import Ending, Finished, Runner
 from ciel.trace.branches import Sources
-from ciel.trace.divergence import Findings, Search
+from ciel.trace.confirmation import Confirmation, Runs
+from ciel.trace.divergence import Search
 from ciel.trace.lattice import concepts
 from ciel.trace.listing import listing
 from ciel.trace.ranking import rank
-from ciel.trace.recording import Recorder, Recording, Subject, Survey
+from ciel.trace.recording import Recorder, Subject, Survey
 from ciel.trace.result import SideSummary, TraceResult
 from ciel.trace.side import TracedSide, analyse
 
@@ -24,8 +25,6 @@ _SLOWDOWN = 20
 _HANG_SECONDS = 2.0
 """The least time for which a side that never ends is traced."""
 _SHORTEST_TIMEOUT = 10.0
-_QUICK_SECONDS, _QUICK_REPEATS = 0.5, 5
-"""A short run has few outcomes, which chance repeats easily, and costs little to run again."""
 _FOLDED_LINES = 300
 _SANITIZER = re.compile(r"runtime does not come first in initial library list")
 
@@ -53,23 +52,20 @@ def trace(
     announce("running both sides")
     surveys = _surveys(subjects, options, recorder)
     usual = max(survey.run.seconds for survey in surveys if survey.run.ending is not Ending.TIMED_OUT)
-
-    def record(index: int) -> Recording:
-        hangs = surveys[index].run.ending is Ending.TIMED_OUT
-        limit = max(_HANG_SECONDS if hangs else options.timeout, _SLOWDOWN * usual)
-        return recorder.record(subjects[index], surveys[index], limit)
-
+    hangs = [survey.run.ending is Ending.TIMED_OUT for survey in surveys]
+    limits = [max(_HANG_SECONDS if hang else options.timeout, _SLOWDOWN * usual) for hang in hangs]
     announce("tracing")
-    recordings = runner.map(record, range(2))
+    recordings = runner.map(lambda n: recorder.record(subjects[n], surveys[n], limits[n]), range(2))
     announce("reading the traces")
     sources = Sources(tuple(subject.root for subject in subjects))
     edges = runner.map(lambda made: {name: recorder.streams.count(p) for name, p in made.traces.items()}, recordings)
     good, bad = (analyse(subjects[n], surveys[n], recordings[n], edges[n], sources) for n in range(2))
-    outputs_differ, troubles = _outputs(good, bad, options.rules)
+    agree, troubles = _judge(good, bad, options.rules)
+    outputs_differ = not agree(good.survey.run, bad.survey.run)
     announce("comparing")
     search = Search((good, bad), sources, recorder.streams, outputs_differ)
-    is_quick = all(recording.run.seconds < _QUICK_SECONDS for recording in recordings)
-    findings = _confirmed(search, lambda: runner.map(record, [0, 1] * (_QUICK_REPEATS if is_quick else 1)))
+    announce("confirming")
+    findings = Confirmation(search, (good, bad), Runs(recorder, runner, limits, agree), outputs_differ).findings()
     branch = findings.candidate.branch if findings.candidate else None
     readings = (side.readings.branches.get(branch) if branch else None for side in (good, bad))
     functions = rank((good, bad), sources, [reading.blocks if reading else () for reading in readings])
@@ -84,6 +80,7 @@ def trace(
         findings.divergence,
         outputs_differ,
         findings.compared,
+        findings.marked,
         findings.undecided,
         tuple(functions),
         tuple(concepts([(function.function, function.attributes) for function in functions])),
@@ -124,16 +121,15 @@ def _last(run: Finished) -> str:
     return "".join(f"\n  {line[:300]}" for line in run.errors.strip().splitlines()[-5:])
 
 
-def _outputs(good: TracedSide, bad: TracedSide, rules: Rules) -> tuple[bool, list[str]]:
-    """Whether the sides' outputs differ, with timings masked, and what is amiss with their runs."""
+def _judge(good: TracedSide, bad: TracedSide, rules: Rules) -> tuple[Callable[[Finished, Finished], bool], list[str]]:
+    """Tells whether two runs agree, with timings masked. Also returns what is amiss with the sides' runs."""
     runs = [[Observation(side.survey.run), Observation(side.recording.run)] for side in (good, bad)]
     troubles = list(_troubles(good)) + list(_troubles(bad))
-    if _ending(good.survey.run) != _ending(bad.survey.run):
-        return True, troubles
-    judge = calibrate(rules, runs[0], runs[1])
-    if judge.unstable or judge.noisy:
+    ends_alike = _ending(good.survey.run) == _ending(bad.survey.run)
+    judge = calibrate(rules, runs[0], runs[ends_alike])
+    if ends_alike and (judge.unstable or judge.noisy):
         troubles.append("the output differs between a plain and a traced run of one side; is the program repeatable?")
-    return not judge.agree(runs[0][0], runs[1][0]), troubles
+    return lambda a, b: _ending(a) == _ending(b) and judge.agree(Observation(a), Observation(b)), troubles
 
 
 def _ending(run: Finished) -> tuple[Ending, int]:
@@ -149,22 +145,6 @@ def _troubles(side: TracedSide) -> Iterator[str]:
         yield f"the {name} side {plain.describe()}" + "".join(f", and last said: {line[:300]}" for line in said)
     if not side.recording.traces:
         yield f"the {name} side left no trace"
-
-
-def _confirmed(search: Search, record_again: Callable[[], list[Recording]]) -> Findings:
-    """A branch that goes another way between two runs of one side says nothing about the builds.
-
-    `record_again` gives recordings of the good and the bad side in turn.
-    """
-    findings, again = search.findings(), None
-    while candidate := findings.candidate:
-        again = again or record_again()
-        traces = [recording.traces.get(candidate.thread) for recording in again]
-        if all(found and search.repeats(candidate, index % 2, found) for index, found in enumerate(traces)):
-            break
-        search.doubt(candidate.branch, "it goes different ways in two runs of one side")
-        findings = search.findings()
-    return findings
 
 
 def _summary(side: TracedSide, options: Options, recorder: Recorder, sources: Sources) -> SideSummary:

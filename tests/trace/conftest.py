@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -40,3 +41,13 @@ def traced(runner, subjects):
         return trace(subjects(folder, good, bad, **given), options or Options(), runner)
 
     return traced
+
+
+@pytest.fixture
+def unmarked(runner, subjects):
+    """Reads the line tables alone, as for existing executables."""
+
+    def unmarked(folder, good, bad, **given):
+        return trace([replace(side, marked=None) for side in subjects(folder, good, bad, **given)], Options(), runner)
+
+    return unmarked

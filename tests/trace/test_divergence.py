@@ -23,6 +23,7 @@ def test_the_kettle_takes_one_step_more(traced):
     found = case(traced, "kettle-cooling").divergence
     assert (found.file, found.line, found.function, found.kind) == ("cooling.c", 48, "main", "flipped")
     assert (found.iteration, found.good, found.bad, found.is_first) == (11, False, True, True)
+    assert found.is_confirmed
 
 
 def test_the_weather_station_lost_its_test_for_nan(traced):
@@ -35,8 +36,10 @@ def test_the_weather_station_lost_its_test_for_nan(traced):
     ("flip", "evaluation", "good"),
     [(1, 4, False), (2, 2, True), (3, 2, True), (4, 3, True), (5, 4, True), (6, 7, False), (7, 3, True)],
 )
-def test_each_shape_of_branch_is_named(traced, programs, flip, evaluation, good):
-    found = traced(programs, "gcc -O0", f"gcc -O2 -DFLIP={flip}", sources=["shapes.c"]).divergence
+@pytest.mark.parametrize("how", ["traced", "unmarked"])
+def test_each_shape_of_branch_is_named(request, programs, how, flip, evaluation, good):
+    found = request.getfixturevalue(how)(programs, "gcc -O0", f"gcc -O2 -DFLIP={flip}", sources=["shapes.c"]).divergence
+    assert found.is_confirmed == (how == "traced")
     assert f"flip {flip}" in found.source
     assert (found.evaluation, found.good, found.bad) == (evaluation, good, not good)
 
@@ -49,8 +52,9 @@ def test_each_shape_of_branch_is_named(traced, programs, flip, evaluation, good)
         pytest.param("gcc -O2", "clang-22 -O3 -ffast-math", marks=CLANG),
     ],
 )
-def test_optimisation_alone_is_never_a_divergence(traced, programs, good, bad):
-    result = traced(programs, good, bad, sources=["shapes.c"])
+def test_optimisation_alone_is_never_a_divergence(traced, unmarked, programs, good, bad):
+    assert traced(programs, good, bad, sources=["shapes.c"]).divergence is None
+    result = unmarked(programs, good, bad, sources=["shapes.c"])
     assert (result.verdict, result.divergence) == ("undecided", None)
     assert result.outputs_differ and result.compared >= 5
 
@@ -65,12 +69,12 @@ def test_generated_programs_agree(traced, name):
 @pytest.mark.parametrize(
     "bad", ["gcc -O1", "gcc -Os", "gcc -O3", *(pytest.param(f"clang-22 -O{n}", marks=CLANG) for n in (1, 2))]
 )
-def test_tests_that_were_lifted_or_dropped_are_no_divergence(traced, programs, bad):
-    result = traced(programs, "gcc -O0", bad, sources=["lifted.c"])
+def test_tests_that_were_lifted_or_dropped_are_no_divergence(unmarked, programs, bad):
+    result = unmarked(programs, "gcc -O0", bad, sources=["lifted.c"])
     assert result.outputs_differ and result.divergence is None
 
 
-def test_a_branch_with_no_jump_on_either_side_is_not_called_the_same(traced, write):
+def test_a_branch_with_no_jump_on_either_side_is_not_called_the_same(traced, unmarked, write):
     folder = write(
         "a.c",
         """
@@ -83,8 +87,10 @@ def test_a_branch_with_no_jump_on_either_side_is_not_called_the_same(traced, wri
         }
         """,
     )
-    result = traced(folder, "gcc -O2 -DX=0.5", "gcc -O2 -DX=0.25")
+    result = unmarked(folder, "gcc -O2 -DX=0.5", "gcc -O2 -DX=0.25")
     assert (result.verdict, [item.line for item in result.undecided]) == ("undecided", [4])
+    found = traced(folder, "gcc -O2 -DX=0.5", "gcc -O2 -DX=0.25").divergence
+    assert (found.line, found.good, found.bad, found.is_confirmed) == (4, True, False, True)
 
 
 def test_kernels_and_lambdas_have_names_and_their_branches_are_read(traced, write):
@@ -117,7 +123,7 @@ def test_kernels_and_lambdas_have_names_and_their_branches_are_read(traced, writ
     assert {("main::(lambda at line 14)", "a.cu"), ("main::(lambda at line 15)", "a.cu")} <= named
 
 
-def test_a_flip_in_branch_free_code_cannot_be_told(traced, write):
+def test_a_flip_in_branch_free_code_is_told_only_by_marks(traced, unmarked, write):
     folder = write(
         "a.c",
         """
@@ -129,8 +135,10 @@ def test_a_flip_in_branch_free_code_cannot_be_told(traced, write):
         }
         """,
     )
-    result = traced(folder, "gcc -O0 -DX=0.5", "gcc -O2 -DX=2")
+    result = unmarked(folder, "gcc -O0 -DX=0.5", "gcc -O2 -DX=2")
     assert (result.verdict, [item.line for item in result.undecided]) == ("undecided", [4])
+    found = traced(folder, "gcc -O0 -DX=0.5", "gcc -O2 -DX=2").divergence
+    assert (found.line, found.good, found.bad, found.is_confirmed) == (4, True, False, True)
 
 
 def test_the_same_branches_are_said_to_be_so(traced, write):
@@ -182,6 +190,7 @@ def test_a_thread_of_an_openmp_loop_is_named(traced, write):
     )
     found = traced(folder, "g++ -O0 -fopenmp -DLIMIT=7", "g++ -O2 -fopenmp -DLIMIT=7.01").divergence
     assert (found.function, found.line, found.thread, found.evaluation) == ("model::response<double>", 5, "0.1", 5)
+    assert found.is_confirmed
 
 
 def test_the_loop_of_a_side_that_never_ends_is_named(traced, write):
@@ -206,6 +215,7 @@ def test_other_encodings_give_the_same_branch(traced, tmp_path):
     known = json.loads((folder / "case.json").read_text())
     found = traced(folder, known["good"], known["bad"] + " -gdwarf-4", args=known["args"]).divergence
     assert (found.line, found.iteration, found.source) == (48, 11, "\t/* \xe9 */ while (steps * dt < duration) {")
+    assert found.is_confirmed
 
 
 def test_branches_are_found_in_the_text(write):
