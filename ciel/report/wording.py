@@ -92,7 +92,8 @@ def confirmation(result: Result) -> str | None:
 def region_title(result: Result) -> str:
     if not result.confirmed:
         return "Where it lies"
-    return "The sides agree once this " + ("is promoted" if result.promotion else "has the good side's object code")
+    is_, has = ("these are", "these have") if len(result.region) > 1 else ("this is", "this has")
+    return "The sides agree once " + (f"{is_} promoted" if result.promotion else f"{has} the good side's object code")
 
 
 def part_lists(result: Result) -> Iterator[tuple[str, Sequence[Part]]]:
@@ -104,7 +105,9 @@ def part_lists(result: Result) -> Iterator[tuple[str, Sequence[Part]]]:
 
 def exceptions(culprit: Culprit) -> str | None:
     """None when they were not looked for."""
-    met = f"{' and '.join(culprit.exceptions or ())} on {_SIDES.get(culprit.exception_side or '', 'a side')}"
+    may_differ = culprit.exception_side == "both" and culprit.divergence != "rounding"  # the kinds are of either side
+    joint = " or " if may_differ else " and "
+    met = f"{joint.join(culprit.exceptions or ())} on {_SIDES.get(culprit.exception_side or '', 'a side')}"
     if culprit.divergence == "rounding":
         start = "It differs by rounding, and meets" if rounds(culprit) else "It meets"
         return f"{start} {met} alike." if culprit.exceptions else f"{start} no exceptional value."
