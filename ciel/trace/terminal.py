@@ -5,15 +5,12 @@ from collections.abc import Iterator
 from click import style
 
 from ciel.report.terminal import printable
+from ciel.report.wording import count
 from ciel.trace.result import Concept, Divergence, TraceResult
 
 _SHOWN = 6
 _WIDTH = 160
 _COLOURS = {"diverged": "cyan", "same": "green", "undecided": "yellow"}
-
-
-def count(number: int, noun: str, plural: str = "s") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else plural}"
 
 
 def headline(result: TraceResult) -> str:
