@@ -3,8 +3,8 @@
 import functools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import networkx as nx  # type: ignore[import-untyped, unused-ignore]
@@ -54,6 +54,7 @@ class Function:
     entry: int
     nodes: Mapping[int, Node]
     graph: Graph
+    _controls: dict[int | None, Graph] = field(default_factory=dict, init=False, repr=False)
 
     @functools.cached_property
     def _subtrees(self) -> dict[int, range]:
@@ -133,20 +134,16 @@ class Function:
         graphs = (self._control(None), self._control(self.loop_around(number)))
         return {found for graph in graphs if number in graph for found in nx.descendants(graph, number)}
 
-    @functools.cached_property
-    def _control(self) -> Callable[[int | None], Graph]:
+    def _control(self, header: int | None) -> Graph:
         """Control dependence in the whole function, or in one turn of the loop with a header."""
-
-        @functools.cache
-        def control(header: int | None) -> Graph:
+        if header not in self._controls:
             edges = self.graph.out_edges(self.nodes if header is None else self.loops[header], data="count")
             backward = nx.DiGraph((OUTSIDE if b == header else b, a) for a, b, count in edges if count)
             ends = [number for number in backward if number != OUTSIDE and not backward.in_degree(number)]
             backward.add_node(OUTSIDE)
             backward.add_edges_from((OUTSIDE, number) for number in ends)
-            return nx.DiGraph(nx.dominance_frontiers(backward, OUTSIDE))
-
-        return control
+            self._controls[header] = nx.DiGraph(nx.dominance_frontiers(backward, OUTSIDE))
+        return self._controls[header]
 
     def reach(self, start: int, stops: Iterable[int]) -> set[int]:
         """The blocks that can follow `start`, and itself, without entering one of `stops`."""
