@@ -17,13 +17,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ciel.engine.context import Context
-from ciel.engine.isolation import isolate
-from ciel.engine.side import Side
-from ciel.program.direct import DirectBuild, direct_units, direct_workspace
+from ciel.isolation.verdict import isolate
 from ciel.program.job import Job
 from ciel.program.request import make_job
-from ciel.toolchain.compiler import Compiler
+from ciel.sides.built import build_side
+from ciel.sides.context import Context
 from ciel.toolchain.process import Runner
 from varsity_gen import Options, generate
 
@@ -31,12 +29,11 @@ from varsity_gen import Options, generate
 def round_seconds(job: Job) -> float:
     """Building and running the good side and then the bad side."""
     with Runner(1) as runner:
-        context, units, workspace = Context(job, runner), direct_units(job), direct_workspace(job, runner)
+        context = Context(job, runner)
         started = time.monotonic()
-        for configuration in (job.good, job.bad):
-            compiler = Compiler(configuration, {unit.language for unit in units}, runner, context.cache)
-            build = DirectBuild(job, units, compiler, workspace, runner)
-            Side("either", build, context).run(build.plain, 60)
+        for spec in job.sides:
+            side = build_side(context, spec)
+            side.run(side.build.plain, 60)
         return time.monotonic() - started
 
 

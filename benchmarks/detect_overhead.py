@@ -15,10 +15,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ciel.detect.source import CheckedProgram
-from ciel.engine.context import Context
 from ciel.errors import CielError
 from ciel.program.build import Program
 from ciel.program.request import make_job
+from ciel.sides.context import Context
 from ciel.toolchain.process import Runner
 from ciel.toolchain.witness import launch_failures
 from native_detectors.source.settings import EXCEPTIONAL, Settings
@@ -70,7 +70,7 @@ def main() -> None:
     for kinds in options.kinds:
         with Runner() as runner:
             context = Context(job, runner)
-            checked = CheckedProgram(context, SETTINGS[kinds])
+            checked = CheckedProgram(context, job.bad, SETTINGS[kinds])
             built = context.stats.seconds
             found = checked.run(echo=False, plain_run=False)
             plain = fastest(checked, checked.side.build.plain, options)

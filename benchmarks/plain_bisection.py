@@ -8,16 +8,16 @@ import json
 import sys
 from pathlib import Path
 
-from ciel.engine import findings
-from ciel.engine.baseline import measure
-from ciel.engine.context import Context
-from ciel.engine.journal import Journal
-from ciel.engine.promoter import Promoter
-from ciel.engine.reading import Reader
-from ciel.engine.trials import Trials
+from ciel.instrument import places
+from ciel.instrument.promoter import Promoter
+from ciel.instrument.reading import Reader
+from ciel.localise.journal import Journal
+from ciel.localise.trials import Trials
 from ciel.program.request import make_job
 from ciel.promote.rewrite import Strength
 from ciel.search import Entry, minimise
+from ciel.sides.baseline import measure
+from ciel.sides.context import Context
 from ciel.toolchain.process import Runner
 
 
@@ -30,7 +30,7 @@ def main() -> None:
         trials = Trials(baseline, promoter, Journal(baseline, promoter), Strength.EXACT, None)
         trials.careful = True
         found = minimise([Entry(number, (known[number].file, *known[number].regions)) for number in sites], trials)
-        culprits = [vars(culprit) for culprit in findings.culprits(promoter.catalogue, found.sites)]
+        culprits = [vars(culprit) for culprit in places.culprits(promoter.catalogue, found.sites)]
     print(json.dumps({"verdict": "isolated" if culprits else "unresolved", "culprits": culprits}))
 
 

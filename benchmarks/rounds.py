@@ -19,11 +19,9 @@ from typing import Any
 import subjects
 from subjects import Subject
 
-from ciel.engine.context import Context
-from ciel.engine.side import Side
-from ciel.program.direct import DirectBuild, direct_units, direct_workspace
 from ciel.program.request import make_job
-from ciel.toolchain.compiler import Compiler
+from ciel.sides.built import build_side
+from ciel.sides.context import Context
 from ciel.toolchain.process import Runner
 
 CIEL = [sys.executable, "-m", "ciel"]
@@ -60,10 +58,9 @@ def _side(subject: Subject, side: str, scratch: Path) -> float:
 def _side_with_kernels(subject: Subject, name: str) -> float:
     job = make_job(subject.folder, subject.settings)
     with Runner(1) as runner:
-        context, units, workspace = Context(job, runner), direct_units(job), direct_workspace(job, runner)
+        context = Context(job, runner)
         started = time.perf_counter()
-        compiler = Compiler(getattr(job, name), {unit.language for unit in units}, runner, context.cache)
-        side = Side(name, DirectBuild(job, units, compiler, workspace, runner), context)
+        side = build_side(context, getattr(job, name))
         side.run(side.build.plain, 60)
         return time.perf_counter() - started
 

@@ -5,13 +5,14 @@ The names in `__all__` are the public interface. Every submodule is private.
 
 import importlib
 
+from ciel.version import __version__ as __version__
+
 TYPE_CHECKING = False  # importing `typing` would slow `ciel --help`
 if TYPE_CHECKING:
     from ciel.api import compare, isolate
     from ciel.errors import CielError
     from ciel.result import Culprit, Result
 
-__version__ = "0.1.0"
 __all__ = ["CielError", "Culprit", "Result", "compare", "isolate"]
 
 _HOMES = {"CielError": "errors", "Culprit": "result", "Result": "result", "compare": "api", "isolate": "api"}

@@ -26,7 +26,7 @@ def isolate(
     `input.txt`. `settings` are the keys of `ciel.toml`, such as `timeout`, `jobs`, `rtol`, `build` and `run`.
     With `patch`, the result's `patch` holds a confirmed fix. Raises `CielError` when the job cannot be done.
     """
-    from ciel.engine.isolation import isolate
+    from ciel.isolation.verdict import isolate
 
     job = make_job(Path(folder), settings | {"good": good, "bad": bad, "sources": sources, "args": args}, explain)
     return isolate(replace(job, patch=patch))
@@ -42,6 +42,6 @@ def compare(
     **settings: Any,
 ) -> Result:
     """Build and run both configurations. The verdict is `consistent`, `different` or `unstable`; see `isolate`."""
-    from ciel.engine.comparison import compare
+    from ciel.sides.comparison import compare
 
     return compare(make_job(Path(folder), settings | {"good": good, "bad": bad, "sources": sources, "args": args}))

@@ -5,19 +5,19 @@ from ciel.capture.shell import capture_command
 from ciel.errors import CielError
 from ciel.program.build import Build
 from ciel.program.job import Job
+from ciel.program.side import Side
 from ciel.toolchain.cache import Cache
-from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.process import Runner
 
 __all__ = ["capture"]
 
 
-def capture(job: Job, configuration: Configuration, runner: Runner, cache: Cache) -> Build:
-    """Build one side in a copy of the user's folder, from `job.build` or else `job.compile_commands`."""
-    if job.run is not None and not job.run.strip(" \t\n();<>|&"):
+def capture(job: Job, side: Side, runner: Runner, cache: Cache) -> Build:
+    """Build one side in a copy of the user's folder, from `side.build` or else `side.compile_commands`."""
+    if side.run is not None and not side.run.strip(" \t\n();<>|&"):
         raise CielError("the run command is empty; write it like --run './app 10'")
-    if job.build is not None:
-        return capture_command(job, job.build, configuration, runner, cache)
-    if job.compile_commands is not None:
-        return capture_database(job, job.compile_commands, configuration, runner, cache)
+    if side.build is not None:
+        return capture_command(job, side, side.build, runner, cache)
+    if side.compile_commands is not None:
+        return capture_database(job, side, side.compile_commands, runner, cache)
     raise CielError("there is no build to capture; give --build or a compile_commands.json")

@@ -19,12 +19,11 @@ from ciel.capture.products import Object, Part
 from ciel.capture.project import CapturedBuild, listed
 from ciel.capture.shell import installed_wrapper
 from ciel.capture.tools import Tools
-from ciel.errors import CielError
+from ciel.errors import BuildError, CielError
 from ciel.program.discover import read_text
 from ciel.program.job import Job
+from ciel.program.side import Side
 from ciel.toolchain.cache import Cache
-from ciel.toolchain.compiler import BuildError
-from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.process import Runner
 
 _LIMIT = 256 << 20
@@ -40,11 +39,11 @@ class _Entry:
     words: tuple[str, ...]
 
 
-def capture_database(job: Job, path: Path, configuration: Configuration, runner: Runner, cache: Cache) -> CapturedBuild:
+def capture_database(job: Job, side: Side, path: Path, runner: Runner, cache: Cache) -> CapturedBuild:
     entries = _read(job.folder / path)
     folders = {entry.folder for entry in entries} | {(entry.folder / entry.file).parent.resolve() for entry in entries}
-    mirror = Mirror(job.folder, runner, [job.run or "", job.test or "", *job.args], also=sorted(folders))
-    tools = Tools(job, configuration, mirror.kernels, runner, cache)
+    mirror = Mirror(job.folder, runner, [side.run or "", job.test or "", *job.args], also=sorted(folders))
+    tools = Tools(job, side.configuration, mirror.kernels, runner, cache)
     ledger = Ledger(tools, mirror)
     steps = [_step(entry, mirror, tools) for entry in entries]
     try:
@@ -52,7 +51,7 @@ def capture_database(job: Job, path: Path, configuration: Configuration, runner:
     except BuildError as error:
         raise BuildError(mirror.original(error.summary), mirror.original(error.errors)) from None
 
-    named = _named_executable(job, mirror)
+    named = _named_executable(side, mirror)
     mains = _with_main(objects, tools)
     main = _choose_main(mains, named, mirror)
     others = {made.unit.source.resolve(): made for made in reversed(objects) if made not in mains}
@@ -71,11 +70,11 @@ def capture_database(job: Job, path: Path, configuration: Configuration, runner:
     except BuildError as error:
         advice = f"{_ADVICE}, or add the libraries to both configurations ('gcc -O2 -lfftw3', 'mpicxx -O2')"
         raise BuildError(
-            f"{configuration.text!r} cannot link the program. {advice}", mirror.original(error.errors)
+            f"{side.configuration.text!r} cannot link the program. {advice}", mirror.original(error.errors)
         ) from None
     compilers = {Path(entry.words[0]).name for entry in entries}
     note = f"Linked the objects of {path.name} into {mirror.name(output)}"
-    return CapturedBuild(job, tools, mirror, ledger, compilers, [note])
+    return CapturedBuild(job, side, tools, mirror, ledger, compilers, [note])
 
 
 def _read(path: Path) -> list[_Entry]:
@@ -149,10 +148,10 @@ def _is_for_link(option: Option) -> bool:
     return option.kind in (Kind.LIBRARY, Kind.LIBRARY_PATH, Kind.LINKER) or bool(_NEEDED_AT_LINK.fullmatch(option.text))
 
 
-def _named_executable(job: Job, mirror: Mirror) -> Path | None:
+def _named_executable(side: Side, mirror: Mirror) -> Path | None:
     """The first word of the run command that is a path into the project, and is not some other kind of file."""
     here, previous = mirror.root, ""
-    for word in words_of(mirror.relocate(job.run or "")):
+    for word in words_of(mirror.relocate(side.run or "")):
         path = Path(os.path.normpath(here / word))
         if previous == "cd":
             here = path

@@ -12,7 +12,6 @@ from ciel.capture.command import dialect_of
 from ciel.capture.mirror import Mirror
 from ciel.capture.products import Library, Link, Object
 from ciel.errors import CielError
-from ciel.program.job import Job
 
 _BUILD_TOOLS = frozenset(("make", "gmake", "ninja", "cmake", "ctest", "meson"))
 _INTERPRETER = re.compile(r"(ba|da|z|k|t?c)?sh|python[\d.]*|perl|ruby|julia|Rscript|pytest")
@@ -37,12 +36,12 @@ def words_of(text: str) -> list[str]:
 class Launch:
     """`binaries` are the executables and shared libraries that the build left."""
 
-    def __init__(self, job: Job, mirror: Mirror, binaries: Mapping[Path, Link]) -> None:
-        self._mirror, self._binaries, self._args = mirror, binaries, job.args
+    def __init__(self, run: str | None, args: tuple[str, ...], mirror: Mirror, binaries: Mapping[Path, Link]) -> None:
+        self._mirror, self._binaries, self._args = mirror, binaries, args
         self._executables = {path: link for path, link in binaries.items() if not link.shared}
-        self._shown = job.run or self._only_executable()
+        self._shown = run or self._only_executable()
         self._text = mirror.relocate(self._shown.strip())
-        self._words = [*words_of(self._text), *map(mirror.relocate, job.args)]
+        self._words = [*words_of(self._text), *map(mirror.relocate, args)]
         starts = [mirror.root, *(mirror.root / word for word in self._words if _is(mirror.root / word, folder=True))]
         self._files = [start / word for start in starts for word in self._words if _is(start / word, folder=False)]
         self._scripts = [path for path in self._files if _start_of(path).startswith("#!") or path.suffix == ".sh"]

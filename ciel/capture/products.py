@@ -8,7 +8,8 @@ from pathlib import Path
 from ciel.capture.binaries import needs_plugin
 from ciel.capture.options import Kind, Option
 from ciel.capture.tools import Tools
-from ciel.toolchain.compiler import BuildError, Compiler
+from ciel.errors import BuildError
+from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.families import NVCC
 from ciel.toolchain.unit import Language, Unit
 

@@ -8,18 +8,18 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ciel.capture import natives
+from ciel.capture import libraries
 from ciel.capture.launch import Launch
 from ciel.capture.ledger import Ledger, fingerprint
 from ciel.capture.mirror import Mirror
 from ciel.capture.products import Bundle, Foreign, Library, Link, Object, Part, make_bundle, make_link, walk
 from ciel.capture.recorder import intercepting
 from ciel.capture.tools import Tools
-from ciel.errors import CielError
+from ciel.errors import BuildError, CielError
 from ciel.program.build import Program
 from ciel.program.job import Job
+from ciel.program.side import Side
 from ciel.program.workspace import Workspace
-from ciel.toolchain.compiler import BuildError
 from ciel.toolchain.unit import Language, Unit
 
 
@@ -32,7 +32,14 @@ class CapturedBuild:
     """`compilers` are the names of the project's own, which the configuration replaced."""
 
     def __init__(
-        self, job: Job, tools: Tools, mirror: Mirror, ledger: Ledger, compilers: Iterable[str], notes: Iterable[str]
+        self,
+        job: Job,
+        side: Side,
+        tools: Tools,
+        mirror: Mirror,
+        ledger: Ledger,
+        compilers: Iterable[str],
+        notes: Iterable[str],
     ) -> None:
         self.root = mirror.root
         self._tools, self._mirror, self._runner = tools, mirror, tools.runner
@@ -40,7 +47,7 @@ class CapturedBuild:
         if not binaries:
             raise CielError("the build left no executable or shared library in the project's folder; make it link one")
         mirror.restore_leftovers()
-        launch = Launch(job, mirror, binaries)
+        launch = Launch(side.run, job.args, mirror, binaries)
         self._command, self._links = launch.command, launch.used()
         parts = list(walk([part for link in self._links for part in link.parts]))
         self._objects = _by_key([part for part in parts if isinstance(part, Object)], ledger.objects, mirror)
@@ -149,9 +156,9 @@ class CapturedBuild:
         env = {name: value.replace(str(mirror.base), run) for name, value in mirror.environment().items()}
         env |= {"PWD": "{folder}", "CIEL_RUN": run}
         if any(link.shared for link in self._places.values()):
-            env |= {"CIEL_BUILT": str(mirror.base), "LD_AUDIT": str(natives.redirector(self._runner, cache))}
+            env |= {"CIEL_BUILT": str(mirror.base), "LD_AUDIT": str(libraries.redirector(self._runner, cache))}
         if launch.may_build:
-            env |= intercepting(natives.interceptor(self._runner, cache), Path(os.devnull))
+            env |= intercepting(libraries.interceptor(self._runner, cache), Path(os.devnull))
         return env
 
     def _notes(self, compilers: Iterable[str], parts: Sequence[Part]) -> Iterable[str]:

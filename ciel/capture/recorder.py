@@ -6,17 +6,17 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ciel.capture import natives
 from ciel.capture.background import Background
 from ciel.capture.command import HEADER_SUFFIXES, TOOLS, Command, Dialect, Mode, dialect_of, is_fortran, parse
 from ciel.capture.ledger import Ledger, deliver
+from ciel.capture.libraries import interceptor
 from ciel.capture.mirror import Mirror
 from ciel.capture.options import Kind, Option, classify
 from ciel.capture.products import Bundle
 from ciel.capture.server import GO_ON, GO_ON_UNWATCHED, Request, become, exit_with, serving
 from ciel.capture.tools import Tools
-from ciel.errors import CielError
-from ciel.toolchain.compiler import BuildError
+from ciel.errors import BuildError, CielError
+from ciel.toolchain import natives
 from ciel.toolchain.process import Finished
 from ciel.toolchain.unit import Language
 
@@ -54,7 +54,7 @@ class Recorder:
 
     def run(self, build: str) -> Finished:
         runner = self._tools.runner
-        env = self._mirror.environment() | intercepting(natives.interceptor(runner, self._tools.cache), self._folder)
+        env = self._mirror.environment() | intercepting(interceptor(runner, self._tools.cache), self._folder)
         env |= {
             "PATH": f"{env.get('PATH', os.environ.get('PATH', os.defpath))}:{self._stand_ins}",
             "TMPDIR": str(runner.folder("tmp")),

@@ -4,17 +4,16 @@ import re
 import shutil
 from pathlib import Path
 
-from ciel.capture import natives
 from ciel.capture.command import Dialect, dialect_of
 from ciel.capture.mirror import Mirror
 from ciel.capture.project import CapturedBuild, listed
 from ciel.capture.recorder import Recorder
 from ciel.capture.tools import Tools
-from ciel.errors import CielError
+from ciel.errors import BuildError, CielError
 from ciel.program.job import Job
+from ciel.program.side import Side
+from ciel.toolchain import natives
 from ciel.toolchain.cache import Cache
-from ciel.toolchain.compiler import BuildError
-from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.process import Finished, Runner
 
 _NOT_FOUND = re.compile(
@@ -36,17 +35,17 @@ def installed_wrapper(name: str) -> str | None:
     return next((shutil.which(usual) for pattern, usual in _MPI_WRAPPERS if re.fullmatch(pattern, name)), None)
 
 
-def capture_command(job: Job, build: str, configuration: Configuration, runner: Runner, cache: Cache) -> CapturedBuild:
+def capture_command(job: Job, side: Side, build: str, runner: Runner, cache: Cache) -> CapturedBuild:
     """A build that fails starts again in a fresh copy, as long as Ciel can remove a likely cause."""
     stand_ins = natives.plain_name(runner.folder("compilers"))
-    commands = [build, job.run or "", job.test or "", *job.args]
+    commands = [build, side.run or "", job.test or "", *job.args]
     missing: dict[str, str] = {}
     keep: set[str] = set()
     in_background, widely = True, False
     while True:
         renamed = {name: stand_in for name, stand_in in missing.items() if name.startswith("/")}
         mirror = Mirror(job.folder, runner, commands, renamed=renamed, keep=keep, widely=widely)
-        tools = Tools(job, configuration, mirror.kernels, runner, cache)
+        tools = Tools(job, side.configuration, mirror.kernels, runner, cache)
         recorder = Recorder(tools, mirror, stand_ins, in_background)
         finished = recorder.run(build)
         output = "\n".join(_MISSING_FILE.findall((finished.stdout + finished.stderr).decode(errors="replace")))
@@ -71,7 +70,7 @@ def capture_command(job: Job, build: str, configuration: Configuration, runner: 
     if recorder.unconfigured:
         notes.append(f"Made by the project's own tool and flags, and not searched: {listed(recorder.unconfigured)}")
     try:
-        return CapturedBuild(job, tools, mirror, recorder.ledger, recorder.compilers, notes)
+        return CapturedBuild(job, side, tools, mirror, recorder.ledger, recorder.compilers, notes)
     except CielError as error:
         if recorder.failure:  # the build hid a failure, which is the likelier cause
             raise CielError(f"{error}\nDuring the build, {mirror.original(str(recorder.failure))}") from None

@@ -9,16 +9,16 @@ from typing import TypeVar
 
 from ciel.capture import spelling
 from ciel.capture.command import Command, Dialect, dialect_of, is_fortran
-from ciel.capture.natives import host_compiler
 from ciel.capture.options import Kind, Option
-from ciel.errors import CielError
+from ciel.errors import BuildError, CielError
 from ciel.program.job import Job
 from ciel.toolchain.cache import Cache
-from ciel.toolchain.compiler import BUILD_TIMEOUT, BuildError, Compiler
+from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.families import NVCC, OTHER, Device
 from ciel.toolchain.memo import Memo
-from ciel.toolchain.process import Runner
+from ciel.toolchain.natives import host_compiler
+from ciel.toolchain.process import BUILD_TIMEOUT, Runner
 from ciel.toolchain.unit import SUFFIXES, Language, Unit, language_of
 
 T = TypeVar("T")
@@ -43,8 +43,7 @@ class Tools:
         self._refused: dict[str, frozenset[str]] = dict.fromkeys(("compile", "fortran", "link"), frozenset())
         self._side = _anchored(configuration, job.folder)
         self._kernels = set(kernels)
-        named = [side.language for side in (job.bad, job.good) if side.language and side.language.has_kernels]
-        self._named_kernels = named[0] if named else None
+        self._named_kernels = job.kernel_language
         self._compilers: Memo[Compiler] = Memo()
 
     @property

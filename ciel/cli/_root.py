@@ -8,9 +8,9 @@ from types import FrameType
 
 import click
 
-from ciel import __version__
 from ciel.cli import COMMANDS, overview
 from ciel.errors import CielError
+from ciel.version import __version__
 
 
 class _LazyGroup(click.Group):

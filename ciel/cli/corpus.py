@@ -13,13 +13,13 @@ from typing import Any, TypeVar
 import click
 
 from ciel.cli._options import require_writable
-from ciel.corpus import diff, export
 from ciel.corpus.local import Local
 from ciel.corpus.programs import Corpus
 from ciel.corpus.run import Pair, Plan, Shard, anchored, evaluate
 from ciel.corpus.store import Store, open_store
 from ciel.corpus.task import Backend, Document, Method, gist
 from ciel.errors import CielError
+from ciel.report import corpus_diff, corpus_export
 from ciel.toolchain.process import default_jobs
 
 F = TypeVar("F", bound=Callable[..., None])
@@ -130,7 +130,7 @@ def merge_command(stores: Sequence[Path], out: Path) -> None:
     try:
         with open_store(out, create=True) as merged:
             _absorb(merged, stores)
-            click.echo(export.table(merged))
+            click.echo(corpus_export.table(merged))
     except BaseException:
         out.unlink(missing_ok=True)
         raise
@@ -153,15 +153,15 @@ def diff_command(old: Path, new: Path, json: str | None) -> None:
         for subject in sorted(was.keys() | now.keys()):
             if was.get(subject) != now.get(subject):
                 line = f"{subject}: {was.get(subject, 'not used')}  ->  {now.get(subject, 'not used')}"
-                click.echo(export.printable(line), err=json == "-")
+                click.echo(corpus_export.printable(line), err=json == "-")
         count, matrix = 0, max(len(before.pairs()), len(after.pairs())) > 1
-        for change in diff.changes(before, after):
+        for change in corpus_diff.changes(before, after):
             count += 1
-            click.echo(diff.describe(change, matrix), err=json == "-")
+            click.echo(corpus_diff.describe(change, matrix), err=json == "-")
         click.echo(f"{count} {'result' if count == 1 else 'results'} changed", err=json == "-")
         if json is not None:
-            with export.destination(json) as file:
-                export.write_list(file, {"old": was, "new": now}, "changes", diff.changes(before, after))
+            with corpus_export.destination(json) as file:
+                corpus_export.write_list(file, {"old": was, "new": now}, "changes", corpus_diff.changes(before, after))
     sys.exit(1 if count else 0)
 
 
@@ -213,11 +213,11 @@ def _absorb(target: Store, paths: Iterable[Path]) -> None:
 
 
 def _publish(store: Store, json: str | None, csv: str | None, report: Path | None) -> None:
-    for name, write in ((json, export.write_json), (csv, export.write_csv)):
+    for name, write in ((json, corpus_export.write_json), (csv, corpus_export.write_csv)):
         if name is not None:
-            with export.destination(name) as file:
+            with corpus_export.destination(name) as file:
                 write(store, file)
-    click.echo(export.table(store), err="-" in (json, csv))
+    click.echo(corpus_export.table(store), err="-" in (json, csv))
     if report:
         _write_report(store, report)
 
@@ -227,8 +227,10 @@ def _write_report(store: Store, report: Path) -> None:
     from ciel.report import corpus_page, folder
 
     programs = (row.document for row in store.rows())
-    page = corpus_page.render({**export.scope(store), "programs": programs})
-    written = folder.write(report, {folder.RESULT: lambda file: export.write_json(store, file), folder.PAGE: page})
+    page = corpus_page.render({**corpus_export.scope(store), "programs": programs})
+    written = folder.write(
+        report, {folder.RESULT: lambda file: corpus_export.write_json(store, file), folder.PAGE: page}
+    )
     _tell(f"ciel: wrote {written}")
 
 
@@ -236,9 +238,9 @@ def _outcome(document: Document, with_pair: bool) -> str:
     title = [document["name"], *([document["input"]] if document["input"] not in (None, "input.txt") else [])]
     if with_pair:
         title.append(f"({document['good']['configuration']}  against  {document['bad']['configuration']})")
-    details = [document["verdict"], document["class"], *list(dict.fromkeys(export.locations(document)))[:3]]
+    details = [document["verdict"], document["class"], *list(dict.fromkeys(corpus_export.locations(document)))[:3]]
     return " ".join(title) + ": " + " ".join(filter(None, [*details, gist(document.get("error", ""))]))
 
 
 def _tell(message: str) -> None:
-    click.echo(export.printable(message), err=True)
+    click.echo(corpus_export.printable(message), err=True)

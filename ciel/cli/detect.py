@@ -169,7 +169,7 @@ def _detect(options: dict[str, Any]) -> tuple[Detection, Detection | None]:
 
         job = _job(options)
         with Runner(job.jobs) as runner:
-            found = detect_amd(job, runner, Cache(), stop_at=options["stop_at"])
+            found = detect_amd(job, runner, stop_at=options["stop_at"])
     else:
         limits = {name: options[name] for name in ("latent", "cancellation") if options[name] is not None}
         histograms = options["histogram"] or bool(options["report"] and not options["kinds"])
@@ -202,15 +202,17 @@ def _in_binary(options: dict[str, Any]) -> Detection:
 
 def _in_source(options: dict[str, Any], settings: Settings) -> tuple[Detection, Detection | None]:
     from ciel.detect.source import CheckedProgram
-    from ciel.engine.context import Context
+    from ciel.sides.context import Context
 
     job = _job(options)
-    second = None if options["against_config"] is None else Configuration.parse(options["against_config"], job.folder)
-    job = replace(job, good=second or job.bad)
+    if options["against_config"] is not None:
+        second = replace(job.bad, name="good", configuration=Configuration.parse(options["against_config"], job.folder))
+        job = replace(job, sides=(second, job.bad))
     with Runner(job.jobs) as runner:
         with Progress() as progress:
-            program = CheckedProgram(Context(job, runner, progress), settings)
-            other = second and CheckedProgram(Context(replace(job, good=job.bad, bad=second), runner), settings)
+            context = Context(job, runner, progress)
+            program = CheckedProgram(context, job.bad, settings)
+            other = CheckedProgram(context, job.good, settings) if len(job.sides) > 1 else None
         if options["keep"]:
             program.keep(Path(options["keep"]))
         plain_run = not options["no_plain_run"]
@@ -230,7 +232,7 @@ def _job(options: dict[str, Any]) -> Job:
         config = read_settings(Path(SETTINGS_FILE)).get("bad")
     if not config:
         raise CielError(f"no configuration: give one such as --config 'gcc -O2', or set bad in {SETTINGS_FILE}")
-    job = make_job(Path(), {name: options[name] for name in _JOB} | {"good": config, "bad": config})
+    job = make_job(Path(), {name: options[name] for name in _JOB} | {"bad": config}, sides=("bad",))
     if job.chosen:
         click.echo(f"ciel: {printable(job.chosen)}", err=True)
     return replace(job, test=None)

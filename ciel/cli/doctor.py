@@ -20,7 +20,7 @@ def command(json_file: str | None) -> None:
 
     Exit status: 0 if Ciel can isolate with at least one compiler, else 2.
     """
-    from ciel.engine.checkup import check_machine
+    from ciel.isolation.checkup import check_machine
 
     if json_file and json_file != "-":
         require_writable(Path(json_file))

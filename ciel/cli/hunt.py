@@ -60,8 +60,8 @@ def command(json_file: str | None, table: bool, **options: Any) -> None:
 
     Exit status: 0 whether or not anything is found; 2 for an error.
     """
-    from ciel.hunt import report
     from ciel.hunt.session import hunt
+    from ciel.report import hunt_text
 
     request = _request(options)
     if json_file and json_file != "-":
@@ -75,7 +75,7 @@ def command(json_file: str | None, table: bool, **options: Any) -> None:
             click.echo(f"ciel: {printable(note)}", err=True)
     for warning in (warning for one in result.searched if one.isolation for warning in one.isolation.warnings):
         click.echo("ciel: warning: " + "\n".join(map(printable, warning.splitlines())), err=True)
-    text = report.table(result) if table or options["library"] else report.render(result)
+    text = hunt_text.table(result) if table or options["library"] else hunt_text.render(result)
     click.echo(text, err=json_file == "-", color=False if os.environ.get("NO_COLOR") else None)
     if json_file:
         with click.open_file(json_file, "w", encoding="utf-8") as file:

@@ -36,7 +36,7 @@ def command(patch: Path | None, report: Path | None, **options: Any) -> None:
 
     Exit status: 0 for consistent, isolated or not-floating-point; 1 for unresolved or unstable; 2 for an error.
     """
-    from ciel.engine.isolation import isolate
+    from ciel.isolation.verdict import isolate
 
     if patch:
         require_writable(patch, "--patch", "fix.patch")

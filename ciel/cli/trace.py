@@ -54,7 +54,7 @@ def command(
     Exit status: 0 whatever it finds; 2 for an error.
     """
     _require_support()
-    from ciel.trace import page, terminal
+    from ciel.report import trace_page, trace_text
     from ciel.trace.tracing import Options
 
     for option, name, example in (("--json", json_file, "trace.json"), ("--html", html_file, "trace.html")):
@@ -68,12 +68,12 @@ def command(
         require_writable(Path(folded, "good-0.txt") if Path(folded).exists() else Path(folded), "--folded", "folded")
     options = Options(libraries=libraries, fold=html_file is not None, folded=None if folded is None else Path(folded))
     result = _trace(given, options)
-    click.echo(terminal.render(result), err=json_file == "-", color=False if os.environ.get("NO_COLOR") else None)
+    click.echo(trace_text.render(result), err=json_file == "-", color=False if os.environ.get("NO_COLOR") else None)
     if json_file:
         with click.open_file(json_file, "w", encoding="utf-8") as file:
             file.write(json.dumps(result.to_json(), indent=1) + "\n")
     if html_file:
-        Path(html_file).write_text(page.render(result), encoding="utf-8")
+        Path(html_file).write_text(trace_page.render(result), encoding="utf-8")
 
 
 def _require_support() -> None:

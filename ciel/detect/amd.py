@@ -11,11 +11,10 @@ from ciel.detect.amd_build import DeviceBuild
 from ciel.detect.binary_lines import locate
 from ciel.errors import CielError
 from ciel.program.build import Build, Program
-from ciel.program.direct import DirectBuild, direct_units, direct_workspace
 from ciel.program.job import Job
 from ciel.program.workspace import Workspace
-from ciel.toolchain.cache import Cache
-from ciel.toolchain.compiler import Compiler
+from ciel.sides.built import build_side
+from ciel.sides.context import Context
 from ciel.toolchain.families import Device
 from ciel.toolchain.gpu import has_amd_gpu
 from ciel.toolchain.process import Ending, Finished, Runner
@@ -38,10 +37,12 @@ _COVERAGE = (
 )
 
 
-def detect_amd(job: Job, runner: Runner, cache: Cache, *, stop_at: Collection[Kind] = ()) -> Detection:
+def detect_amd(job: Job, runner: Runner, *, stop_at: Collection[Kind] = ()) -> Detection:
     """Builds the job under `job.bad`, and passes the output of the last run through."""
-    if job.bad.device is not Device.AMD:
-        raise CielError(f"the AMD back end needs AMD's compiler, not {job.bad.text!r}; try --config 'hipcc -O2'")
+    if job.bad.configuration.device is not Device.AMD:
+        raise CielError(
+            f"the AMD back end needs AMD's compiler, not {job.bad.configuration.text!r}; try --config 'hipcc -O2'"
+        )
     rocgdb = shutil.which("rocgdb") or shutil.which("/opt/rocm/bin/rocgdb")
     if not (rocgdb and has_amd_gpu()):
         missing = "an AMD GPU (access to /dev/kfd)" if rocgdb else "rocgdb, from ROCm, on the PATH"
@@ -49,21 +50,15 @@ def detect_amd(job: Job, runner: Runner, cache: Cache, *, stop_at: Collection[Ki
             f"the AMD back end needs {missing}; the source-level checks with --config 'g++ -O2' run the kernels on "
             "the CPU. This back end has not yet run on AMD hardware"
         )
-    return trap_kernels(job, plain_build(job, runner, cache), rocgdb, runner, stop_at)
+    return trap_kernels(job, plain_build(job, runner), rocgdb, runner, stop_at)
 
 
-def plain_build(job: Job, runner: Runner, cache: Cache) -> Build:
-    if job.sources:
-        units = direct_units(job)
-        compiler = Compiler(job.bad, {unit.language for unit in units}, runner, cache)
-        return DirectBuild(job, units, compiler, direct_workspace(job, runner), runner)
-    from ciel.capture import capture
-
-    build = capture(job, job.bad, runner, cache)
+def plain_build(job: Job, runner: Runner) -> Build:
+    build = build_side(Context(job, runner), job.bad, will_run=False).build
     if Path(build.plain.command[0]).name not in {Path(name).name for name in build.plain.overlay}:
         raise CielError(
-            f"the AMD back end debugs one process, and cannot follow {job.run!r}; name the built program itself, as "
-            "in --run './app 10'"
+            f"the AMD back end debugs one process, and cannot follow {job.bad.run!r}; name the built program itself, "
+            "as in --run './app 10'"
         )
     return build
 
@@ -100,7 +95,7 @@ def trap_kernels(job: Job, build: Build, rocgdb: str, runner: Runner, stop_at: C
         ending=result.end.ending,
         status=result.end.status,
         notes=(_UNPROVEN, _COVERAGE, *filter(None, [result.unfinished]), *build.notes),
-        configuration=job.bad.text,
+        configuration=job.bad.configuration.text,
     )
 
 

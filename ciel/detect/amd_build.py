@@ -5,11 +5,10 @@ import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ciel.errors import CielError
+from ciel.errors import BuildError, CielError
 from ciel.program.build import Build
 from ciel.toolchain.cache import digest
-from ciel.toolchain.compiler import BUILD_TIMEOUT, BuildError
-from ciel.toolchain.process import Runner
+from ciel.toolchain.process import BUILD_TIMEOUT, Runner
 from ciel.toolchain.unit import Unit
 from native_detectors.amd import gcn
 

@@ -7,15 +7,14 @@ from dataclasses import dataclass, replace
 
 from ciel.detect import annotate_binary, edits
 from ciel.detect.checker import Checker, fewer_registers
-from ciel.engine.baseline import Baseline
-from ciel.engine.promoter import Promoter
-from ciel.engine.side import Side, discard
-from ciel.errors import CielError
+from ciel.errors import BuildError, CielError
+from ciel.instrument.promoter import Promoter
 from ciel.promote.rewrite import Strength
 from ciel.result import Birth, Culprit
 from ciel.search import Trial
+from ciel.sides.baseline import Baseline
+from ciel.sides.built import BuiltSide, discard
 from ciel.source.model import Form
-from ciel.toolchain.compiler import BuildError
 from native_detectors.record import Event, Kind, Role, hexadecimal
 from native_detectors.source.settings import EXCEPTIONAL, Settings
 from native_detectors.source.table import FLUSHED, Tally
@@ -32,7 +31,7 @@ _INFINITIES = (Kind.POSITIVE_INFINITY, Kind.NEGATIVE_INFINITY)
 class _Watch:
     """What the checks saw on one side."""
 
-    side: Side
+    side: BuiltSide
     tallies: Sequence[Tally]
     faithful: bool
     """Whether it printed what the plain build prints."""
@@ -95,7 +94,7 @@ def _shares_lines(culprit: Culprit, promoter: Promoter, own: Trial) -> bool:
     )
 
 
-def _watch(baseline: Baseline, checker: Checker, side: Side, sites: Trial) -> _Watch:
+def _watch(baseline: Baseline, checker: Checker, side: BuiltSide, sites: Trial) -> _Watch:
     everything, catalogue = checker.checkable(side), checker.catalogue
     held = frozenset().union(*(checker.held_by(reading, sites) for reading in checker.readings[side].values()))
     if any(edits.can_occur(catalogue.sites[number]) for number in held - everything):
@@ -110,7 +109,7 @@ def _watch(baseline: Baseline, checker: Checker, side: Side, sites: Trial) -> _W
         return _run(baseline, checker, side, sites & everything)
 
 
-def _run(baseline: Baseline, checker: Checker, side: Side, sites: Trial, flags: Sequence[str] = ()) -> _Watch:
+def _run(baseline: Baseline, checker: Checker, side: BuiltSide, sites: Trial, flags: Sequence[str] = ()) -> _Watch:
     program = checker.program(side, sites, Strength.EXACT, flags)
     try:
         checked = checker.run(side, program, baseline.timeout(side))

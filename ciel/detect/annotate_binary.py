@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ciel.engine.baseline import Baseline
 from ciel.errors import CielError
 from ciel.result import Birth, Culprit
+from ciel.sides.baseline import Baseline
 from ciel.toolchain.families import NVCC, Device
 from ciel.toolchain.gpu import nvidia_gpu
 from native_detectors.nvidia import sm90

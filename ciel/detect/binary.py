@@ -8,12 +8,12 @@ import stat
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from ciel.detect.binary_library import library
 from ciel.detect.binary_lines import locate, spelled
 from ciel.detect.nvidia import KernelWatch
 from ciel.detect.nvidia_patcher import GpuOptions
 from ciel.errors import CielError
 from ciel.toolchain.cache import Cache
+from ciel.toolchain.natives import preloadable
 from ciel.toolchain.process import Runner
 from native_detectors import x86
 from native_detectors.record import Detection, Kind
@@ -46,7 +46,8 @@ def detect_binary(
     _require_preloadable(command[0], folder)
     path = runner.folder("traps") / "table"
     table.create(path, [finding for finding, kind in report.KINDS.items() if kind in stop_at], exact_traps)
-    variables = _environment(library(x86.SOURCE, x86.COMPILE_FLAGS, x86.LINK_FLAGS, runner, cache), path, env or {})
+    library = preloadable("ciel-traps", [x86.SOURCE], [*x86.COMPILE_FLAGS, *x86.LINK_FLAGS], runner, cache)
+    variables = _environment(library, path, env or {})
     watch = KernelWatch(command[0], folder, gpu, runner, cache, variables) if gpu else None
     with watch.serving() if watch else contextlib.nullcontext():
         variables |= watch.variables if watch else {}

@@ -10,17 +10,17 @@ from pathlib import Path
 
 from ciel.detect import edits
 from ciel.detect.formulas import check_formulas
-from ciel.engine.findings import operation_name
-from ciel.engine.promoter import Promoter
-from ciel.engine.side import Side
+from ciel.errors import BuildError
+from ciel.instrument.places import operation_name
+from ciel.instrument.promoter import Promoter
 from ciel.oracle import Observation
 from ciel.program.build import Program
 from ciel.promote.rewrite import Rewritten, Strength
 from ciel.search import Trial
+from ciel.sides.built import BuiltSide
 from ciel.source.model import Site
 from ciel.source.text import Place
 from ciel.toolchain import witness
-from ciel.toolchain.compiler import BuildError
 from ciel.toolchain.families import NVCC, Device
 from ciel.toolchain.unit import Unit
 from native_detectors import source
@@ -61,7 +61,7 @@ class Checker(Promoter):
         advisory = {kind for kind in settings.kinds | settings.stop_at if not kind.is_exceptional}
         self._by_formulas = long_run and not settings.histograms and advisory <= {Kind.COMPARISON}
 
-    def checkable(self, side: Side) -> Trial:
+    def checkable(self, side: BuiltSide) -> Trial:
         return frozenset(
             self.catalogue.numbers[site.key]
             for reading in self.readings[side].values()
@@ -69,7 +69,7 @@ class Checker(Promoter):
             if edits.is_checkable(site)
         )
 
-    def build(self, side: Side, sites: Trial) -> tuple[Program, Trial]:
+    def build(self, side: BuiltSide, sites: Trial) -> tuple[Program, Trial]:
         """The program, and the sites that were left out because they do not compile. Raises `BuildError`."""
         left_out: Trial = frozenset()
         while True:
@@ -82,7 +82,7 @@ class Checker(Promoter):
                 left_out |= blamed
 
     def program(
-        self, side: Side, trial: Trial, strength: Strength, extra: Sequence[str] = (), linked: Sequence[str] = ()
+        self, side: BuiltSide, trial: Trial, strength: Strength, extra: Sequence[str] = (), linked: Sequence[str] = ()
     ) -> Program:
         compiler, runner = side.build.compiler, self._context.runner
         api = _APIS.get(compiler.device)
@@ -94,7 +94,7 @@ class Checker(Promoter):
         return side.build.link(replaced, [runtime.result()], [*source.link_flags(api), *linked])
 
     def rewritten(
-        self, side: Side, unit: Unit, trial: Trial, strength: Strength, *_: object, **__: object
+        self, side: BuiltSide, unit: Unit, trial: Trial, strength: Strength, *_: object, **__: object
     ) -> Rewritten:
         reading, numbers = self.readings[side][unit], self.catalogue.numbers
         files = reading.parsed.files
@@ -104,13 +104,13 @@ class Checker(Promoter):
         defines = frozenset(name for site in sites for name in edits.needs(site))
         return replace(super().rewritten(side, unit, frozenset(), strength, extra=checks), defines=defines)
 
-    def compile(self, side: Side, unit: Unit, rewritten: Rewritten, extra: Sequence[str] = ()) -> Path:
+    def compile(self, side: BuiltSide, unit: Unit, rewritten: Rewritten, extra: Sequence[str] = ()) -> Path:
         """Checks need registers, so a tighter limit than any block calls for is eased."""
         limits = re.findall(r"-maxrregcount[= ](\d+)", " ".join((side.text, *unit.flags)))
         is_tight = limits and int(limits[-1]) < _REGISTERS
         return super().compile(side, unit, rewritten, [*extra, *(fewer_registers(side) if is_tight else ())])
 
-    def run(self, side: Side, program: Program, timeout: float, echo: bool = False) -> Checked:
+    def run(self, side: BuiltSide, program: Program, timeout: float, echo: bool = False) -> Checked:
         folder = self._context.runner.folder("events")
         try:
             observation = side.run(program, timeout, {source.FOLDER_VARIABLE: str(folder)}, echo=echo)
@@ -157,5 +157,5 @@ class Checker(Promoter):
         return file.place(site.operator, site.operator[0])
 
 
-def fewer_registers(side: Side) -> list[str]:
+def fewer_registers(side: BuiltSide) -> list[str]:
     return [*([] if side.build.compiler.family is NVCC else ["-Xcuda-ptxas"]), f"-maxrregcount={_REGISTERS}"]

@@ -10,13 +10,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ciel.capture.natives import plain_name
-from ciel.detect.binary_library import library
 from ciel.detect.binary_lines import spelled
 from ciel.detect.nvidia_patcher import GpuOptions, Patcher
 from ciel.errors import CielError
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import toolkit_folder
+from ciel.toolchain.natives import plain_name, preloadable
 from ciel.toolchain.process import Runner
 from native_detectors import nvidia
 from native_detectors.nvidia import exchange, report
@@ -51,7 +50,7 @@ class KernelWatch:
         self._lines = functools.cache(lambda file: Lines(self._patcher.cubin(file)))
         self.variables = {
             nvidia.INJECTION_VARIABLE: str(
-                library(nvidia.SOURCE, nvidia.COMPILE_FLAGS, nvidia.LINK_FLAGS, runner, cache)
+                preloadable("ciel-inject", [nvidia.SOURCE], [*nvidia.COMPILE_FLAGS, *nvidia.LINK_FLAGS], runner, cache)
             ),
             nvidia.FOLDER_VARIABLE: str(self._shared),
             nvidia.CUPTI_VARIABLE: "\n".join(_cupti_files(program, folder, given.get(_CUPTI_VARIABLE))),

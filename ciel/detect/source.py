@@ -8,15 +8,15 @@ from pathlib import Path
 
 from ciel.detect import edits
 from ciel.detect.checker import Checked, Checker, fewer_registers
-from ciel.engine.baseline import builder
-from ciel.engine.context import Context
-from ciel.engine.findings import left_out
-from ciel.engine.promoter import Alone, Promoter
-from ciel.engine.reading import Reader
-from ciel.engine.side import Side
 from ciel.errors import CielError
+from ciel.instrument.places import left_out
+from ciel.instrument.promoter import Alone, Promoter
+from ciel.instrument.reading import Reader
 from ciel.oracle import Observation, calibrate
+from ciel.program.side import Side
 from ciel.search import Trial
+from ciel.sides.built import BuiltSide, build_side
+from ciel.sides.context import Context
 from ciel.toolchain import witness
 from ciel.toolchain.families import Device
 from ciel.toolchain.process import Ending
@@ -29,13 +29,12 @@ _SHORTEST_TIMEOUT = 10.0
 
 
 class CheckedProgram:
-    """The job's `bad` configuration, built both plainly and with checks."""
+    """One side, built both plainly and with checks."""
 
-    def __init__(self, context: Context, settings: Settings) -> None:
+    def __init__(self, context: Context, spec: Side, settings: Settings) -> None:
         context.announce("building")
         self._context, self._settings = context, settings
-        self.side = side = Side("checked", builder(context)(context.job.bad), context)
-        side.build.compiler.require_gpu()
+        self.side = side = build_side(context, spec)
         context.announce("reading the sources")
         self._promoter = Promoter(Alone(side), Reader(context.runner))
         self._promoter.read({unit.key for unit in side.build.units})
@@ -120,7 +119,7 @@ class CheckedProgram:
             yield "Source checks have not yet been run on AMD hardware."
 
 
-def _output_changed(side: Side, checked: Observation) -> tuple[bool | None, str | None]:
+def _output_changed(side: BuiltSide, checked: Observation) -> tuple[bool | None, str | None]:
     """The answer, if there is one, and a note for the user."""
 
     def plain() -> Observation:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 from ciel.explain import licences as shown
 from ciel.explain import numbers
-from ciel.explain.capture import Record
 from ciel.explain.groups import Group, Step, is_arithmetic, walk
 from ciel.explain.licences import Cause, View
 from ciel.explain.numbers import Value
@@ -25,6 +24,7 @@ from ciel.explain.reasoning import (
     vector_call_of,
 )
 from ciel.explain.replay import Replay, UnreplayableError, Way
+from ciel.explain.watching import Record
 from ciel.source import library
 from ciel.source.model import Form, Format, Site
 

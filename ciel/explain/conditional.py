@@ -3,10 +3,10 @@
 import itertools
 from collections.abc import Sequence
 
-from ciel.engine.promoter import Promoter
-from ciel.engine.side import Side
 from ciel.explain.licences import Cause
 from ciel.explain.reasoning import Finding
+from ciel.instrument.promoter import Promoter
+from ciel.sides.built import BuiltSide
 from ciel.source import lexer
 from ciel.source.model import Site, SiteKey
 from ciel.source.text import EXPANSION_LIMIT, SourceFile, readable
@@ -14,7 +14,7 @@ from ciel.source.text import EXPANSION_LIMIT, SourceFile, readable
 _LOOKED_AT = 20
 
 
-def one_sided(promoter: Promoter, sides: Sequence[Side], site: Site) -> Finding | None:
+def one_sided(promoter: Promoter, sides: Sequence[BuiltSide], site: Site) -> Finding | None:
     alone = _alone(promoter, sides)
     owner = next((side for side in sides if site.key in alone[side]), None)
     if not owner or not (condition := _condition(file := alone[owner][site.key][1], site)):
@@ -29,7 +29,7 @@ def one_sided(promoter: Promoter, sides: Sequence[Side], site: Site) -> Finding 
     return Finding(Cause.UNKNOWN, None, f"{text}.")
 
 
-def different_code(promoter: Promoter, sides: Sequence[Side]) -> str | None:
+def different_code(promoter: Promoter, sides: Sequence[BuiltSide]) -> str | None:
     """A sentence on the first such place."""
     for held in _alone(promoter, sides).values():
         for site, file in itertools.islice(held.values(), _LOOKED_AT):
@@ -38,7 +38,7 @@ def different_code(promoter: Promoter, sides: Sequence[Side]) -> str | None:
     return None
 
 
-def _alone(promoter: Promoter, sides: Sequence[Side]) -> dict[Side, dict[SiteKey, tuple[Site, SourceFile]]]:
+def _alone(promoter: Promoter, sides: Sequence[BuiltSide]) -> dict[BuiltSide, dict[SiteKey, tuple[Site, SourceFile]]]:
     """For each side, the sites that the other lacks."""
     units = [[item.parsed for item in promoter.readings[side].values()] for side in sides]
     held = [{site.key: (site, unit.files[site.file]) for unit in own for site in unit.sites} for own in units]

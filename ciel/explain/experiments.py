@@ -1,14 +1,14 @@
 """Whether a flag does what promoting one culprit does. The others stay promoted, so only it is left to differ."""
 
-from ciel.engine.baseline import Baseline
-from ciel.engine.promoter import Promoter, runtime_object
-from ciel.engine.side import Side
-from ciel.engine.suspicion import is_neutral
-from ciel.engine.trials import Trials
 from ciel.errors import CielError
 from ciel.explain.variants import Variants, flags_of
+from ciel.instrument.promoter import Promoter, runtime_object
+from ciel.localise.suspicion import is_neutral
+from ciel.localise.trials import Trials
 from ciel.oracle import Observation
 from ciel.search import Trial
+from ciel.sides.baseline import Baseline
+from ciel.sides.built import BuiltSide
 from ciel.toolchain.families import NVCC
 
 _MOST = 16
@@ -31,7 +31,7 @@ class Experiments:
             self._known[key] = on_host and len(self._known) < _MOST and self._mends(number, sides, flag)
         return self._known[key]
 
-    def _mends(self, number: int, sides: list[Side], flag: str) -> bool:
+    def _mends(self, number: int, sides: list[BuiltSide], flag: str) -> bool:
         baseline, fresh, others = self._baseline, self._trials.fresh, self._culprits - {number}
         runs = baseline.context.runner.map(lambda side: self._run(side, others, flag), sides)
         first, last = runs[0], runs[-1]
@@ -49,7 +49,7 @@ class Experiments:
         # The flag has shown nothing if the side gave the same without it.
         return agrees and not baseline.repeats(fresh(side, others), first)
 
-    def _run(self, side: Side, others: Trial, flag: str) -> Observation | None:
+    def _run(self, side: BuiltSide, others: Trial, flag: str) -> Observation | None:
         baseline, promoter, strength = self._baseline, self._promoter, self._trials.strength
         if not others:
             return self._variants.run(side, [*flags_of(side), flag])

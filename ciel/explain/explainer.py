@@ -8,14 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from ciel.engine import findings
-from ciel.engine.baseline import Baseline
-from ciel.engine.promoter import Promoter
-from ciel.engine.side import Side
-from ciel.engine.trials import Trials
 from ciel.errors import CielError
 from ciel.explain import licences as shown
-from ciel.explain.capture import MOST_GROUPS, Capture, Record, capture, nothing
 from ciel.explain.causes import Case, decide, is_strict
 from ciel.explain.conditional import one_sided
 from ciel.explain.experiments import Experiments
@@ -26,11 +20,17 @@ from ciel.explain.loops import reduction_parting, vector_parting
 from ciel.explain.partings import described
 from ciel.explain.reasoning import Finding, call_of, is_function, vector_call_of
 from ciel.explain.variants import Variants
+from ciel.explain.watching import MOST_GROUPS, Capture, Record, capture, nothing
+from ciel.instrument import places
+from ciel.instrument.promoter import Promoter
+from ciel.localise.trials import Trials
+from ciel.program.listing import Listing, instructions
 from ciel.promote.rewrite import Strength
 from ciel.result import Culprit, Explanation, Flags, Patch, Result
 from ciel.search import Trial
+from ciel.sides.baseline import Baseline
+from ciel.sides.built import BuiltSide
 from ciel.source.model import Form, ParsedUnit, Site
-from ciel.toolchain.listing import Listing, instructions
 from ciel.toolchain.process import StoppedError
 
 T = TypeVar("T")
@@ -110,7 +110,7 @@ class _Explainer:
         best: dict[tuple[object, ...], tuple[Finding, Explanation]] = {}
         # A conversion stands at the place of what it converts, and seldom has a cause of its own.
         for number, site in sorted(self._sites.items(), key=lambda item: item[1].form is Form.CONVERSION):
-            (culprit,) = findings.culprits(self._promoter.catalogue, [number])
+            (culprit,) = places.culprits(self._promoter.catalogue, [number])
             if (known := best.get(_place(culprit))) and known[0].parting and site.form is Form.CONVERSION:
                 self.findings[number] = known[0]
                 continue
@@ -180,7 +180,7 @@ class _Explainer:
         own = next(item for item in unit.sites if item.key == site.key)
         return Grouper(unit, own, regroups, fuses).group() if site.regions else None
 
-    def _capture(self, side: Side, groups: Sequence[Group]) -> Capture:
+    def _capture(self, side: BuiltSide, groups: Sequence[Group]) -> Capture:
         compiler = side.build.compiler
         if side is self._baseline.good and compiler.uses_gpu:
             views = [View("good", licences(compiler, on_device), on_device, ()) for on_device in (False, True)]
@@ -192,7 +192,7 @@ class _Explainer:
             return nothing(groups)
         return capture(self._baseline, self._promoter, side, groups)
 
-    def _listing(self, side: Side) -> Listing:
+    def _listing(self, side: BuiltSide) -> Listing:
         readings = self._promoter.readings[side]
         units = [unit for unit, reading in readings.items() if self._promoter.held_by(reading, self._numbers)]
         merged: Listing = {}
@@ -201,7 +201,9 @@ class _Explainer:
                 merged.setdefault(place, []).extend(emitted)
         return merged
 
-    def _view(self, side: Side, listing: Listing, records: Sequence[Record], site: Site, group: Group | None) -> View:
+    def _view(
+        self, side: BuiltSide, listing: Listing, records: Sequence[Record], site: Site, group: Group | None
+    ) -> View:
         file, compiler = self._unit(site).files[site.file], side.build.compiler
         path = Path(os.path.realpath(side.build.root / site.file))
         lines = range(file.line(site.span[0]), file.line(site.span[1]) + 1)
@@ -224,7 +226,7 @@ class _Explainer:
             held |= {Cause.CONTRACTION} if everything.shows(shown.FUSED) and not compiler.uses_gpu else set()
         return View(side.name, frozenset(held), on_device, emitted)
 
-    def _strays(self, side: Side, listing: Listing, site: Site, emitted: Sequence[str]) -> tuple[str, ...]:
+    def _strays(self, side: BuiltSide, listing: Listing, site: Site, emitted: Sequence[str]) -> tuple[str, ...]:
         """A site's own call or estimate, where it is listed elsewhere: under an inline function of the system's
         headers, as that of `std::exp(float)` is, or under any earlier line, as clang's `rsqrtss` is."""
         unit, line = self._unit(site), View(side.name, frozenset(), False, tuple(emitted))

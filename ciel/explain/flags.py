@@ -5,11 +5,11 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from ciel.engine.baseline import Baseline
-from ciel.engine.side import Side
 from ciel.explain.licences import Cause, given_by, licences
 from ciel.explain.variants import Variants, flags_of, with_flags, words_of
 from ciel.result import Flags
+from ciel.sides.baseline import Baseline
+from ciel.sides.built import BuiltSide
 from ciel.toolchain.families import CLANG, GCC, NVCC
 
 _LEVEL = r"-O(\d|s|z|g|fast)?"
@@ -125,7 +125,7 @@ class FlagSearch:
         return added if good and bad and self._baseline.agree(good, bad) else None
 
     @staticmethod
-    def _text(side: Side, flags: Sequence[str]) -> str:
+    def _text(side: BuiltSide, flags: Sequence[str]) -> str:
         return with_flags(side.build.compiler.configuration, flags).text
 
     def _triggers(self, flags: Sequence[str]) -> bool:
@@ -208,13 +208,13 @@ class FlagSearch:
         if fast and (machine or "-Ofast" in fast):
             yield [*rest, "-ffast-math"]
 
-    def _avoid(self) -> tuple[Side, list[str], list[str]] | None:
+    def _avoid(self) -> tuple[BuiltSide, list[str], list[str]] | None:
         for side, added, dropped in self._remedies():
             if (added or dropped) and self._variants.agrees(side, _changed(side, added, dropped)):
                 return side, added, dropped
         return None
 
-    def _dropped(self, trigger: Sequence[str]) -> tuple[Side, list[str], list[str]] | None:
+    def _dropped(self, trigger: Sequence[str]) -> tuple[BuiltSide, list[str], list[str]] | None:
         """The last resort, which is not to give what triggers it."""
         shared = flags_of(self._baseline.good)
         given = [flag for flag in _without(f"{_NEEDED}|{_LEVEL}", self._flags) if flag not in shared]
@@ -223,7 +223,7 @@ class FlagSearch:
                 return self._bad, [], dropped
         return None
 
-    def _remedies(self) -> Iterator[tuple[Side, list[str], list[str]]]:
+    def _remedies(self) -> Iterator[tuple[BuiltSide, list[str], list[str]]]:
         """A side, flags to add to it and flags to drop, the narrowest change first."""
         for side in (self._bad, self._baseline.good):
             compiler, flags = side.build.compiler, flags_of(side)
@@ -276,7 +276,7 @@ class FlagSearch:
             yield [], host
 
 
-def _adding(side: Side, added: list[str]) -> Iterator[tuple[Side, list[str], list[str]]]:
+def _adding(side: BuiltSide, added: list[str]) -> Iterator[tuple[BuiltSide, list[str], list[str]]]:
     """A flag that only takes back one that the user gave is first tried as the dropping of that one."""
     flags = flags_of(side)
     undone = {flag: given for flag in added for given in flags if _undoes(flag, given)}
@@ -290,5 +290,5 @@ def _undoes(flag: str, given: str) -> bool:
     return is_opposite or (flag, given) == ("-mfpmath=sse", "-mfpmath=387")
 
 
-def _changed(side: Side, added: Sequence[str], dropped: Sequence[str]) -> list[str]:
+def _changed(side: BuiltSide, added: Sequence[str], dropped: Sequence[str]) -> list[str]:
     return [*(flag for flag in flags_of(side) if flag not in dropped), *added]

@@ -4,23 +4,23 @@ import re
 from pathlib import Path
 
 from ciel import result
-from ciel.engine.baseline import Baseline
-from ciel.engine.promoter import Promoter
-from ciel.engine.side import Side
+from ciel.errors import BuildError
 from ciel.explain import numbers
-from ciel.explain.capture import capture_value
 from ciel.explain.causes import Case
 from ciel.explain.numbers import TYPES, Value
 from ciel.explain.partings import Parting, nearer
+from ciel.explain.watching import capture_value
+from ciel.instrument.promoter import Promoter
+from ciel.sides.baseline import Baseline
+from ciel.sides.built import BuiltSide
 from ciel.source.model import ParsedUnit
-from ciel.toolchain.compiler import BuildError
 
 _SOURCE = Path(__file__).with_name("native") / "vector_call.c"
 _INSTRUCTION_SETS = {"b": (16, "-msse2"), "c": (32, "-mavx"), "d": (32, "-mavx2"), "e": (64, "-mavx512f")}
 _MOST_CALLS = 1000
 
 
-def vector_parting(case: Case, side: Side) -> Parting | None:
+def vector_parting(case: Case, side: BuiltSide) -> Parting | None:
     """Gives the operands that the other side saw to the vector function that `side` calls."""
     view, records = (case.bad, case.good_records) if side.name == "bad" else (case.good, case.bad_records)
     symbol = view.shows(rf"\b_ZGV[bcde]N\d+v{{1,2}}_{case.site.operation}f?\b")

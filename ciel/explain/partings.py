@@ -7,10 +7,10 @@ from fractions import Fraction
 
 from ciel import result
 from ciel.explain import numbers
-from ciel.explain.capture import Record
 from ciel.explain.groups import Group, Leaf, Node, names, shown, symbol
 from ciel.explain.numbers import TYPES, Real, Value
 from ciel.explain.replay import Replay, UnreplayableError, textbook
+from ciel.explain.watching import Record
 from ciel.source import library
 from ciel.source.model import Form
 

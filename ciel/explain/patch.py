@@ -8,20 +8,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ciel.engine.baseline import Baseline
-from ciel.engine.promoter import Promoter
-from ciel.engine.side import Side, discard
+from ciel.errors import BuildError
 from ciel.explain.fixes import Fixer, Helper, Style
 from ciel.explain.header import Needs, header_text, inclusion
 from ciel.explain.licences import Cause, licences
 from ciel.explain.written import locate
+from ciel.instrument.promoter import Promoter
 from ciel.oracle import Observation
 from ciel.program.build import Program
 from ciel.promote.edits import Edit, Wrap
 from ciel.result import Patch
+from ciel.sides.baseline import Baseline
+from ciel.sides.built import BuiltSide, discard
 from ciel.source import library
 from ciel.source.model import Format
-from ciel.toolchain.compiler import BuildError
 from ciel.toolchain.process import Ending
 from ciel.toolchain.unit import Language, Unit
 
@@ -182,7 +182,7 @@ def unified_diff(files: Mapping[str, tuple[str | None, str]]) -> str:
 
 
 def _confirmed(baseline: Baseline, promoter: Promoter, candidate: _Candidate) -> Patch | None:
-    def observe(side: Side) -> tuple[Program, Observation] | None:
+    def observe(side: BuiltSide) -> tuple[Program, Observation] | None:
         try:
             program = _built(side, promoter, candidate)
         except BuildError:
@@ -219,7 +219,7 @@ def _timed(baseline: Baseline, program: Program, first: Observation) -> tuple[fl
     return min(pair[0] for pair in times), min(pair[1] for pair in times)
 
 
-def _built(side: Side, promoter: Promoter, candidate: _Candidate) -> Program:
+def _built(side: BuiltSide, promoter: Promoter, candidate: _Candidate) -> Program:
     """Every unit that may read a patched file is compiled by its own command, moved to the patched tree."""
     build, runner, readings = side.build, side.context.runner, promoter.readings[side]
     patched = {name for name, (old, _) in candidate.files.items() if old is not None}

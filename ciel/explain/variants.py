@@ -6,14 +6,11 @@ import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ciel.engine.baseline import Baseline
-from ciel.engine.side import Side
 from ciel.errors import CielError
 from ciel.explain.licences import joined
 from ciel.oracle import Observation
-from ciel.program.build import Build
-from ciel.program.direct import DirectBuild
-from ciel.toolchain.compiler import Compiler
+from ciel.sides.baseline import Baseline
+from ciel.sides.built import BuiltSide, build_side
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.memo import Memo
 
@@ -21,7 +18,7 @@ _GPU_STARTS = 3
 _TAKES_A_WORD = re.compile(r"-X\w+|--\w+-options|-mllvm|--param|-target|--?maxrregcount|-[DUlz]")
 
 
-def flags_of(side: Side) -> list[str]:
+def flags_of(side: BuiltSide) -> list[str]:
     """An option and its value are one flag, as `-mllvm -x` is, so that they are kept or dropped together."""
     words = iter(joined(side.build.compiler.configuration.flags))
     return [f"{word} {next(words, '')}" if _TAKES_A_WORD.fullmatch(word) else word for word in words]
@@ -49,23 +46,23 @@ class Variants:
         self._runs: Memo[Observation | None] = Memo()
         self._lock, self._starts = threading.Lock(), _GPU_STARTS
 
-    def may_start(self, side: Side) -> bool:
+    def may_start(self, side: BuiltSide) -> bool:
         """Takes one of the starts of a GPU program, if the side needs one."""
         with self._lock:
             self._starts -= side.build.compiler.uses_gpu
             return self._starts >= 0 or not side.build.compiler.uses_gpu
 
-    def agrees(self, side: Side, flags: Sequence[str]) -> bool | None:
+    def agrees(self, side: BuiltSide, flags: Sequence[str]) -> bool | None:
         """Whether `side`, with these flags in place of its own, agrees with the other. None if it could not be run."""
         baseline = self._baseline
         if (run := self.run(side, flags)) is None:
             return None
         return baseline.agree(baseline.good_run, run) if side is baseline.bad else baseline.agree(run, baseline.bad_run)
 
-    def run(self, side: Side, flags: Sequence[str]) -> Observation | None:
+    def run(self, side: BuiltSide, flags: Sequence[str]) -> Observation | None:
         return self._runs.get((side, tuple(flags)), lambda: self._run(side, flags))
 
-    def _run(self, side: Side, flags: Sequence[str]) -> Observation | None:
+    def _run(self, side: BuiltSide, flags: Sequence[str]) -> Observation | None:
         baseline, configuration = self._baseline, side.build.compiler.configuration
         for known in (baseline.good, baseline.bad):
             other = known.build.compiler.configuration
@@ -78,18 +75,8 @@ class Variants:
                 return baseline.plain_run(known)
         if not self.may_start(side):
             return None
-        self._context.count(builds=1)
         try:
-            variant = replace(side, build=self._build(side, with_flags(configuration, flags)))
+            variant = build_side(self._context, side.spec.under(with_flags(configuration, flags)))
             return variant.run_once(variant.build.plain, baseline.timeout(side))
         except CielError:
             return None
-
-    def _build(self, side: Side, configuration: Configuration) -> Build:
-        job, runner, cache = self._context.job, self._context.runner, self._context.cache
-        if not job.sources:
-            from ciel.capture import capture
-
-            return capture(job, configuration, runner, cache)
-        compiler = Compiler(configuration, side.build.compiler.languages, runner, cache)
-        return DirectBuild(job, side.build.units, compiler, side.build.workspace, runner)

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ciel.errors import CielError
+from ciel.errors import BuildError, CielError
 from ciel.hunt.function import Function, Scalar
 from ciel.result import Flags
-from ciel.toolchain.compiler import BuildError, Compiler
+from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.process import Runner
 from ciel.toolchain.unit import Language, Unit

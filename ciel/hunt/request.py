@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ciel.engine.dialect import Dialects
 from ciel.errors import CielError
 from ciel.hunt.function import Function
 from ciel.hunt.library import library_function, whole_library
 from ciel.hunt.search import Plan
 from ciel.hunt.signature import Sources
 from ciel.hunt.variables import global_variables
+from ciel.instrument.dialect import Dialects
 from ciel.program.request import make_job
 from ciel.source.text import SOURCE_LIMIT
 from ciel.toolchain.cache import Cache
@@ -95,7 +95,7 @@ def _units(request: Request) -> tuple[list[Unit], list[Unit], list[str]]:
     if names or not headers:
         text = request.configurations[0].text
         try:
-            job = make_job(request.folder, {"good": text, "bad": text, "sources": names, "args": []})
+            job = make_job(request.folder, {"bad": text, "sources": names, "args": []}, sides=("bad",))
         except CielError as error:
             if names:  # the advice after the semicolon is about whole programs
                 raise CielError(str(error).removesuffix("; a program's own arguments go after --")) from None

@@ -21,6 +21,7 @@ from ciel.hunt.search import search
 from ciel.hunt.space import Space, space_of
 from ciel.oracle import Rules
 from ciel.program.job import Job
+from ciel.program.side import Side
 from ciel.program.workspace import Limits, Workspace
 from ciel.result import Result
 from ciel.toolchain.cache import Cache
@@ -150,12 +151,20 @@ def _with_isolation(one: Searched, request: Request, harness: Harness, bits: Int
 
 
 def _isolate(request: Request, harness: Harness, bits: Ints, runner: Runner, timeout: float | None) -> Result:
-    from ciel.engine.isolation import isolate
+    from ciel.isolation.verdict import isolate
 
     good, bad = map(harness.adapted, request.configurations)
     sources = str(harness.write_replay(runner)), *(unit.spelled for unit in harness.others)
     args = tuple(map(str, np.ravel(bits)))
     rules = Rules(only=(_REPLAYED,), mask=False)
-    job = Job(request.folder, good, bad, sources, args, rules=rules, timeout=timeout, jobs=request.jobs)
+    job = Job(
+        request.folder,
+        (Side("good", good), Side("bad", bad)),
+        sources,
+        args,
+        rules=rules,
+        timeout=timeout,
+        jobs=request.jobs,
+    )
     result = isolate(replace(job, explain=request.explains))
     return replace(result, flags=result.flags and harness.as_typed(result.flags, request.configurations))

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ciel.engine.dialect import Dialect
 from ciel.errors import CielError
 from ciel.hunt.function import MOST_ARGUMENTS, Function, Parameter, Scalar
+from ciel.instrument.dialect import Dialect
 from ciel.source import kinds, libclang
 from ciel.source.libclang import Cursor, TranslationUnit, Type, clang
 from ciel.toolchain.unit import SUFFIXES, Unit

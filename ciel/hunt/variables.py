@@ -5,9 +5,9 @@ import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ciel.engine.dialect import Dialect
 from ciel.hunt.function import Function
 from ciel.hunt.signature import functions_among, qualified
+from ciel.instrument.dialect import Dialect
 from ciel.source import kinds, libclang
 from ciel.source.libclang import Cursor, TranslationUnit, clang
 from ciel.toolchain.unit import Unit

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ciel.errors import CielError
+from ciel.errors import BuildError, CielError
 from ciel.program.build import Program
 from ciel.program.job import Job
 from ciel.program.workspace import Limits, Workspace
-from ciel.toolchain.compiler import BuildError, Compiler
+from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.process import Runner
 from ciel.toolchain.unit import Language, Unit, language_of
 
@@ -18,19 +18,17 @@ _EXECUTABLE = "ciel-program"
 
 
 def direct_units(job: Job) -> list[Unit]:
-    """`-x cu` on one side says that the sources hold kernels, which is then true for the other side too."""
-    named = [side.language for side in (job.bad, job.good) if side.language and side.language.has_kernels]
     units = []
     for name in job.sources:
         language = language_of(Path(name), (job.folder / name).read_bytes())
-        if named and language in (Language.C, Language.CXX):
-            language = named[0]
+        if job.kernel_language and language in (Language.C, Language.CXX):
+            language = job.kernel_language
         units.append(Unit(name, name, job.folder, language))
     return units
 
 
 def direct_workspace(job: Job, runner: Runner) -> Workspace:
-    climbs = any(".." in arg for arg in (*job.args, job.test or "", job.run or "")) or any(
+    climbs = any(".." in arg for arg in (*job.args, job.test or "")) or any(
         b'"../' in (job.folder / name).read_bytes() for name in job.sources
     )
     return Workspace(job.folder, runner, _LIMITS, absent=job.rules.output_names, neighbours=climbs)

@@ -4,22 +4,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ciel.oracle import Rules
-from ciel.toolchain.configuration import Configuration
+from ciel.program.side import Side
+from ciel.toolchain.unit import Language
 
 
 @dataclass(frozen=True)
 class Job:
     folder: Path
     """Absolute. Every relative name below, and every name in a result, starts here."""
-    good: Configuration
-    bad: Configuration
+    sides: tuple[Side, ...]
+    """The good side and then the bad one, or one alone."""
     sources: tuple[str, ...] = ()
+    """Empty when the sides have builds of their own."""
     args: tuple[str, ...] = ()
-    build: str | None = None
-    """A shell command that builds the project. It or `compile_commands` stands in for `sources`."""
-    compile_commands: Path | None = None
-    run: str | None = None
-    """A shell command that runs the project; `args` are appended to it."""
     stdin: Path | None = None
     test: str | None = None
     """A shell command that judges a run, in place of the comparison."""
@@ -35,3 +32,17 @@ class Job:
     jobs: int | None = None
     chosen: str = ""
     """What Ciel chose by itself, as a sentence for the user."""
+
+    @property
+    def good(self) -> Side:
+        return self.sides[0]
+
+    @property
+    def bad(self) -> Side:
+        return self.sides[-1]
+
+    @property
+    def kernel_language(self) -> Language | None:
+        """`-x cu` on one side says that the sources hold kernels, which is then true for the other side too."""
+        named = (side.configuration.language for side in reversed(self.sides))
+        return next((language for language in named if language and language.has_kernels), None)

@@ -12,17 +12,21 @@ from ciel.oracle import Rules
 from ciel.program.discover import ARGUMENTS_FILE, find_sources, read_arguments
 from ciel.program.job import Job
 from ciel.program.settings import SETTINGS_FILE, checked, read_settings
+from ciel.program.side import Side
 from ciel.source.text import SOURCE_LIMIT
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.unit import SUFFIXES
 
 _WAYS = ("sources", "build", "compile_commands")
 _RULES = ("rtol", "atol", "ulps", "ignore", "only", "outputs", "mask")
-_AS_GIVEN = ("build", "run", "test", "functions", "promote", "timeout", "budget", "jobs")
+_AS_GIVEN = ("test", "functions", "promote", "timeout", "budget", "jobs")
 
 
-def make_job(folder: Path, given: Mapping[str, object], explain: bool = True) -> Job:
-    """`given` has the keys of `ciel.toml`, and wins over it. None, and an empty list but for `args`, are not given."""
+def make_job(
+    folder: Path, given: Mapping[str, object], explain: bool = True, sides: Sequence[str] = ("good", "bad")
+) -> Job:
+    """`given` has the keys of `ciel.toml`, and wins over it. None, and an empty list but for `args`, are not given.
+    `sides` are the keys that hold the configurations: `("bad",)` makes a job with one side."""
     if not folder.is_dir():
         raise CielError(f"the folder {folder} does not exist")
     folder = folder.resolve()
@@ -35,14 +39,14 @@ def make_job(folder: Path, given: Mapping[str, object], explain: bool = True) ->
             stored = {key: value for key, value in stored.items() if key not in _WAYS}
         settings = stored | settings
         chosen.append(SETTINGS_FILE)
-    for side in ("good", "bad"):
+    for side in sides:
         if side not in settings:
             unread = "sources" in settings and not chosen
             other = (
                 f"; {SETTINGS_FILE} is read only if no source is named" if unread else f", or set it in {SETTINGS_FILE}"
             )
             raise CielError(f"no {side} configuration: give one such as --{side} 'gcc -O2'{other}")
-    good, bad = (Configuration.parse(settings[side], folder) for side in ("good", "bad"))
+    configurations = {side: Configuration.parse(settings[side], folder) for side in sides}
     sources = _sources(folder, settings, chosen)
     args = settings.get("args")
     if args is None and sources and chosen and (folder / ARGUMENTS_FILE).is_file():
@@ -52,13 +56,12 @@ def make_job(folder: Path, given: Mapping[str, object], explain: bool = True) ->
     for name in rules.output_names:
         if (folder / name).is_dir():
             raise CielError(f"--output {name} is a folder; name each file in it that is to be compared")
+    database = _existing(folder, settings.get("compile_commands"), "--compile-commands")
     return Job(
         folder,
-        good,
-        bad,
+        tuple(Side(name, configurations[name], settings.get("build"), database, settings.get("run")) for name in sides),
         sources,
         tuple(args or ()),
-        compile_commands=_existing(folder, settings.get("compile_commands"), "--compile-commands"),
         stdin=_existing(folder, settings.get("stdin"), "--stdin"),
         rules=rules,
         files=tuple(_file_pattern(folder, pattern) for pattern in settings.get("files", ())),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from ciel import __version__
+from ciel.version import __version__
 
 _TEMPLATES = Path(__file__).with_name("templates")
 # Control characters, and the stand-ins for bytes of a file name that are not UTF-8, cannot be written to a page.

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ciel import __version__
 from ciel.report import wording
 from ciel.report.reasons import parting_lines, remedies
 from ciel.report.wording import SHOWN, Line
 from ciel.result import Culprit, Reproducer, Result
+from ciel.version import __version__
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _DIFFERENCES, _INSTRUCTIONS = 5, 40

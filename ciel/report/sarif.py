@@ -5,9 +5,9 @@ from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import quote
 
-from ciel import __version__
 from ciel.report import wording
 from ciel.result import Birth, Culprit, Evidence, Part, Result
+from ciel.version import __version__
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _ROOT = "SRCROOT"

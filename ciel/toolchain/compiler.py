@@ -1,6 +1,5 @@
 """Compiling and linking under one configuration."""
 
-import functools
 import os
 import re
 import shutil
@@ -8,41 +7,23 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from ciel import portable
-from ciel.errors import CielError
+from ciel.errors import BuildError, CielError
 from ciel.toolchain import witness
-from ciel.toolchain.cache import Cache, digest
+from ciel.toolchain.cache import Cache
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.families import CLANG, GCC, Device
 from ciel.toolchain.gpu import has_amd_gpu, nvidia_gpu
 from ciel.toolchain.memo import Memo
-from ciel.toolchain.process import Runner
+from ciel.toolchain.natives import build_native
+from ciel.toolchain.process import BUILD_TIMEOUT, Runner
 from ciel.toolchain.unit import Language, Unit
 
-BUILD_TIMEOUT = 3600.0
 STUB_HEADERS = Path(__file__).with_name("native") / "stubs"
-_ERROR_LINES = 25
 # The flags that choose an ABI, which Ciel's own objects must share with the program.
 _ABI_FLAGS = r"-m(32|64|x32)|--target=.*|--sysroot=.*"
 _LOOSENING_FLAGS = (
     r"-Ofast|-m.*|-f(?!no-fast-math).*(math|fp-|signed-zeros|honor|cx-|precision|openmp|approx|complex).*"
 )
-
-
-class BuildError(CielError):
-    """A compiler or linker failed. `errors` is all that it printed."""
-
-    def __init__(self, summary: str, errors: str) -> None:
-        lines = errors.strip().splitlines()
-        first = next((n for n, line in enumerate(lines) if re.search(r"\berror\b|undefined", line)), 0)
-        shown = lines[max(0, first - 3) :][:_ERROR_LINES]
-        super().__init__("\n".join([summary + (":" if shown else ""), *(f"  {line[:400]}" for line in shown)]))
-        self.summary, self.errors = summary, errors
-
-
-@functools.cache
-def native_digest(folder: Path) -> str:
-    """Covers every native file under `folder`, since they include each other."""
-    return digest(*(path.read_bytes() for path in sorted(folder.rglob("*")) if path.suffix in (".c", ".h", ".S")))
 
 
 def toolkit_folder() -> Path | None:
@@ -124,20 +105,16 @@ class Compiler:
         if self.family.runtime_compiler:
             configuration = Configuration.parse(self.family.runtime_compiler)
         abi = [flag for flag in configuration.flags if re.fullmatch(_ABI_FLAGS, flag)]
-        command = [str(configuration.compiler), *abi, "-x", "c", "-w", "-fPIC", *(flags or ["-O1"]), "-c"]
-        stamp = configuration.compiler.stat().st_mtime_ns
-        key = digest(*command, str(stamp), source.name, native_digest(source.parent))
-        output = self._runner.folder("support") / f"{source.stem}.o"
-
-        def build() -> bytes:
-            if (data := self._cache.get(key)) is None:
-                summary = f"{configuration.compiler} cannot compile Ciel's own {source.name}"
-                self._call([*command, source, "-o", output], output.parent, summary)
-                self._cache.put(key, data := output.read_bytes())
-            return data
-
-        output.write_bytes(self._runner.shared.get(key, build))
-        return output
+        options = [*abi, "-c", "-fPIC", *(flags or ["-O1"])]
+        return build_native(
+            f"{source.stem}.o",
+            [source],
+            options,
+            self._runner,
+            self._cache,
+            configuration.compiler,
+            self.configuration.env,
+        )
 
     def _support_objects(self) -> list[Path]:
         if self.device is Device.HOST:

@@ -25,6 +25,8 @@ from ciel.toolchain.memo import Memo
 T = TypeVar("T")
 R = TypeVar("R")
 
+BUILD_TIMEOUT = 3600.0
+"""Seconds that one compilation or link may take."""
 OUTPUT_LIMIT = 256 << 20
 """Bytes of standard output after which a process is stopped."""
 _ERROR_KEPT = 1 << 20

@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ciel.engine.promoter import Alone, Promoter
-from ciel.engine.reading import Reader
-from ciel.engine.side import Side
+from ciel.instrument.promoter import Alone, Promoter
+from ciel.instrument.reading import Reader
 from ciel.program.build import Program
 from ciel.promote.edits import Edit, Wrap
 from ciel.promote.rewrite import Strength
+from ciel.sides.built import BuiltSide
 from ciel.source import lexer
 from ciel.source.model import ParsedUnit
 from ciel.source.text import EXPANSION_LIMIT
@@ -28,7 +28,7 @@ _BEFORE, _AFTER = b"\x0f\x1f\x80", b"\xe1\x4c"
 
 
 class Marker:
-    def __init__(self, side: Side) -> None:
+    def __init__(self, side: BuiltSide) -> None:
         self._side = side
         self._promoter = Promoter(Alone(side), Reader(side.context.runner))
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ciel.capture.natives import plain_name
 from ciel.errors import CielError
 from ciel.program.build import Program
 from ciel.program.workspace import Workspace
@@ -80,7 +79,7 @@ class Recorder:
         self._runner = runner
         library = runner.start(lambda: natives.recorder(runner, cache))
         self.streams = Streams(runner, cache)
-        self._library = plain_name(library.result().parent) / library.result().name
+        self._library = library.result()
 
     def survey(self, subject: Subject, libraries: Sequence[str], timeout: float) -> Survey:
         """The user's own modules are traced, and of the others those that match a pattern of `libraries`."""

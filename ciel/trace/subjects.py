@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ciel.engine.baseline import builder
-from ciel.engine.context import Context
-from ciel.engine.side import Side
 from ciel.errors import CielError
 from ciel.program.build import Program
 from ciel.program.job import Job
 from ciel.program.workspace import Limits, Workspace
+from ciel.sides.built import build_side
+from ciel.sides.context import Context
 from ciel.toolchain.process import Runner
 from ciel.trace.binary import require_traceable
 from ciel.trace.marks import Marker
@@ -22,11 +21,13 @@ _LIMITS = Limits(files=2000, size=256 << 20)
 
 def built(job: Job, runner: Runner) -> tuple[list[Subject], list[str]]:
     """Also returns what the user should know about the builds."""
-    good, bad = (replace(side, flags=(*side.flags, "-g")) for side in (job.good, job.bad))
-    context = Context(replace(job, good=good, bad=bad), runner)
+    sides = tuple(
+        side.under(replace(side.configuration, flags=(*side.configuration.flags, "-g"))) for side in job.sides
+    )
+    context = Context(replace(job, sides=sides), runner)
     subjects, notes = [], []
-    for name, side in zip(("good", "bad"), runner.map(builder(context), (good, bad)), strict=True):
-        side.compiler.require_gpu()
+    for made in runner.map(lambda side: build_side(context, side), sides):
+        name, side = made.name, made.build
         configuration = side.compiler.configuration
         if job.sources:
             require_traceable(next(iter(side.plain.overlay.values())), f"the program of {configuration.text!r}")
@@ -43,7 +44,7 @@ def built(job: Job, runner: Runner) -> tuple[list[Subject], list[str]]:
                 job.folder,
                 job.stdin,
                 configuration.flags,
-                Marker(Side(name, side, context)).program,
+                Marker(made).program,
             )
         )
     return subjects, notes

@@ -4,6 +4,7 @@ import pytest
 
 from ciel.capture import capture
 from ciel.program.job import Job
+from ciel.program.side import Side
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.process import Runner
@@ -36,11 +37,11 @@ class Project:
         return {path: (path.lstat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in files}
 
     def capture(self, build, run="./app", side="gcc -O0", **options):
-        configuration = Configuration.parse(side)
-        job = Job(self.folder, configuration, configuration, build=build, run=run, **options)
+        spec = Side("bad", Configuration.parse(side), build, options.pop("compile_commands", None), run)
+        job = Job(self.folder, (spec,), **options)
         before = self.state()
         try:
-            return capture(job, configuration, self.runner, Cache())
+            return capture(job, spec, self.runner, Cache())
         finally:
             assert self.state() == before
 

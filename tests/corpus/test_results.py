@@ -11,7 +11,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ciel.corpus import diff, export
 from ciel.corpus.classes import classify
 from ciel.corpus.pool import Pool
 from ciel.corpus.programs import Corpus
@@ -19,6 +18,7 @@ from ciel.corpus.run import Plan, Shard
 from ciel.corpus.store import open_store
 from ciel.corpus.task import Key, Method, Task, failure, gist
 from ciel.errors import CielError
+from ciel.report import corpus_diff, corpus_export
 
 EXITED = {"ending": "exited", "status": 0}
 
@@ -84,7 +84,7 @@ def test_csv_cells_stay_text():
     names = ["=1+1", "+x", "@SUM(A1)", "\t=1", " =1", 'a,"b"\nc;=1']
     with open_store(None) as store:
         fill(store, {name: result("-1.5e-3", "-nan", expression="-a * b") for name in names})
-        rows = list(csv.DictReader(io.StringIO(written(export.write_csv, store), newline="")))
+        rows = list(csv.DictReader(io.StringIO(written(corpus_export.write_csv, store), newline="")))
     assert {row["name"] for row in rows} == {"'" + name for name in names[:-1]} | {names[-1]}
     assert {(row["expressions"], row["good_output"], row["bad_output"]) for row in rows} == {
         ("'-a * b", "-1.5e-3", "'-nan")
@@ -95,11 +95,13 @@ def test_exports_are_sorted_complete_and_show_causes_once_known():
     names = [f"p{number}" for number in range(700, 0, -1)]
     with open_store(None) as store:
         fill(store, {**dict.fromkeys(names, result()), "q": None, "r": None})
-        document = json.loads(written(export.write_json, store))
+        document = json.loads(written(corpus_export.write_json, store))
         assert [each["name"] for each in document["programs"]] == sorted(names) and document["pending"] == 2
-        assert "cause" not in export.table(store) and "2 more" in export.table(store)
+        assert "cause" not in corpus_export.table(store) and "2 more" in corpus_export.table(store)
         store.record(next(store.pending()), result(cause="contraction"))
-        assert ["isolated", "number/number", "contraction", "1"] in map(str.split, export.table(store).splitlines())
+        assert ["isolated", "number/number", "contraction", "1"] in map(
+            str.split, corpus_export.table(store).splitlines()
+        )
 
 
 def test_diff_sets_one_compiler_against_its_successor():
@@ -108,14 +110,14 @@ def test_diff_sets_one_compiler_against_its_successor():
         agrees = result(verdict="consistent", culprits=[], differences=[])
         now = {"same": result(cause="contraction"), "moved": result(expression="c / d"), "mended": agrees}
         fill(new, {**now, "new": failure("no")}, bad="cc-13 -O3")
-        changes = {each["name"]: each for each in diff.changes(old, new)}
+        changes = {each["name"]: each for each in corpus_diff.changes(old, new)}
     assert {name: each["changed"][0] for name, each in changes.items()} == {
         "gone": "removed",
         "mended": "verdict",
         "moved": "culprits",
         "new": "added",
     }
-    assert diff.describe(changes["moved"], False) == "moved\n  culprits: t.c:3:5 a * b  ->  t.c:3:5 c / d"
+    assert corpus_diff.describe(changes["moved"], False) == "moved\n  culprits: t.c:3:5 a * b  ->  t.c:3:5 c / d"
 
 
 def test_a_search_that_was_not_asked_for_is_no_change():
@@ -124,7 +126,7 @@ def test_a_search_that_was_not_asked_for_is_no_change():
         fill(
             new, {"a": result(verdict="different", culprits=[]), "b": result(bad="3", verdict="different", culprits=[])}
         )
-        assert [(each["name"], each["changed"]) for each in diff.changes(old, new)] == [("b", ["differences"])]
+        assert [(each["name"], each["changed"]) for each in corpus_diff.changes(old, new)] == [("b", ["differences"])]
 
 
 def test_an_error_in_one_line_keeps_the_compilers_complaint():
@@ -168,7 +170,7 @@ def test_foreign_newer_and_damaged_files_are_refused_and_left_alone(tmp_path, cr
     for name, message in expected.items():
         before = (tmp_path / name).read_bytes()
         with pytest.raises(CielError, match=message), open_store(tmp_path / name, create=create) as store:
-            export.table(store)
+            corpus_export.table(store)
         assert (tmp_path / name).read_bytes() == before
 
 

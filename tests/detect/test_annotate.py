@@ -6,8 +6,8 @@ import pytest
 
 import ciel
 from ciel.detect.checker import Checker
+from ciel.errors import BuildError
 from ciel.report.terminal import render
-from ciel.toolchain.compiler import BuildError
 from ciel.toolchain.gpu import nvidia_gpu
 
 CASES = Path(__file__).parents[2] / "corpora" / "cases"

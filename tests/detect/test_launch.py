@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from ciel.detect.source import CheckedProgram
-from ciel.engine.context import Context
 from ciel.program.request import make_job
+from ciel.sides.context import Context
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.process import Runner
 from native_detectors import source
@@ -48,4 +48,4 @@ def test_kernels_build_with_checks(write, monkeypatch, name, config):
     folder = write(name, "#include <hip/hip_runtime.h>" * name.endswith(".hip") + text)
     with Runner() as runner:
         context = Context(make_job(folder, {"good": config, "bad": config}), runner)
-        assert len(CheckedProgram(context, Settings(kinds=EXCEPTIONAL)).sites) == 10
+        assert len(CheckedProgram(context, context.job.bad, Settings(kinds=EXCEPTIONAL)).sites) == 10

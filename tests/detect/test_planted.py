@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from ciel.detect.source import CheckedProgram
-from ciel.engine.context import Context
 from ciel.program.request import make_job
+from ciel.sides.context import Context
 from ciel.toolchain.process import Runner
 from native_detectors.source.settings import Settings
 
@@ -37,7 +37,7 @@ def counted(detection):
 def run_and_crash(config):
     job = make_job(HERE, {"good": config, "bad": config, "sources": ["planted.cu"], "timeout": 60})
     with Runner() as runner:
-        checked = CheckedProgram(Context(job, runner), Settings())
+        checked = CheckedProgram(Context(job, runner), job.bad, Settings())
         whole = checked.run()
         checked.program = replace(checked.program, command=(*checked.program.command, "abort"))
         return whole, checked.run(plain_run=False)

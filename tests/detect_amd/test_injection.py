@@ -10,7 +10,7 @@ import pytest
 from ciel.detect import amd
 from ciel.errors import CielError
 from ciel.program.job import Job
-from ciel.toolchain.cache import Cache
+from ciel.program.side import Side
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.process import Runner
 from native_detectors.amd import gcn
@@ -92,9 +92,9 @@ def test_the_linked_program_holds_the_traps_and_then_the_masks(write, tmp_path, 
 
     monkeypatch.setattr(amd.Session, "run", run)
     monkeypatch.setattr(amd, "Listing", lambda *given: listings.append(Listing(*given)) or listings[-1])
-    job = Job(folder, configuration, configuration, build="make", run="./app 10")
+    job = Job(folder, (Side("bad", configuration, build="make", run="./app 10"),))
     with Runner() as runner:
-        build = amd.plain_build(job, runner, Cache())
+        build = amd.plain_build(job, runner)
         plain = bundled(next(iter(build.plain.overlay.values())))
         found = amd.trap_kernels(job, build, "rocgdb", runner)
     assert {(event.kind.value, event.file, event.line, event.format) for event in found.events} == {
@@ -160,6 +160,6 @@ def test_targets_with_other_registers_are_refused():
 )
 def test_what_is_missing_is_named(write, monkeypatch, text, message):
     monkeypatch.setattr(amd, "has_amd_gpu", lambda: False)
-    job = Job(write("app.hip", PROGRAM), Configuration.parse(text), Configuration.parse(text), ("app.hip",))
+    job = Job(write("app.hip", PROGRAM), (Side("bad", Configuration.parse(text)),), ("app.hip",))
     with Runner() as runner, pytest.raises(CielError, match=message):
-        amd.detect_amd(job, runner, Cache())
+        amd.detect_amd(job, runner)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ciel.engine.reading import Reader, View
+from ciel.instrument.reading import Reader, View
 from ciel.promote.rewrite import HEADER, RUNTIME, RUNTIME_FLAGS, Strength, rewrite
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import Compiler

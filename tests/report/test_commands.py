@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from ciel.engine.reproducer import Shape, program
 from ciel.errors import CielError
+from ciel.isolation.reproducer import Shape, program
 from ciel.result import Operand, Parting
 from ciel.toolchain.unit import Language
 

@@ -1,0 +1,131 @@
+"""Builds and runs a side with some groups watched, and reads what it saw."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ciel.errors import BuildError
+from ciel.explain.groups import CASTS, Group, Leaf
+from ciel.explain.numbers import Value, decode
+from ciel.instrument.promoter import Promoter, runtime_object
+from ciel.promote.edits import Edit, Layer, Wrap
+from ciel.promote.rewrite import Strength
+from ciel.search import Trial
+from ciel.sides.baseline import Baseline
+from ciel.sides.built import BuiltSide
+from ciel.source.model import Form, Site
+from ciel.source.text import Span
+from ciel.toolchain.unit import Unit
+
+MOST_GROUPS = 32
+_NATIVE = Path(__file__).with_name("native")
+_LINE = re.compile(rb"@ciel ([0-9a-f]+(?: [0-9a-f]+){3,})\n")
+_KINDS = dict(enumerate(("f", "d", "l", "i", "cf", "cd"), 1))
+_CONSTANT, _FLUSHES, _ON_DEVICE = 8, 1, 2
+
+
+@dataclass(frozen=True)
+class Record:
+    """One evaluation of a group."""
+
+    leaves: tuple[Value, ...]
+    result: Value
+    flushes: bool
+    """Whether the host was flushing subnormals to zero."""
+    on_device: bool
+
+
+@dataclass(frozen=True)
+class Capture:
+    records: Sequence[Sequence[Record]]
+    """For each group."""
+    disturbed: bool = False
+
+
+def nothing(groups: Sequence[Group]) -> Capture:
+    return Capture([()] * len(groups))
+
+
+def capture(baseline: Baseline, promoter: Promoter, side: BuiltSide, groups: Sequence[Group]) -> Capture:
+    """Holds no records when the watched program does not compile."""
+    watches = [(group.culprit, list(_edits(group, number))) for number, group in enumerate(groups)]
+    lines, disturbed = _run(baseline, promoter, side, watches, frozenset())
+    records: list[list[Record]] = [[] for _ in groups]
+    for number, *words in dict.fromkeys(lines):
+        if number < len(groups) and (record := _record(words, len(groups[number].leaves))):
+            records[number].append(record)
+    return Capture(records, disturbed)
+
+
+def capture_value(
+    baseline: Baseline, promoter: Promoter, site: Site, span: Span, side: BuiltSide, widened: Trial
+) -> list[Value]:
+    """The values of one expression in the file of `site`, watched alone, with some sites in the wider type."""
+    lines, _ = _run(baseline, promoter, side, [(site, [Wrap(span, " CIEL_WATCH(1, ", ")", Layer.OPERAND)])], widened)
+    return [record.result for _, *words in lines if (record := _record(words, 0))]
+
+
+def _run(
+    baseline: Baseline, promoter: Promoter, side: BuiltSide, watches: Sequence[tuple[Site, list[Edit]]], widened: Trial
+) -> tuple[list[tuple[int, ...]], bool]:
+    """The numbers of each line that was written, and whether the program's own output changed."""
+    context, compiler = baseline.context, side.build.compiler
+    flags = [f"-DCIEL_WATCH_GROUPS={len(watches)}", "-include", str(_NATIVE / "watch.h")]
+
+    def watched(unit: Unit) -> Path | None:
+        keys = promoter.readings[side][unit].keys
+        edits = [(site.file, edit) for site, own in watches if site.key in keys for edit in own]
+        if not edits:
+            return None
+        strength = Strength.WIDE if widened else Strength.EXACT
+        return promoter.compile(side, unit, promoter.rewritten(side, unit, widened, strength, "", edits), flags)
+
+    context.count(builds=1)
+    units = list(promoter.readings[side])
+    try:
+        objects = {unit.key: path for unit, path in zip(units, context.runner.map(watched, units), strict=True) if path}
+        added = [compiler.support_object(_NATIVE / "watch.c"), *([runtime_object(compiler)] if widened else [])]
+        program = side.build.link(objects, added)
+    except BuildError:
+        return [], False
+    log = context.runner.folder("watch") / "lines"
+    log.touch()
+    observation = side.run_once(program, baseline.timeout(side), {"CIEL_WATCH": str(log)})
+    output = observation.run.stdout
+    lines = _LINE.findall(log.read_bytes()) + _LINE.findall(output)
+    own = replace(observation, run=replace(observation.run, stdout=_LINE.sub(b"", output)))
+    numbers = [tuple(int(word, 16) for word in line.split()) for line in lines]
+    return numbers, not baseline.repeats(baseline.plain_run(side), own)
+
+
+def _record(words: list[int], leaves: int) -> Record | None:
+    mode, tags, *contents = words
+    values = []
+    for index, bits in enumerate(contents[: leaves + 1]):
+        tag = tags >> 4 * index & 15
+        if tag & ~_CONSTANT not in _KINDS:
+            return None
+        values.append(decode(_KINDS[tag & ~_CONSTANT], bits, bool(tag & _CONSTANT)))
+    if len(values) <= leaves:
+        return None
+    return Record(tuple(values[:-1]), values[-1], bool(mode & _FLUSHES), bool(mode & _ON_DEVICE))
+
+
+def _edits(group: Group, number: int) -> Iterator[Edit]:
+    """Of two wrappers of one span and layer, the later goes outside."""
+
+    def opening(index: int, is_result: bool = False) -> str:
+        return f" CIEL_WATCH({(16 * number + index) * 2 + is_result}, "
+
+    def leaf_edit(index: int, leaf: Leaf) -> Wrap:
+        if leaf.assigned_by:
+            return Wrap(leaf.assigned_by.span, f" ((void){opening(index)}{leaf.text}), ", ")", Layer.OPERAND)
+        return Wrap(leaf.span, opening(index), ")", Layer.OPERAND)
+
+    yield from (leaf_edit(index, leaf) for index, leaf in enumerate(group.leaves))
+    root, result = group.root.site, opening(len(group.leaves), True)
+    if root.form is Form.CONVERSION:
+        yield Wrap(root.operands[0].span, f"{result}{CASTS[root.operation.partition('_to_')[2]]}(", "))", Layer.OPERAND)
+    else:
+        yield Wrap(root.span, result, ")")

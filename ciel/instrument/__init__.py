@@ -1,0 +1,1 @@
+"""The one way to edit and rebuild a side. `builder.py` has the idea and an example."""

@@ -1,0 +1,81 @@
+"""Turns sites into what a result says about them."""
+
+import itertools
+from collections.abc import Iterable
+
+from ciel.instrument.promoter import Promoter
+from ciel.instrument.reading import Catalogue
+from ciel.result import Culprit, Part, Skipped
+from ciel.source.model import Form, Site
+from ciel.source.text import Place
+
+_TYPES = {"f": "float", "d": "double", "l": "long double", "i": "integer", "u": "integer", "bool": "bool"}
+_LISTED = 200
+
+
+def operation_name(site: Site) -> str:
+    return (
+        " to ".join(_TYPES[name] for name in site.operation.split("_to_"))
+        if site.form is Form.CONVERSION
+        else site.operation
+    )
+
+
+def culprits(catalogue: Catalogue, sites: Iterable[int]) -> tuple[Culprit, ...]:
+    """One for each stretch of text: a product and its conversion to double are one culprit."""
+    places: dict[tuple[str, Place], list[Site]] = {}
+    for number in sorted(sites):
+        places.setdefault((catalogue.sites[number].file, catalogue.place(number)), []).append(catalogue.sites[number])
+    found = (
+        Culprit(
+            file=file,
+            line=place.line,
+            column=place.column,
+            end_line=place.end_line,
+            end_column=place.end_column,
+            function=there[0].function,
+            expression=place.expression,
+            operations=tuple(map(operation_name, sorted(there, key=lambda site: site.form is Form.CONVERSION))),
+            source=place.lines,
+        )
+        for (file, place), there in places.items()
+    )
+    return tuple(sorted(found, key=lambda culprit: (culprit.file, culprit.line, culprit.column, -culprit.end_column)))
+
+
+def by_function(catalogue: Catalogue, sites: Iterable[int], depth: int = 1) -> list[list[int]]:
+    """Sites grouped by their function, or with a greater `depth` by the blocks and statements within it."""
+
+    def holder(number: int) -> tuple[object, ...]:
+        return catalogue.sites[number].file, catalogue.sites[number].regions[:depth]
+
+    return [list(group) for _, group in itertools.groupby(sorted(sites, key=lambda n: (holder(n), n)), holder)]
+
+
+def part(catalogue: Catalogue, sites: list[int], effect: float | None = None) -> Part:
+    """For sites of one function."""
+    first, lines = catalogue.sites[sites[0]], [catalogue.lines(number) for number in sites]
+    return Part(
+        file=first.file,
+        function=first.function or None,
+        line=min(stretch[0] for stretch in lines),
+        end_line=max(stretch[-1] for stretch in lines),
+        sites=len(sites),
+        effect=effect,
+    )
+
+
+def left_out(promoter: Promoter, unbuildable: Iterable[int]) -> tuple[Skipped, ...]:
+    catalogue = promoter.catalogue
+    found = [(catalogue.sites[n].file, catalogue.place(n), "it does not compile when promoted") for n in unbuildable]
+    for readings in promoter.readings.values():
+        for parsed in (reading.parsed for reading in readings.values()):
+            found += [
+                (item.file, parsed.files[item.file].place(item.span, item.span[0]), item.reason)
+                for item in parsed.left_out[:_LISTED]
+            ]
+    skipped = {
+        Skipped(file=file, line=place.line, column=place.column, expression=place.expression[:200], reason=reason)
+        for file, place, reason in found
+    }
+    return tuple(sorted(skipped, key=lambda item: (item.file, item.line, item.column, item.expression))[:_LISTED])

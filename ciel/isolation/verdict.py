@@ -1,0 +1,217 @@
+"""`isolate`: from a difference to a verdict."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ciel.bugs.checks import find_bug
+from ciel.errors import CielError
+from ciel.instrument import places
+from ciel.instrument.promoter import Promoter, runtime_object
+from ciel.instrument.reading import Reader, View
+from ciel.localise.localiser import Answer, Localiser, is_in_files, is_wanted
+from ciel.localise.ranking import rank
+from ciel.localise.suspicion import is_neutral
+from ciel.mixing.mixer import suspect_units
+from ciel.mixing.objects import bisect_objects
+from ciel.program.direct import direct_units
+from ciel.program.job import Job
+from ciel.promote.rewrite import Strength
+from ciel.result import Evidence, Result
+from ciel.search import Ending
+from ciel.sides.baseline import Baseline, measure
+from ciel.sides.built import BuiltSide
+from ciel.sides.comparison import finished, first_result, instability
+from ciel.sides.context import Context, Listener
+from ciel.toolchain.compiler import Compiler
+from ciel.toolchain.process import Ending as RunEnding
+from ciel.toolchain.process import Runner
+
+_FEW_UNITS = 2
+"""Up to this many units are all read; of more, those that matter are found first."""
+_CHEAP_RUN = 0.1
+"""Seconds. A search that failed, or whose runs are this cheap, is worth one more look at each side."""
+
+
+def isolate(job: Job, listener: Listener | None = None, reported_as: str | None = None) -> Result:
+    """With `reported_as`, the command line that asked for a report, the result has a dossier."""
+    with Runner(job.jobs) as runner:
+        context, reader = Context(job, runner, listener), Reader(runner)
+        context.history = {} if reported_as else None
+        baseline = measure(context, _start_early(context, reader))
+        result, catalogue = first_result(baseline), None
+        if result.verdict == "different":
+            promoter = Promoter(baseline, reader)
+            result, catalogue = _Isolation(baseline, promoter, result).run(), promoter.catalogue
+        if reported_as:
+            from ciel.isolation.report_data import gather
+
+            result = replace(result, dossier=gather(result, baseline, catalogue, context.history or {}, reported_as))
+        return finished(result, context)
+
+
+def _start_early(context: Context, reader: Reader) -> Callable[[BuiltSide], object] | None:
+    """Work that the search will need, begun while the first round runs. Its errors come up when it is asked for.
+    Returns what should wait until a side is built, so as not to take that side's core."""
+    job, runner = context.job, context.runner
+    if runner.jobs == 1 or not 0 < len(job.sources) <= _FEW_UNITS:
+        return None
+    units = direct_units(job)
+    compiler = Compiler(job.bad.configuration, {unit.language for unit in units}, runner, context.cache)
+    runner.start(lambda: [reader.read(View(unit, compiler, job.folder), "bad") for unit in units])
+    if runner.jobs > 2 * len(units):
+        runner.start(lambda: runtime_object(compiler))
+    return lambda side: runner.start(lambda: runtime_object(side.build.compiler))
+
+
+class _Isolation:
+    def __init__(self, baseline: Baseline, promoter: Promoter, draft: Result) -> None:
+        self._baseline, self._promoter, self._draft = baseline, promoter, draft
+        self._context, self._job = baseline.context, baseline.context.job
+        self._strengths = [Strength(self._job.promote)] if self._job.promote else list(Strength)
+        self._localiser: Localiser | None = None
+
+    def run(self) -> Result:
+        result = self._verdict()
+        quick = _CHEAP_RUN if result.confirmed else None
+        if result.verdict != "not-floating-point" and (change := instability(self._baseline, quick)):
+            result = replace(self._draft, verdict="unstable", reason=change, tolerance=None)
+        if result.verdict == "unresolved" and self._job.explain and not result.ranking and self._job.budget is None:
+            from ciel.explain.explainer import flags_alone
+
+            result = replace(result, flags=flags_alone(self._baseline))
+        unbuildable = [
+            n for trials in (self._localiser.trials.values() if self._localiser else ()) for n in trials.unbuildable
+        ]
+        for readings in self._promoter.readings.values():
+            for parsed in (reading.parsed for reading in readings.values() if reading.parsed.errors):
+                self._context.warn(
+                    f"part of {parsed.main} could not be read, so sites may be missed: {parsed.errors[0]}"
+                )
+        self._context.count(sites=len(self._promoter.catalogue.sites))
+        return replace(result, left_out=places.left_out(self._promoter, unbuildable))
+
+    def _verdict(self) -> Result:
+        everything = [unit.key for unit in self._baseline.bad.build.units]
+        filtered = self._job.files or self._job.functions
+        suspects = suspect_units(self._baseline) if len(everything) > _FEW_UNITS and not filtered else None
+        if suspects and len(suspects) < len(everything) and (answer := self._search(suspects, self._strengths[:1])):
+            return self._conclude(answer)
+        if answer := self._search(everything, self._strengths):
+            return self._conclude(answer)
+        if evidence := find_bug(self._baseline, settled=False):
+            return self._not_floating_point(evidence)
+        if self._localiser and (answer := self._useful(self._localiser.search(self._strengths[0], thorough=True))):
+            return self._conclude(answer)
+        return self._by_objects()
+
+    def _search(self, keys: list[str], strengths: list[Strength]) -> Answer | None:
+        self._context.announce("reading the sources")
+        catalogue = self._promoter.catalogue
+        read = self._promoter.read(set(keys))
+        sites = frozenset(number for number in read if is_wanted(catalogue.sites[number], self._job))
+        if read and not sites:
+            known = [catalogue.sites[number] for number in read]
+            functions = {site.function for site in known if is_in_files(site, self._job)} - {""}
+            names = sorted(functions or {site.file for site in known})
+            raise CielError(
+                "no floating-point expression is in the files and functions named by --file and --function; "
+                f"there are some in {', '.join(names[:12])}{' and more' * (len(names) > 12)}"
+            )
+        if not sites:
+            return None
+        self._localiser = localiser = Localiser(self._baseline, self._promoter, sites)
+        return next((answer for strength in strengths if (answer := self._useful(localiser.search(strength)))), None)
+
+    @staticmethod
+    def _useful(answer: Answer) -> Answer | None:
+        return answer if answer.confirmed or answer.found.ending is Ending.OUT_OF_BUDGET else None
+
+    def _conclude(self, answer: Answer) -> Result:
+        catalogue, sites = self._promoter.catalogue, answer.found.sites
+        if answer.confirmed and self._is_doubtful(answer) and (evidence := find_bug(self._baseline, settled=True)):
+            return self._not_floating_point(evidence)
+        result = replace(self._draft, confirmed=answer.confirmed)
+        if answer.confirmed:
+            result = replace(result, promotion=answer.trials.strength.value)
+        if answer.found.ending is Ending.MINIMAL:
+            for culprit in places.culprits(catalogue, answer.bystanders):
+                self._context.warn(
+                    f"the value at {culprit.file}:{culprit.line} does not seem to reach the output that differs; "
+                    "promoting it may help only by changing how the code around it is optimised"
+                )
+            result = replace(result, verdict="isolated", culprits=places.culprits(catalogue, sites))
+            return self._explained(result, answer) if self._job.explain or self._job.patch else result
+        if not answer.confirmed:
+            return replace(result, verdict="unresolved", reason="The budget ran out before any region was confirmed.")
+        region = tuple(places.part(catalogue, group) for group in places.by_function(catalogue, sites))
+        result = replace(result, verdict="unresolved", region=region)
+        if answer.found.ending is Ending.OUT_OF_BUDGET:
+            advice = "Give a larger one." if self._job.test else "Run again to go on from here."
+            return replace(result, reason=f"The budget ran out. {advice}")
+        absolute = "--atol" in (result.tolerance or "")  # between values that are noise, all is relatively large
+        return replace(
+            result,
+            reason="The difference is spread over many expressions, and no few of them account for it. Give a "
+            "tolerance to find those that matter beyond it, or --budget to search for all of them.",
+            ranking=rank(self._baseline, catalogue, answer.trials, sites, absolute),
+            ranked_by="absolute" if absolute else "relative",
+        )
+
+    def _explained(self, result: Result, answer: Answer) -> Result:
+        from ciel.detect.annotate import annotate
+        from ciel.explain.explainer import explained, with_flush
+
+        baseline, promoter, sites = self._baseline, self._promoter, answer.found.sites
+        notes = self._context.runner.start(lambda: annotate(baseline, promoter, sites)) if self._job.explain else None
+        result = explained(result, baseline, promoter, answer.trials, sites)
+        culprits = map(with_flush, map(notes.result(), result.culprits)) if notes else result.culprits
+        return replace(result, culprits=tuple(culprits))
+
+    def _is_doubtful(self, answer: Answer) -> bool:
+        """Whether promotion might only have hidden a bug, by moving the stack or by getting in the optimiser's way."""
+        baseline, survey = self._baseline, self._localiser and self._localiser.survey
+        if not survey:
+            return False
+        confirmed_run = answer.trials.fresh(baseline.good, answer.found.sites)
+        clean = survey.poisoned and survey.in_bounds is not False
+        clean = clean and (survey.steady or baseline.agree(confirmed_run, survey.run))
+        sites = [self._promoter.catalogue.sites[number] for number in answer.found.sites]
+        if any(site.operation.endswith(("_to_i", "_to_u")) for site in sites):
+            return True  # a conversion that is in range gives one value under any flags
+        licensed = any(side.build.compiler.may_change_arithmetic for side in (baseline.good, baseline.bad))
+        unexplained = not licensed and answer.trials.strength is Strength.EXACT and all(map(is_neutral, sites))
+        if survey.in_bounds is None and not baseline.bad.build.compiler.uses_gpu:
+            # Loose flags do not excuse a gross difference between ordinary numbers. Checking costs two builds.
+            distance = baseline.judge.distance(baseline.good_run, baseline.bad_run)
+            ordinary = all(survey.seen.get(number, 0) <= 1 for number in answer.found.sites)
+            near_zero = "--atol" in (distance.suggestion or "")  # rounding noise there is relatively large
+            unexplained |= ordinary and (not distance.numeric or (distance.max_relative > 1e-3 and not near_zero))
+        return (
+            not clean or unexplained or bool(answer.bystanders) or baseline.bad_run.run.ending is not RunEnding.EXITED
+        )
+
+    def _not_floating_point(self, evidence: tuple[Evidence, ...]) -> Result:
+        return replace(self._draft, verdict="not-floating-point", evidence=evidence, tolerance=None)
+
+    def _by_objects(self) -> Result:
+        from ciel.explain.conditional import different_code
+
+        tried = " or ".join(strength.value for strength in self._strengths)
+        chosen = " that --file and --function select" * bool(self._job.files or self._job.functions)
+        reason = f"The sides still differ with every expression{chosen} promoted ({tried})."
+        if not self._localiser:
+            reason = "Ciel found no floating-point expression that it can promote."
+        build = self._baseline.bad.build
+        flags = (*build.compiler.configuration.flags, *(flag for unit in build.units for flag in unit.flags))
+        if any(flag.startswith("-isystem") for flag in flags):
+            reason += " Headers found through -isystem are not searched; those found through -I are."
+        if place := different_code(self._promoter, (self._baseline.good, self._baseline.bad)):
+            reason += f" {place}"
+        mixed = bisect_objects(self._baseline)
+        return replace(
+            self._draft,
+            verdict="unresolved",
+            reason=f"{reason} {mixed.reason}".strip(),
+            region=mixed.region,
+            confirmed=mixed.confirmed,
+        )

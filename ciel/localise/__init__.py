@@ -1,0 +1,1 @@
+"""Finds the sites whose promotion makes the two sides agree, by building and running trials."""

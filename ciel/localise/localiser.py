@@ -1,0 +1,177 @@
+"""Searches the sites of some units for a confirmed, minimal set."""
+
+import fnmatch
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from ciel.instrument.promoter import Promoter
+from ciel.localise import suspicion
+from ciel.localise.hints import hinted_sites
+from ciel.localise.inlining import Inlined, inlines_less
+from ciel.localise.journal import Journal
+from ciel.localise.survey import Reach, take_survey
+from ciel.localise.trials import Trials
+from ciel.program.job import Job
+from ciel.promote.rewrite import Strength
+from ciel.search import Ending, Found, OutOfBudgetError, Trial, minimise
+from ciel.sides.baseline import Baseline
+from ciel.source.model import Site
+
+_SMALL_PROGRAM = 300
+"""Up to this many sites, the search goes on however many culprits there are."""
+_MOST_CULPRITS = 10
+_PARTS = 30
+_BYSTANDER_ROUNDS = 6
+
+
+@dataclass(frozen=True)
+class Answer:
+    found: Found
+    trials: Trials
+    confirmed: bool
+    bystanders: Trial = frozenset()
+    """Culprits that do not feed the output that differs, for which no better ones were found."""
+
+
+def is_in_files(site: Site, job: Job) -> bool:
+    path = PurePath(site.file)
+    return not job.files or any(path.match(name) or fnmatch.fnmatchcase(site.file, name) for name in job.files)
+
+
+def is_wanted(site: Site, job: Job) -> bool:
+    names = (site.function, site.function.rpartition("::")[2])
+    in_function = any(fnmatch.fnmatchcase(name, pattern) for name in names for pattern in job.functions)
+    return is_in_files(site, job) and (in_function or not job.functions)
+
+
+class Localiser:
+    def __init__(self, baseline: Baseline, promoter: Promoter, sites: Trial) -> None:
+        self._baseline, self._promoter, self._context = baseline, promoter, baseline.context
+        hinted = self._context.runner.start(lambda: hinted_sites(baseline, promoter))
+        self._journal = Journal(baseline, promoter)
+        self.survey = take_survey(baseline, promoter, sites)
+        seen = self.survey.seen if self.survey else {}
+        self._entries = suspicion.entries(promoter.catalogue, sites, seen, hinted.result())
+        self._idle = frozenset(number for number, marks in seen.items() if not marks)
+        self.trials: dict[Strength, Trials] = {}
+
+    @property
+    def ran(self) -> Trial:
+        return frozenset(entry.site for entry in self._entries) - self._idle
+
+    def search(self, strength: Strength, thorough: bool = False) -> Answer:
+        """When `thorough`, also among sites that the good side never ran, and in parts if the whole fails."""
+        trials = self._trials(strength)
+        self._context.announce("searching" if strength is Strength.EXACT else "searching with wider types")
+        without = frozenset() if thorough else self._idle
+        answer = self._attempt(trials, without, thorough)
+        if not answer.confirmed and answer.found.ending is Ending.MINIMAL:
+            trials.careful = True  # a pack or a shortcut misled the search
+            answer = self._attempt(trials, without, thorough)
+        return answer
+
+    def _trials(self, strength: Strength) -> Trials:
+        if strength not in self.trials:
+            survey = self.survey if strength is Strength.EXACT else None
+            trials = Trials(self._baseline, self._promoter, self._journal, strength, survey.steady if survey else None)
+            trials.unbuildable = survey.unbuildable if survey else frozenset()
+            self.trials[strength] = trials
+        return self.trials[strength]
+
+    def _attempt(self, trials: Trials, without: Trial, thorough: bool) -> Answer:
+        found = self._minimise(trials, without, _PARTS * thorough)
+        if not found.sites:
+            return Answer(found, trials, False)
+        doubts = rejected = self._doubts(found, trials)
+        for _ in range(_BYSTANDER_ROUNDS if doubts else 0):
+            without = without.union(rejected)
+            other = self._minimise(trials, without, 0)
+            if other.ending is not Ending.MINIMAL:
+                break
+            if not (rejected := self._doubts(other, trials)):
+                found, doubts = other, {}
+                break
+        found = self._by_parents(found, trials)
+        self._context.announce("confirming")
+        confirmed = self._confirm(found, trials)
+        if confirmed and (better := self._with_inlining_kept(found, trials, without)) and self._confirm(better, trials):
+            found = better
+        bystanders = frozenset(number for number in found.sites if doubts.get(number) is Reach.ELSEWHERE)
+        return Answer(found, trials, confirmed, bystanders)
+
+    def _among(self, sites: Trial, trials: Trials) -> Found | None:
+        found = self._minimise(trials, {entry.site for entry in self._entries} - sites, 0)
+        return found if found.ending is Ending.MINIMAL else None
+
+    def _by_parents(self, found: Found, trials: Trials) -> Found:
+        """Both products of `a * b - c * d` are a minimal answer, and the difference alone is a better one."""
+        if found.ending is not Ending.MINIMAL or len(found.sites) < 2:
+            return found
+        known, sites = self._promoter.catalogue.sites, found.sites
+        spans = {(known[number].file, known[number].span): number for number in sites}
+        for entry in self._entries:
+            site = known[entry.site]
+            operands = {spans.get((site.file, operand.core)) for operand in site.operands}
+            if len(operands) > 1 and None not in operands:
+                sites = sites - operands | {entry.site}
+        return (self._among(sites, trials) if len(sites) < len(found.sites) else None) or found
+
+    def _with_inlining_kept(self, found: Found, trials: Trials, without: Trial) -> Found | None:
+        """Another answer, if this one works only by keeping a function from being inlined."""
+        if found.ending is not Ending.MINIMAL or not inlines_less(self._baseline, self._promoter, trials, found.sites):
+            return None
+        inlined = Inlined(self._baseline, self._promoter, trials)
+        try:
+            if inlined([found.sites])[0]:
+                return None
+        except OutOfBudgetError:
+            return None
+        self._context.announce("searching with inlining kept")
+        other = self._minimise(trials, without, 0, inlined)
+        if other.ending is Ending.MINIMAL:
+            return self._among(other.sites, trials)
+        self._context.warn("promoting the culprits also stops a function from being inlined, which may be why it helps")
+        return None
+
+    def _minimise(self, trials: Trials, without: Collection[int], parts: int, oracle: Inlined | None = None) -> Found:
+        entries = [
+            entry for entry in self._entries if entry.site not in without and entry.site not in trials.unbuildable
+        ]
+        if not entries:
+            return Found(Ending.UNSETTLED, frozenset())
+        unbounded = len(entries) <= _SMALL_PROGRAM or self._context.job.budget is not None
+        found = minimise(
+            entries,
+            oracle or trials,
+            alone=0 if oracle else trials.alone,
+            suspect=suspicion.SUSPECT,
+            parts=parts,
+            most_culprits=None if unbounded else _MOST_CULPRITS,
+        )
+        return Found(found.ending, found.sites - trials.unbuildable)
+
+    def _doubts(self, found: Found, trials: Trials) -> dict[int, Reach]:
+        """Promoting a site can mend another's fault, by keeping the loop around both from being vectorised. These are
+        the sites that may be such bystanders, since their values do not reach the output that differs."""
+        if found.ending is not Ending.MINIMAL or not self.survey:
+            return {}
+        sites, catalogue, survey = sorted(found.sites), self._promoter.catalogue, self.survey
+        sides = self._baseline.good, self._baseline.bad
+
+        def reach_of(number: int) -> Reach:
+            return survey.reach(number, lambda: [trials.fresh(side, found.sites - {number}) for side in sides])
+
+        return {
+            number: reach
+            for number, reach in zip(sites, self._context.runner.map(reach_of, sites), strict=True)
+            if reach is Reach.ELSEWHERE or (reach is Reach.NOTHING and catalogue.sites[number].in_loop)
+        }
+
+    def _confirm(self, found: Found, trials: Trials) -> bool:
+        if not trials.confirm(found.sites):
+            return False
+        if found.ending is not Ending.MINIMAL or not trials.packed_on_host:
+            return True
+        # That no site can be dropped was seen in packs. A kernel is compiled alike there; host code need not be.
+        return not any(trials.plainly([found.sites - {number} for number in sorted(found.sites)]))

@@ -1,0 +1,114 @@
+"""One build of the good side with every site promoted, which answers three questions: which sites run, which of them
+meet exceptional values, and which parts of the output depend on a site."""
+
+import enum
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ciel.errors import BuildError
+from ciel.instrument.promoter import Promoter
+from ciel.oracle import Observation
+from ciel.program.build import Program
+from ciel.promote.rewrite import Strength
+from ciel.search import Trial
+from ciel.sides.baseline import Baseline
+from ciel.toolchain.process import Ending
+
+# Promotion can hide a bug by moving the stack. These make such a bug show, at no cost of another build.
+_POISON = ("-ftrivial-auto-var-init=pattern",)
+_BOUNDS = ("-fsanitize=address,bounds", "-fsanitize-undefined-trap-on-error")
+_ASAN_OPTIONS = "abort_on_error=1:detect_leaks=0:handle_segv=0:symbolize=0:verify_asan_link_order=0"
+_REFUSAL = re.compile(r"trivial-auto-var-init|sanitize|asan")
+
+
+class Seen(enum.IntFlag):
+    """As runtime.c records it."""
+
+    RAN = 1
+    SUBNORMAL = 2
+    INFINITY = 4
+    NAN = 8
+
+
+class Reach(enum.Enum):
+    DIFFERENCE = enum.auto()
+    """The output in which the sides differ, as far as can be told."""
+    ELSEWHERE = enum.auto()
+    NOTHING = enum.auto()
+    """Its value is unused, or is lost beside a larger one on the good side."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    baseline: Baseline
+    program: Program
+    run: Observation
+    seen: Mapping[int, Seen]
+    """For the sites that could be watched: those in code that the good side runs on the host."""
+    unbuildable: Trial
+    poisoned: bool
+    """Whether uninitialised locals held a pattern."""
+    in_bounds: bool | None
+    """Whether every access was seen to be; None when that was not looked at."""
+
+    @property
+    def steady(self) -> bool:
+        return self.baseline.agree(self.baseline.good_run, self.run)
+
+    def reach(self, number: int, without: Callable[[], Sequence[Observation]]) -> Reach:
+        """Which part of the output changes when this site gives wrong results. `without` runs both sides with only the
+        other culprits promoted: errors that cancel in the plain runs show there."""
+        baseline = self.baseline
+        if not self.seen.get(number) or baseline.context.job.test or baseline.bad_run.run.ending is not Ending.EXITED:
+            return Reach.DIFFERENCE
+        limit = max(1.0, 5 * self.run.run.seconds)
+        nudged = baseline.good.run(self.program, limit, {"CIEL_NUDGE": str(number)})
+        if nudged.run.ending is not Ending.EXITED or _shape(nudged) != _shape(self.run):
+            return Reach.DIFFERENCE
+        changed = baseline.judge.fields(self.run, nudged)
+        if not changed:
+            return Reach.NOTHING
+        differing = baseline.judge.fields(baseline.good_run, baseline.bad_run)
+        elsewhere = differing.isdisjoint(changed) and baseline.judge.fields(*without()).isdisjoint(changed)
+        return Reach.ELSEWHERE if elsewhere else Reach.DIFFERENCE
+
+
+def _shape(observation: Observation) -> tuple[int, int]:
+    return observation.run.status, observation.run.stdout.count(b"\n")
+
+
+def take_survey(baseline: Baseline, promoter: Promoter, sites: Trial) -> Survey | None:
+    """None when it would tell nothing, or cannot be had."""
+    good, context = baseline.good, baseline.context
+    if good.build.compiler.uses_gpu:
+        return None
+    context.announce("seeing which expressions run")
+    # A project's own build may link what a sanitizer cannot live with.
+    checked = bool(context.job.sources) and not good.build.compiler.device
+    guards = [*[_POISON + _BOUNDS] * checked, _POISON, ()]
+    unbuildable: Trial = frozenset()
+    record = context.runner.folder("survey") / "sites"
+    while True:
+        bounded = _BOUNDS[0] in guards[0]
+        try:
+            program = promoter.program(good, sites - unbuildable, Strength.EXACT, guards[0], _BOUNDS[:bounded])
+        except BuildError as error:
+            if guards[0] and _REFUSAL.search(error.errors):
+                del guards[0]
+            elif sites <= unbuildable:
+                return None
+            else:
+                unbuildable |= promoter.unbuildable(good, sites - unbuildable, Strength.EXACT, error)
+            continue
+        program = replace(program, env={**program.env, "ASAN_OPTIONS": _ASAN_OPTIONS})
+        record.write_bytes(bytes(max(sites) + 1))
+        run = good.run(program, baseline.timeout(good), {"CIEL_SURVEY": str(record)})
+        if not bounded or (run.run.ending, run.run.status) == (Ending.EXITED, baseline.good_run.run.status):
+            break
+        del guards[0]
+    marks = record.read_bytes()
+    watched = frozenset().union(*(promoter.held_by(item, sites) for item in promoter.readings[good].values()))
+    complete = run.run.ending is Ending.EXITED and any(marks)
+    seen = {number: Seen(marks[number]) for number in watched - unbuildable} if complete else {}
+    return Survey(baseline, program, run, seen, unbuildable, bool(guards[0]), bounded if checked else None)

@@ -1,0 +1,136 @@
+"""The search's oracle: whether the two sides agree when a set of sites is promoted."""
+
+import threading
+from collections.abc import Sequence
+
+from ciel.errors import BuildError
+from ciel.instrument.promoter import Promoter
+from ciel.localise.journal import Journal
+from ciel.localise.packing import Packer
+from ciel.localise.suspicion import is_neutral
+from ciel.oracle import Observation
+from ciel.promote.rewrite import Strength
+from ciel.search import Trial
+from ciel.sides.baseline import Baseline
+from ciel.sides.built import BuiltSide
+from ciel.toolchain.memo import Memo
+from ciel.toolchain.process import Ending
+
+# Trials in a batch and in a pack, by whether a side uses a GPU. They do not depend on -j, so neither does the answer.
+_BATCH = {False: 12, True: 32}
+_PACK = {False: 6, True: 32}
+
+
+class Trials:
+    """At one strength. `steady` says whether promoting every site left the good side's output as it was, if known."""
+
+    def __init__(
+        self, baseline: Baseline, promoter: Promoter, journal: Journal, strength: Strength, steady: bool | None
+    ) -> None:
+        self._baseline, self._promoter, self._journal, self._context = baseline, promoter, journal, baseline.context
+        self.strength, self.steady = strength, steady
+        self._packers = {side: Packer(baseline, promoter, side) for side in (baseline.good, baseline.bad)}
+        self._on_gpu = baseline.good.build.compiler.uses_gpu or baseline.bad.build.compiler.uses_gpu
+        self._fresh: Memo[Observation] = Memo()
+        self._probing = threading.Lock()
+        self.unbuildable: frozenset[int] = frozenset()
+        self.packed_on_host = False
+        self.careful = False
+        """When set, every trial is a plain build of both sides, made now."""
+
+    @property
+    def packs(self) -> bool:
+        return not self.careful and self._packers[self._baseline.bad].usable
+
+    @property
+    def width(self) -> int:
+        return _BATCH[self._on_gpu] if self.packs else self._context.runner.jobs
+
+    @property
+    def alone(self) -> int:
+        """How many sites to try singly before bisecting."""
+        return self.width - 3 if self.packs else 1
+
+    def __call__(self, trials: Sequence[Trial]) -> list[bool]:
+        self._context.check_budget()
+        self._context.count(trials=len(trials))
+        answers = self._context.runner.map(self.confirm, trials) if self.careful else self._answers(trials, self.packs)
+        if self._context.history is not None:
+            self._context.history.update(zip(((self.strength, trial) for trial in trials), answers, strict=True))
+        return answers
+
+    def plainly(self, trials: Sequence[Trial]) -> list[bool]:
+        return self._answers(trials, packs=False)
+
+    def _answers(self, trials: Sequence[Trial], packs: bool) -> list[bool]:
+        baseline, ahead = self._baseline, None
+        if packs and not self.steady:
+            ahead = self._context.runner.start(lambda: self.observe(baseline.good, trials, packs))
+        bad = dict(zip(trials, self.observe(baseline.bad, trials, packs), strict=True))
+        answers = {trial: baseline.agree(baseline.good_run, run) for trial, run in bad.items()}
+        if ahead:
+            answers = {
+                trial: baseline.agree(good, bad[trial]) for trial, good in zip(trials, ahead.result(), strict=True)
+            }
+        elif not self.steady:
+            # The good side is rebuilt only where the bad one has moved, and not to the good answer.
+            moved = [trial for trial in trials if not answers[trial] and bad[trial].run.ending is Ending.EXITED]
+            good = self.observe(baseline.good, [self._felt_by_good(trial) for trial in moved])
+            answers |= {trial: baseline.agree(run, bad[trial]) for trial, run in zip(moved, good, strict=True)}
+        return [answers[trial] for trial in trials]
+
+    def _felt_by_good(self, trial: Trial) -> Trial:
+        """Without the sites that change nothing in a strict build, once the good side has been seen to be one."""
+        sites = self._promoter.catalogue.sites
+        if self.strength is Strength.WIDE:
+            return trial
+        neutral = frozenset(number for number, site in sites.items() if is_neutral(site))
+        (run,) = self.observe(self._baseline.good, [neutral])
+        return trial - neutral if self._baseline.agree(self._baseline.good_run, run) else trial
+
+    def confirm(self, trial: Trial) -> bool:
+        """By plain builds of both sides that hold these promotions and nothing else."""
+        good, bad = self._context.runner.map(
+            lambda side: self.fresh(side, trial), (self._baseline.good, self._baseline.bad)
+        )
+        return self._baseline.agree(good, bad)
+
+    def observe(self, side: BuiltSide, trials: Sequence[Trial], packs: bool = False) -> list[Observation]:
+        """By the cheapest means: the cache, a pack, or a plain build."""
+        runner, packer = self._context.runner, self._packers[side]
+        packs = packs and packer.usable and len(trials) > 1
+        self.packed_on_host |= packs and not self._on_gpu
+        found: dict[Trial, Observation | None] = {}
+        for trial in trials:
+            at_hand = not trial or (not packs and (side, trial) in self._fresh)
+            found[trial] = self.fresh(side, trial) if at_hand else self._journal.get(side, trial, self.strength, packs)
+        if packs and (todo := [trial for trial, run in found.items() if not run]):
+            count = -(-len(todo) // _PACK[self._on_gpu])
+            groups = [todo[start::count] for start in range(count)]
+            results = runner.map(
+                lambda group: packer.observe([t - self.unbuildable for t in group], self.strength), groups
+            )
+            for group, runs in zip(groups, results, strict=True):
+                for trial, run in zip(group, runs, strict=True):
+                    found[trial] = run
+                    if run:
+                        self._journal.put(side, trial, self.strength, True, run)
+        missing = [trial for trial, run in found.items() if not run]
+        found |= zip(missing, runner.map(lambda trial: self.fresh(side, trial), missing), strict=True)
+        return [run for trial in trials if (run := found[trial])]
+
+    def fresh(self, side: BuiltSide, trial: Trial) -> Observation:
+        """From a plain build made during this job. Sites that turn out not to compile are left out, now and later."""
+        while part := trial - self.unbuildable:
+            try:
+                return self._fresh.get((side, part), lambda: self._build_and_run(side, part))
+            except BuildError as error:
+                with self._probing:
+                    if part.isdisjoint(self.unbuildable):
+                        self.unbuildable |= self._promoter.unbuildable(side, part, self.strength, error)
+        return self._baseline.plain_run(side)
+
+    def _build_and_run(self, side: BuiltSide, trial: Trial) -> Observation:
+        run = side.run_once(self._promoter.program(side, trial, self.strength), self._baseline.timeout(side))
+        self._journal.put(side, trial, self.strength, False, run)
+        return run

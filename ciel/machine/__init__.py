@@ -1,0 +1,1 @@
+"""Reads compiled code: ELF objects, and what their instructions do."""

@@ -1,0 +1,63 @@
+"""The instructions that a compiler emits for each source line: host assembly, and PTX for NVIDIA kernels.
+
+`ptxas` fuses some more products and sums after the PTX is written, so a listing shows only some of a kernel's FMAs.
+"""
+
+import codecs
+import os
+import re
+import shutil
+from pathlib import Path
+
+from ciel.errors import BuildError
+from ciel.program.build import Build
+from ciel.toolchain.families import NVCC, Device
+from ciel.toolchain.process import Runner
+from ciel.toolchain.unit import Unit
+
+Listing = dict[tuple[Path, int], list[str]]
+
+_FILE = re.compile(r'\.file\s+(\d+)\s+"((?:[^"\\]|\\.)*)"(?:\s+"((?:[^"\\]|\\.)*)")?')
+_PLACE = re.compile(r"(?:\.loc|inlined_at)\s+(\d+)\s+(\d+)")
+
+
+def instructions(build: Build, unit: Unit, runner: Runner) -> Listing:
+    """By real path and line, from one more compile with line tables, which change no code. Empty if that fails."""
+    folder = runner.folder("listing")
+    on_gpu = unit.language.has_kernels and build.compiler.device is not Device.HOST
+    try:
+        if build.compiler.family is NVCC:
+            flags = ["-lineinfo", "--keep", "--keep-dir", str(folder), *NVCC.for_host("-g1", "-S")]
+            outputs = [build.compile(unit, extra=["-w", *flags]), *sorted(folder.glob("*.ptx"))[-1:]]
+        else:
+            outputs = [build.compile(unit, extra=["-w", "-g1", "-fno-lto", "-S", *["--offload-device-only"] * on_gpu])]
+        listing: Listing = {}
+        for output in outputs:
+            _read(output.read_text("latin-1"), unit.cwd, listing)
+            output.unlink()
+        return listing
+    except BuildError:
+        return {}
+    finally:
+        shutil.rmtree(folder)
+
+
+def _read(text: str, cwd: Path, listing: Listing) -> None:
+    files = {
+        number: Path(os.path.realpath(cwd / _unescaped(first) / _unescaped(second)))
+        for number, first, second in _FILE.findall(text)
+    }
+    targets: list[list[str]] = []
+    for line in map(str.strip, text.splitlines()):
+        if line.startswith(".loc\t") or line.startswith(".loc "):
+            places = ((files[number], int(row)) for number, row in _PLACE.findall(line) if number in files)
+            targets = [listing.setdefault(place, []) for place in dict.fromkeys(places)]
+        elif (line[:1].isalpha() and not line.endswith(":")) or line.startswith("@"):
+            instruction = " ".join(re.split(r"\s#|//", line)[0].split())
+            for target in targets:
+                target.append(instruction)
+
+
+def _unescaped(name: str) -> str:
+    """Assemblers take octal escapes of single bytes."""
+    return os.fsdecode(codecs.decode(name.encode("latin-1"), "unicode_escape").encode("latin-1"))

@@ -1,0 +1,26 @@
+"""A side: one way to build and run the program, as the user described it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from ciel.toolchain.configuration import Configuration
+
+
+@dataclass(frozen=True)
+class Side:
+    """With neither `build` nor `compile_commands`, Ciel compiles the job's sources itself."""
+
+    name: str
+    """`good` or `bad`. The only side of a job is its bad one."""
+    configuration: Configuration
+    """Its compiler, flags and environment, and the target that they give."""
+    build: str | None = None
+    """A shell command that builds the project."""
+    compile_commands: Path | None = None
+    run: str | None = None
+    """A shell command that runs the project; the job's `args` are appended to it."""
+
+    def under(self, configuration: Configuration) -> Self:
+        """The same side with another compiler or other flags."""
+        return replace(self, configuration=configuration)

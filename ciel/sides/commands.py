@@ -1,0 +1,48 @@
+"""The shell commands with which a reader who has no Ciel builds and runs a side."""
+
+import shlex
+import shutil
+from collections.abc import Sequence
+
+from ciel.sides.built import BuiltSide
+from ciel.toolchain.compiler import Compiler, toolkit_folder
+from ciel.toolchain.families import Device
+from ciel.toolchain.gpu import nvidia_gpu
+from ciel.toolchain.unit import SUFFIXES, Language, Unit
+
+
+def side_commands(side: BuiltSide) -> tuple[str, ...]:
+    """Empty where only Ciel can build it: a captured project, or kernels on a device that they were not written for."""
+    job, compiler = side.context.job, side.build.compiler
+    is_ported = compiler.device is Device.NVIDIA and Language.HIP in compiler.languages
+    if not job.sources or compiler.device is Device.HOST or is_ported:
+        return ()
+    run = shlex.join([f"./{side.name}", *job.args])
+    if job.stdin:
+        name = job.stdin.relative_to(job.folder) if job.stdin.is_relative_to(job.folder) else job.stdin
+        run += f" < {shlex.quote(str(name))}"
+    return build_command(compiler, side.build.units, side.name), run
+
+
+def build_command(compiler: Compiler, units: Sequence[Unit], output: str, extra: Sequence[str] = ()) -> str:
+    configuration, family = compiler.configuration, compiler.family
+    path = configuration.compiler
+    libraries = [flag for flag in configuration.flags if flag.startswith("-l") and flag != "-lineinfo"]
+    words = [path.name if shutil.which(path.name) == str(path) else str(path)]
+    words += [*(flag for flag in configuration.flags if flag not in libraries), *extra]
+    if compiler.device is Device.NVIDIA:
+        gpu = nvidia_gpu()
+        if gpu and family.architecture_flag and not configuration.has_flag(family.architecture_named):
+            words.append(family.architecture_flag.format(gpu.architecture))
+        if family.needs_toolkit_path and (toolkit := toolkit_folder()):
+            libraries += [f"-L{toolkit / 'lib64'}", *family.device_libraries]
+    kernels = [unit for unit in units if unit.language.has_kernels]
+    if unmarked := [unit for unit in kernels if SUFFIXES.get(unit.source.suffix) is not unit.language]:
+        words += family.language_flags[unmarked[0].language]
+    elif configuration.language in (Language.C, Language.CXX):
+        words += ["-x", configuration.language.value]
+    if compiler.languages - {Language.C} and not configuration.compiles_c_as_cxx:
+        libraries.append("-lc++" if configuration.has_flag(r"-stdlib=libc\+\+") else "-lstdc++")
+    words += [f"./{unit.spelled}" if unit.spelled[0] in "-@" else unit.spelled for unit in units]
+    variables = "".join(f"{name}={shlex.quote(value)} " for name, value in configuration.env.items())
+    return variables + shlex.join([*words, *libraries, "-lm", "-o", output])
