@@ -9,12 +9,11 @@ import sys
 from pathlib import Path
 
 from ciel.instrument import places
-from ciel.instrument.promoter import Promoter
-from ciel.instrument.reading import Reader
+from ciel.instrument.builder import Instrumenter
 from ciel.localise.journal import Journal
 from ciel.localise.trials import Trials
 from ciel.program.request import make_job
-from ciel.promote.rewrite import Strength
+from ciel.promote.promotion import Strength
 from ciel.search import Entry, minimise
 from ciel.sides.baseline import measure
 from ciel.sides.context import Context
@@ -24,13 +23,13 @@ from ciel.toolchain.process import Runner
 def main() -> None:
     with Runner(1) as runner:
         baseline = measure(Context(make_job(Path(), json.loads(sys.argv[1])), runner))
-        promoter = Promoter(baseline, Reader(runner))
-        sites = promoter.read({unit.key for unit in baseline.bad.build.units})
-        known = promoter.catalogue.sites
-        trials = Trials(baseline, promoter, Journal(baseline, promoter), Strength.EXACT, None)
+        instrument = Instrumenter(baseline)
+        sites = instrument.read()
+        known = instrument.catalogue.sites
+        trials = Trials(baseline, instrument, Journal(baseline, instrument), Strength.EXACT, None)
         trials.careful = True
         found = minimise([Entry(number, (known[number].file, *known[number].regions)) for number in sites], trials)
-        culprits = [vars(culprit) for culprit in places.culprits(promoter.catalogue, found.sites)]
+        culprits = [vars(culprit) for culprit in places.culprits(instrument.catalogue, found.sites)]
     print(json.dumps({"verdict": "isolated" if culprits else "unresolved", "culprits": culprits}))
 
 

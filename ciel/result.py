@@ -103,8 +103,8 @@ class Birth:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Culprit:
-    """An expression whose promotion is needed for the two sides to agree. Its end is inclusive."""
+class Located:
+    """An expression in the source. Its end is inclusive."""
 
     file: str
     line: int
@@ -117,6 +117,12 @@ class Culprit:
     """What is promoted there, such as `sub`, `sin` or `float to double`. A macro's use can hold several."""
     source: tuple[str, ...]
     """The lines that it stands on."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Culprit(Located):
+    """An expression whose promotion is needed for the two sides to agree."""
+
     cause: str | None = None
     exceptions: tuple[str, ...] | None = None
     divergence: str | None = None

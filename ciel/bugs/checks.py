@@ -9,6 +9,8 @@ from ciel.bugs.spots import PUNNED
 from ciel.bugs.syntax import Fault, Spot
 from ciel.bugs.uninitialised import find_uninitialised
 from ciel.bugs.varying import Varying
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.reading import Reader
 from ciel.result import Evidence
 from ciel.search import OutOfBudgetError
 from ciel.sides.baseline import Baseline
@@ -26,26 +28,26 @@ _SENTENCES = {
 }
 
 
-def find_bug(baseline: Baseline, settled: bool) -> tuple[Evidence, ...]:
+def find_bug(baseline: Baseline, settled: bool, reader: Reader | None = None) -> tuple[Evidence, ...]:
     """Bugs that were shown to cause the difference. Those that were only seen become warnings.
 
-    `settled` says that a promotion made the sides agree, so that arithmetic is the likelier cause.
+    `settled` says that a promotion made the sides agree, so that arithmetic is the likelier cause. `reader`
+    holds the units that have been read already.
     """
     if all(side.build.compiler.uses_gpu for side in (baseline.good, baseline.bad)):
         return ()
     baseline.context.announce("looking for a bug in the program")
     try:
-        return tuple(_find(baseline, settled))
+        return tuple(_find(Lab(baseline, settled, Instrumenter(baseline, reader))))
     except OutOfBudgetError:
         baseline.context.warn("the budget ran out before a bug in the program could be ruled out")
         return ()
 
 
-def _find(baseline: Baseline, settled: bool) -> list[Evidence]:
-    lab = Lab(baseline, settled)
+def _find(lab: Lab) -> list[Evidence]:
     if found := find_uninitialised(lab):
         return found
-    if settled and not lab.strict:
+    if lab.settled and not lab.strict:
         return []  # both promotion and strict arithmetic settle it
     sanitized = sanitize(lab)
     reports = sanitized.reports if sanitized else ()

@@ -5,28 +5,32 @@ arithmetic of both sides made strict, where the optimiser has no say in a correc
 """
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ciel.bugs import copies
-from ciel.bugs.copies import Scan
+from ciel.bugs import slots
+from ciel.bugs.scanning import scan
 from ciel.bugs.syntax import Fault, Spot
 from ciel.errors import BuildError
-from ciel.instrument.dialect import Dialects
+from ciel.instrument import probe
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.flags import ExtraFlags
 from ciel.oracle import Observation
 from ciel.program.build import Program
+from ciel.promote.edits import Edit, Replace
 from ciel.search import Ending
 from ciel.sides.baseline import Baseline
 from ciel.sides.bisecting import fewest
 from ciel.sides.built import BuiltSide, discard
+from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.families import GCC
 from ciel.toolchain.memo import Memo
 from ciel.toolchain.unit import Language, Unit
 
 _GROSS, _SLIGHT = 1e-3, 1e-9
 _MOST_SPOTS = 6
-_RETRIES = 4
+_NATIVE = Path(__file__).with_name("native")
 # These let the compiler reorder a sum whatever the flags say.
 _REORDERING_PRAGMA = re.compile(r"pragma\s+(omp\b.*\bsimd\b.*reduction|clang\s+(loop|fp))")
 
@@ -48,18 +52,48 @@ class Change:
     env: Mapping[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class _Edits(probe.Probe):
+    """The edits of a change, and its runtime. The points are the numbers of its spots."""
+
+    asked: Change
+    spots: Mapping[int, Spot]
+
+    def points(self) -> probe.Points:
+        return frozenset(self.spots)
+
+    def kind(self) -> Hashable:
+        return self.asked.sought
+
+    def change(self, target: probe.Target, points: probe.Points) -> probe.Change:
+        if self.asked.keys is not None and target.unit.key not in self.asked.keys:
+            return probe.Change()
+        held = [number for number in sorted(points) if self.spots[number].file in target.parsed.files]
+        edits = [(self.spots[n].file, _numbered(edit, n)) for n in held for edit in self.spots[n].edits]
+        flags = target.side.build.compiler.family.for_host(*self.asked.flags) if edits else []
+        return probe.Change(edits, (_NATIVE / "repairs.h",), flags=flags)
+
+    def runtime(self, compiler: Compiler) -> probe.Runtime:
+        objects = [compiler.support_object(_NATIVE / self.asked.runtime, "-O2")] if self.asked.runtime else []
+        return probe.Runtime(objects, [word for name in self.asked.wrapped for word in ("-Xlinker", f"--wrap={name}")])
+
+
+def _numbered(edit: Edit, number: int) -> Edit:
+    if isinstance(edit, Replace):
+        return replace(edit, text=edit.text.replace(slots.NUMBER, str(number)))
+    return replace(edit, before=edit.before.replace(slots.NUMBER, str(number)))
+
+
 class Lab:
     """`hosts` are the sides that can be changed, the good one first. A side on a GPU is left as it is."""
 
-    def __init__(self, baseline: Baseline, settled: bool) -> None:
+    def __init__(self, baseline: Baseline, settled: bool, instrument: Instrumenter) -> None:
         self.baseline, self.context, self.settled = baseline, baseline.context, settled
         self.hosts = [side for side in (baseline.good, baseline.bad) if not side.build.compiler.uses_gpu]
         self.keys = [unit.key for unit in baseline.bad.build.units if unit.language is not Language.OTHER]
         self.numbers: dict[Spot, int] = {}
-        self._dialects = Dialects(self.context.runner)
-        self._scans: Memo[Scan] = Memo()
-        self._objects: Memo[Path] = Memo()
-        self._unbuildable: set[Spot] = set()
+        self._instrument = instrument
+        self._scans: Memo[tuple[Spot, ...]] = Memo()
         self.runs = {side: baseline.plain_run(side) for side in (baseline.good, baseline.bad)}
         """What each side does before a change."""
         self._strict = {side: _strict_flags(side) for side in self.hosts}
@@ -74,9 +108,14 @@ class Lab:
     def spots(self, sought: Fault, keys: Collection[str]) -> list[Spot]:
         self.context.check_budget()
         side = self.hosts[0]
-        units = [unit for unit in side.build.units if unit.key in keys]
-        scans = self.context.runner.map(lambda unit: self._scan(side, unit, sought), units)
-        found = list(dict.fromkeys(spot for scan in scans for spot in scan.spots))
+        self._instrument.read(keys)
+        readings = self._instrument.readings[side]
+
+        def scanned(unit: Unit) -> tuple[Spot, ...]:
+            return self._scans.get((unit, sought), lambda: scan(side, unit, readings[unit].dialect, sought))
+
+        scans = self.context.runner.map(scanned, [unit for unit in readings if unit.key in keys])
+        found = list(dict.fromkeys(spot for spots in scans for spot in spots))
         for spot in found:
             self.numbers.setdefault(spot, len(self.numbers) + 1)
         return found
@@ -84,19 +123,23 @@ class Lab:
     def program(self, side: BuiltSide, change: Change) -> Program | None:
         """None if it does not build."""
         self.context.check_budget()
-        self.context.count(builds=1)
-        compiler = side.build.compiler
-        flags = compiler.family.for_host(*self._strict[side], *change.flags)
-        flags += (word for name in change.wrapped for word in ("-Xlinker", f"--wrap={name}"))
-        try:
-            objects = self.context.runner.map(lambda unit: self._object(side, unit, change), side.build.units)
-            added = [compiler.support_object(copies.NATIVE / change.runtime, "-O2")] if change.runtime else []
-            program = side.build.link(
-                dict(zip((unit.key for unit in side.build.units), objects, strict=True)), added, flags
-            )
-        except BuildError:
-            return None
-        return replace(program, command=(*change.launcher, *program.command), env={**program.env, **change.env})
+        for_host = side.build.compiler.family.for_host
+        strict, flags = for_host(*self._strict[side]), for_host(*change.flags)
+        # Fortran compilers refuse many of these flags, so such units are tried with them first and then without.
+        everything = [unit.key for unit in side.build.units]
+        for keys in dict.fromkeys((tuple(everything), tuple(self.keys))):
+            changed = [key for key in keys if change.keys is None or key in change.keys]
+            probes = [
+                ExtraFlags(strict, strict, keys),
+                ExtraFlags(flags, flags, () if change.spots else changed),  # flags that come with edits serve the edits
+                _Edits(change, {self.numbers[spot]: spot for spot in change.spots}),
+            ]
+            try:
+                program = self._instrument.build(side, probes, leave_out=len(keys) == len(self.keys))
+            except BuildError:
+                continue
+            return replace(program, command=(*change.launcher, *program.command), env={**program.env, **change.env})
+        return None
 
     def observe(self, change: Change, sides: Sequence[BuiltSide] | None = None) -> dict[BuiltSide, Observation] | None:
         """The runs of both sides, of which `sides` are changed."""
@@ -145,7 +188,8 @@ class Lab:
         runs = self.observe(change) if change.spots else None
         if not runs or not self.mended(runs):
             return []
-        sides, everything = self.moved(runs), [spot for spot in change.spots if spot not in self._unbuildable]
+        unbuildable = self._instrument.unbuildable(_Edits(change, {}))
+        sides, everything = self.moved(runs), [spot for spot in change.spots if self.numbers[spot] not in unbuildable]
         ending, found = fewest(
             self.context,
             everything,
@@ -166,49 +210,6 @@ class Lab:
         path = self.context.runner.folder("fill") / "table"
         path.write_bytes(data)
         return {"CIEL_FILL": str(path)}
-
-    def _scan(self, side: BuiltSide, unit: Unit, sought: Fault) -> Scan:
-        if unit.language is Language.OTHER:
-            return Scan()
-        return self._scans.get((side, unit.key, sought), lambda: copies.scan(side, unit, self._dialects, sought))
-
-    def _object(self, side: BuiltSide, unit: Unit, change: Change) -> Path:
-        applies = change.keys is None or unit.key in change.keys
-        scan = self._scan(side, unit, change.sought) if applies and change.spots else Scan()
-        wanted = set(change.spots) - self._unbuildable
-        held = tuple(spot for spot in scan.spots if spot in wanted)
-        # Flags that come with edits serve the edits.
-        flags = (*self._strict[side], *(change.flags if held or (applies and not change.spots) else ()))
-        if not flags and not held:
-            return side.build.objects[unit.key]
-        return self._objects.get((side, unit.key, flags, held), lambda: self._compile(side, unit, flags, scan, held))
-
-    def _compile(self, side: BuiltSide, unit: Unit, flags: Sequence[str], scan: Scan, held: Sequence[Spot]) -> Path:
-        """Leaves out the edits that the compiler objects to."""
-        self.context.check_budget()
-        extra = ["-w", *side.build.compiler.family.for_host(*flags)]
-        for _ in range(_RETRIES):
-            if not held or not scan.parsed:
-                break
-            try:
-                return copies.compile_edited(side, unit, scan.parsed, ((s, self.numbers[s]) for s in held), extra)
-            except BuildError as error:
-                if not (blamed := _named(error.errors, held)):
-                    break
-                self._unbuildable |= blamed
-                held = [spot for spot in held if spot not in blamed]
-        self._unbuildable.update(held)
-        try:
-            return side.build.compile(unit, None, extra)
-        except BuildError:
-            if unit.language is Language.OTHER:
-                return side.build.objects[unit.key]
-            raise
-
-
-def _named(errors: str, spots: Sequence[Spot]) -> set[Spot]:
-    places = {(Path(found[1]).name, int(found[2])) for found in re.finditer(r"([^\s:()\"]+):(\d+):", errors)}
-    return {spot for spot in spots if any((Path(spot.file).name.split()[-1], line) in places for line in spot.lines)}
 
 
 def _strict_flags(side: BuiltSide) -> tuple[str, ...]:

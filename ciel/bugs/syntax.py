@@ -14,7 +14,6 @@ from ciel.promote.edits import Edit
 from ciel.result import Evidence
 from ciel.source import kinds, lexer, libclang
 from ciel.source.libclang import Cursor, TranslationUnit, Type, clang
-from ciel.source.model import Include, ParsedUnit
 from ciel.source.text import EXPANSION_LIMIT, SourceFile, Span, readable
 
 # Values of CXTypeKind.
@@ -110,7 +109,6 @@ class Spot:
 class File:
     def __init__(self, handle: int, source: SourceFile) -> None:
         self.handle, self.source = handle, source
-        self.includes: dict[int, Include] = {}
         self.macros: list[tuple[int, int]] = []
 
     def macro_around(self, offset: int) -> tuple[int, int] | None:
@@ -189,21 +187,15 @@ class Tree:
         self._main, self._root = Path(os.path.realpath(main)), Path(os.path.realpath(root))
         self._files: dict[int, File | None] = {}
         self._declarations = []
-        included = []
         for cursor in unit.top_level():
             if cursor.kind == kinds.MACRO_DEFINITION or not (file := self.file_of(cursor)):
                 continue
             if cursor.kind == kinds.MACRO_INSTANTIATION:
                 file.macros.append(libclang.extent(cursor)[1:])
-            elif cursor.kind == kinds.INCLUSION_DIRECTIVE:
-                included.append((file, libclang.extent(cursor)[1:], clang.getIncludedFile(cursor)))
-            else:
+            elif cursor.kind != kinds.INCLUSION_DIRECTIVE:
                 self._declarations.append(cursor)
         for file in filter(None, self._files.values()):
             file.macros.sort()
-        for file, (begin, end), handle in included:
-            if target := self._files.get(handle):
-                file.includes[begin] = Include(span(begin, end), target.source.name)
 
     def file_of(self, cursor: Cursor) -> File | None:
         location = clang.getCursorLocation(cursor)
@@ -228,15 +220,6 @@ class Tree:
                 node = Node(cursor, file, _qualified(cursor))
                 if node.children and node.children[-1].kind == kinds.COMPOUND_STMT:
                     yield node
-
-    def parsed(self) -> ParsedUnit:
-        """As much as it takes to write edited copies."""
-        main = os.path.relpath(self._main, self._root)
-        files = [file for file in self._files.values() if file]
-        sources = {main: SourceFile(main, self._main, self._main.read_bytes().decode("latin-1"))}
-        sources |= {file.source.name: file.source for file in files}
-        includes = {file.source.name: tuple(file.includes.values()) for file in files}
-        return ParsedUnit(main, sources, includes, (), (), (), (), None, False)
 
 
 def _qualified(cursor: Cursor) -> str:

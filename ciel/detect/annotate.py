@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from ciel.detect import annotate_binary, edits
 from ciel.detect.checker import Checker, fewer_registers
 from ciel.errors import BuildError, CielError
-from ciel.instrument.promoter import Promoter
-from ciel.promote.rewrite import Strength
+from ciel.instrument.builder import Instrumenter
 from ciel.result import Birth, Culprit
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
@@ -40,12 +39,12 @@ class _Watch:
         return [tally for tally in self.tallies if tally.site in sites]
 
 
-def annotate(baseline: Baseline, promoter: Promoter, sites: Trial) -> Callable[[Culprit], Culprit]:
+def annotate(baseline: Baseline, instrument: Instrumenter, sites: Trial) -> Callable[[Culprit], Culprit]:
     """Runs the checks, and returns what adds their findings to a culprit at `sites`, best once its cause is known.
     If the checks fail, that leaves the culprit as it is."""
     context = baseline.context
     context.announce("looking for exceptions")
-    checker = Checker(promoter, _SETTINGS)
+    checker = Checker(instrument, _SETTINGS)
     try:
         watches = context.runner.map(lambda side: _watch(baseline, checker, side, sites), (baseline.good, baseline.bad))
     except (CielError, OSError) as error:
@@ -56,9 +55,9 @@ def annotate(baseline: Baseline, promoter: Promoter, sites: Trial) -> Callable[[
     on_good_side = [checker.event(tally) for tally in good.tallies] if real else []
 
     def annotated(culprit: Culprit) -> Culprit:
-        own = _sites_of(culprit, promoter, sites)
+        own = _sites_of(culprit, instrument, sites)
         culprit = _annotated(baseline, checker, culprit, own, watches)
-        if real and not _shares_lines(culprit, promoter, own):
+        if real and not _shares_lines(culprit, instrument, own):
             return annotate_binary.with_real_events(culprit, real, on_good_side)
         return culprit
 
@@ -73,20 +72,20 @@ def _real_events(baseline: Baseline) -> list[Event]:
         return []
 
 
-def _sites_of(culprit: Culprit, promoter: Promoter, sites: Trial) -> Trial:
+def _sites_of(culprit: Culprit, instrument: Instrumenter, sites: Trial) -> Trial:
     def holds(number: int) -> bool:
-        place = promoter.catalogue.place(number)
+        place = instrument.catalogue.place(number)
         same = all(
             getattr(place, name) == getattr(culprit, name) for name in ("line", "column", "end_line", "end_column")
         )
-        return same and promoter.catalogue.sites[number].file == culprit.file
+        return same and instrument.catalogue.sites[number].file == culprit.file
 
     return frozenset(filter(holds, sites))
 
 
-def _shares_lines(culprit: Culprit, promoter: Promoter, own: Trial) -> bool:
+def _shares_lines(culprit: Culprit, instrument: Instrumenter, own: Trial) -> bool:
     """Whether a call or a division beside it could be what makes an exception on its lines."""
-    catalogue = promoter.catalogue
+    catalogue = instrument.catalogue
     return any(
         number not in own and site.file == culprit.file and culprit.line <= catalogue.line(number) <= culprit.end_line
         for number, site in catalogue.sites.items()
@@ -96,7 +95,9 @@ def _shares_lines(culprit: Culprit, promoter: Promoter, own: Trial) -> bool:
 
 def _watch(baseline: Baseline, checker: Checker, side: BuiltSide, sites: Trial) -> _Watch:
     everything, catalogue = checker.checkable(side), checker.catalogue
-    held = frozenset().union(*(checker.held_by(reading, sites) for reading in checker.readings[side].values()))
+    held = frozenset().union(
+        *(checker.instrument.held_by(reading, sites) for reading in checker.instrument.readings[side].values())
+    )
     if any(edits.can_occur(catalogue.sites[number]) for number in held - everything):
         raise CielError("a call outside any function cannot be checked")
     if len(everything) > _FEW_SITES:
@@ -110,18 +111,21 @@ def _watch(baseline: Baseline, checker: Checker, side: BuiltSide, sites: Trial) 
 
 
 def _run(baseline: Baseline, checker: Checker, side: BuiltSide, sites: Trial, flags: Sequence[str] = ()) -> _Watch:
-    program = checker.program(side, sites, Strength.EXACT, flags)
+    program = checker.program(side, sites, flags)
     try:
         checked = checker.run(side, program, baseline.timeout(side))
     finally:
         discard(program)
     if checked.lacked_registers and not flags:
         return _run(baseline, checker, side, sites, fewer_registers(side))
-    kernels = any(item.parsed.has_kernels and checker.held_by(item, sites) for item in checker.readings[side].values())
+    kernels = any(
+        item.parsed.has_kernels and checker.instrument.held_by(item, sites)
+        for item in checker.instrument.readings[side].values()
+    )
     unseen = kernels and side.build.compiler.uses_gpu and not checked.tables.gpus
     if unseen or checked.lacked_registers or checked.tables.gpu_error or not checked.tables.processes:
         raise CielError(f"the checks did not run on the {side.name} side")
-    return _Watch(side, checked.tables.tallies, baseline.repeats(baseline.plain_run(side), checked.observation))
+    return _Watch(side, checked.tables.tallies, not checker.instrument.disturbance(side, checked.observation).changed)
 
 
 def _annotated(

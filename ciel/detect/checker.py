@@ -10,19 +10,20 @@ from pathlib import Path
 
 from ciel.detect import edits
 from ciel.detect.formulas import check_formulas
-from ciel.errors import BuildError
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.flags import ExtraFlags
 from ciel.instrument.places import operation_name
-from ciel.instrument.promoter import Promoter
+from ciel.instrument.probe import Change, Points, Probe, Runtime, Target
 from ciel.oracle import Observation
 from ciel.program.build import Program
-from ciel.promote.rewrite import Rewritten, Strength
+from ciel.promote.promotion import HEADER
 from ciel.search import Trial
 from ciel.sides.built import BuiltSide
 from ciel.source.model import Site
 from ciel.source.text import Place
 from ciel.toolchain import witness
+from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.families import NVCC, Device
-from ciel.toolchain.unit import Unit
 from native_detectors import source
 from native_detectors.record import Event, Histogram, Kind
 from native_detectors.source.settings import Settings
@@ -48,70 +49,61 @@ class Checked:
         return _OUT_OF_REGISTERS in witness.launch_failures(self.observation.run.stderr)
 
 
-class Checker(Promoter):
-    """A promoter whose edits are checks. It uses the readings and the numbers of `promoter`. For a `long_run`, the
-    checks are made quicker to run and slower to compile."""
+@dataclass(frozen=True)
+class Checks(Probe):
+    """The probe. For a `long_run`, the checks are made quicker to run and slower to compile."""
 
-    def __init__(
-        self, promoter: Promoter, settings: Settings, flags: Sequence[str] = (), long_run: bool = False
-    ) -> None:
-        super().__init__(promoter._baseline, promoter._reader)
-        self.catalogue, self.readings = promoter.catalogue, promoter.readings
-        self._defines, self._flags = settings.defines(len(self.catalogue.sites)), flags
+    sites: Points
+    settings: Settings
+    defines: Sequence[str]
+    long_run: bool
+
+    def points(self) -> Points:
+        return self.sites
+
+    def change(self, target: Target, points: Points) -> Change:
+        sites, files, settings = target.sites(points), target.parsed.files, self.settings
         advisory = {kind for kind in settings.kinds | settings.stop_at if not kind.is_exceptional}
-        self._by_formulas = long_run and not settings.histograms and advisory <= {Kind.COMPARISON}
+        by_formulas = self.long_run and not settings.histograms and advisory <= {Kind.COMPARISON}
+        checks, done = check_formulas(sites) if by_formulas else ([], set())
+        checks += [(s.file, edit) for s in sites if s not in done for edit in edits.check(s, sites[s], files[s.file])]
+        # Checks need registers, so a tighter limit than any block calls for is eased.
+        limits = re.findall(r"-maxrregcount[= ](\d+)", " ".join((target.side.text, *target.unit.flags)))
+        eased = fewer_registers(target.side) if limits and int(limits[-1]) < _REGISTERS else []
+        defines = {name for site in sites for name in edits.needs(site)}
+        return Change(checks, (HEADER, source.HEADER, _HEADER), defines, (*self.defines, *eased))
+
+    def runtime(self, compiler: Compiler) -> Runtime:
+        api = _APIS.get(compiler.device)
+        made = compiler.support_object(source.RUNTIME, *source.runtime_flags(api), *self.defines)
+        return Runtime([made], source.link_flags(api))
+
+
+class Checker:
+    """Builds and runs checked programs, by the readings and the site numbers of `instrument`."""
+
+    def __init__(self, instrument: Instrumenter, settings: Settings, long_run: bool = False) -> None:
+        self.instrument, self.catalogue = instrument, instrument.catalogue
+        self._probe = Checks(frozenset(), settings, settings.defines(len(self.catalogue.sites)), long_run)
+
+    @property
+    def unbuildable(self) -> Trial:
+        return self.instrument.unbuildable(self._probe)
 
     def checkable(self, side: BuiltSide) -> Trial:
         return frozenset(
             self.catalogue.numbers[site.key]
-            for reading in self.readings[side].values()
+            for reading in self.instrument.readings[side].values()
             for site in reading.parsed.sites
             if edits.is_checkable(site)
         )
 
-    def build(self, side: BuiltSide, sites: Trial) -> tuple[Program, Trial]:
-        """The program, and the sites that were left out because they do not compile. Raises `BuildError`."""
-        left_out: Trial = frozenset()
-        while True:
-            try:
-                return self.program(side, sites - left_out, Strength.EXACT), left_out
-            except BuildError as error:
-                blamed = self.unbuildable(side, sites - left_out, Strength.EXACT, error) if sites > left_out else None
-                if not blamed or (left_out | blamed == sites and len(sites) > 1):
-                    raise
-                left_out |= blamed
-
-    def program(
-        self, side: BuiltSide, trial: Trial, strength: Strength, extra: Sequence[str] = (), linked: Sequence[str] = ()
-    ) -> Program:
-        compiler, runner = side.build.compiler, self._context.runner
-        api = _APIS.get(compiler.device)
-        self._context.count(builds=1)
-        flags = [*source.runtime_flags(api), *self._defines]
-        runtime = runner.start(lambda: compiler.support_object(source.RUNTIME, *flags))
-        extra = (*self._defines, "-include", str(source.HEADER), "-include", str(_HEADER), *self._flags, *extra)
-        replaced = self.objects(side, trial, strength, extra)
-        return side.build.link(replaced, [runtime.result()], [*source.link_flags(api), *linked])
-
-    def rewritten(
-        self, side: BuiltSide, unit: Unit, trial: Trial, strength: Strength, *_: object, **__: object
-    ) -> Rewritten:
-        reading, numbers = self.readings[side][unit], self.catalogue.numbers
-        files = reading.parsed.files
-        sites = {site: numbers[site.key] for site in reading.parsed.sites if numbers[site.key] in trial}
-        checks, done = check_formulas(sites) if self._by_formulas else ([], set())
-        checks += [(s.file, edit) for s in sites if s not in done for edit in edits.check(s, sites[s], files[s.file])]
-        defines = frozenset(name for site in sites for name in edits.needs(site))
-        return replace(super().rewritten(side, unit, frozenset(), strength, extra=checks), defines=defines)
-
-    def compile(self, side: BuiltSide, unit: Unit, rewritten: Rewritten, extra: Sequence[str] = ()) -> Path:
-        """Checks need registers, so a tighter limit than any block calls for is eased."""
-        limits = re.findall(r"-maxrregcount[= ](\d+)", " ".join((side.text, *unit.flags)))
-        is_tight = limits and int(limits[-1]) < _REGISTERS
-        return super().compile(side, unit, rewritten, [*extra, *(fewer_registers(side) if is_tight else ())])
+    def program(self, side: BuiltSide, sites: Trial, flags: Sequence[str] = (), leave_out: bool = False) -> Program:
+        """Raises `BuildError`."""
+        return self.instrument.build(side, [replace(self._probe, sites=sites), ExtraFlags(flags)], leave_out)
 
     def run(self, side: BuiltSide, program: Program, timeout: float, echo: bool = False) -> Checked:
-        folder = self._context.runner.folder("events")
+        folder = side.context.runner.folder("events")
         try:
             observation = side.run(program, timeout, {source.FOLDER_VARIABLE: str(folder)}, echo=echo)
             return Checked(observation, read_tables(folder))
@@ -152,7 +144,7 @@ class Checker(Promoter):
         )
 
     def _operator(self, site: Site) -> Place:
-        units = (reading.parsed for readings in self.readings.values() for reading in readings.values())
+        units = (reading.parsed for readings in self.instrument.readings.values() for reading in readings.values())
         file = next(parsed.files[site.file] for parsed in units if site.file in parsed.files)
         return file.place(site.operator, site.operator[0])
 

@@ -1,24 +1,22 @@
 """The edits that check one site. Operators are routed as exact promotion routes them, to native/checked.h. A call stays
 as it was written, since `__powf`, `powf` and `std::pow` are not one function."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 from ciel.promote.edits import Edit, Layer, Replace, Wrap
-from ciel.promote.exact import promote_exactly
+from ciel.promote.exact import Route, promote_exactly
 from ciel.source import lexer, library
-from ciel.source.model import Form, Format, Site
+from ciel.source.model import INTEGER_FORMATS, REAL_FORMATS, Form, Format, Site
 from ciel.source.text import SourceFile
 
-_REAL = (Format.FLOAT, Format.DOUBLE, Format.LONG_DOUBLE)
+_CHECKED = Route("CIEL_CHECKED", "ciel_checked", "ciel_checked_", "arithmetic", numbers_stores=True)
 _COMPOSITE = (Format.GENERIC, Format.COMPLEX_FLOAT, Format.COMPLEX_DOUBLE)
 
 
 def can_occur(site: Site) -> bool:
     """Whether the site can make or swallow an exceptional value. An integer becomes a normal number or zero."""
-    from_integer = site.form is Form.CONVERSION and site.operation[0] in "iu"
+    from_integer = site.conversion and site.conversion.source in INTEGER_FORMATS
     return not from_integer and site.form not in (Form.STEP, Form.CONSTANT)
 
 
@@ -31,28 +29,18 @@ def needs(site: Site) -> Iterator[str]:
     """The macros that switch on the parts of the headers that it uses."""
     if site.format in _COMPOSITE:
         yield "CIEL_GENERIC"
-    if Format.LONG_DOUBLE in (site.format, *(item.format for item in site.operands)) or site.operation.endswith("_l"):
+    target = site.conversion.target if site.conversion else None
+    if Format.LONG_DOUBLE in (site.format, target, *(item.format for item in site.operands)):
         yield "CIEL_LONG_DOUBLE"
 
 
 def check(site: Site, number: int, file: SourceFile) -> Iterator[Edit]:
     if site.form is Form.CALL:
         yield from _call(site, number, file)
-    elif site.form is Form.CONVERSION and site.format in _REAL and site.operation.endswith(("_i", "_u", "_bool")):
+    elif site.conversion and site.format in REAL_FORMATS and site.conversion.target not in REAL_FORMATS:
         yield Wrap(site.operands[0].span, f" ciel_leaving_{site.format.value}({number}, ", ")", Layer.CONVERSION)
     else:
-        for edit in promote_exactly(site, number):
-            if isinstance(edit, Wrap):
-                yield replace(edit, before=_rerouted(edit.before, number), after=_rerouted(edit.after, number))
-            else:
-                yield replace(edit, text=_rerouted(edit.text, number))
-
-
-def _rerouted(text: str, number: int) -> str:
-    """The conversions inside a compound assignment have no number of their own, and can overflow."""
-    text = text.replace("CIEL_CALL(", "CIEL_CHECKED(").replace("CIEL_SITE(0,", f"CIEL_SITE({number},")
-    text = re.sub(r"(::ciel_::\w*)compare", r"\1arithmetic", text).replace("::ciel_::", "::ciel_checked::")
-    return re.sub(r"\bciel_(?=\w_to_\w\()", "ciel_checked_", text)
+        yield from promote_exactly(site, number, _CHECKED)
 
 
 def _operator(site: Site, file: SourceFile) -> str:

@@ -1,6 +1,5 @@
 """The source back end: build the program with a check at every site, and run it."""
 
-import contextlib
 import math
 import shutil
 from collections.abc import Iterator
@@ -8,14 +7,13 @@ from pathlib import Path
 
 from ciel.detect import edits
 from ciel.detect.checker import Checked, Checker, fewer_registers
-from ciel.errors import CielError
+from ciel.errors import BuildError, CielError
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.disturbance import Disturbance
 from ciel.instrument.places import left_out
-from ciel.instrument.promoter import Alone, Promoter
-from ciel.instrument.reading import Reader
-from ciel.oracle import Observation, calibrate
 from ciel.program.side import Side
 from ciel.search import Trial
-from ciel.sides.built import BuiltSide, build_side
+from ciel.sides.built import build_side
 from ciel.sides.context import Context
 from ciel.toolchain import witness
 from ciel.toolchain.families import Device
@@ -25,7 +23,6 @@ from native_detectors.record import Detection, merged
 from native_detectors.source.settings import Settings
 
 _LISTED = 5
-_SHORTEST_TIMEOUT = 10.0
 
 
 class CheckedProgram:
@@ -36,17 +33,22 @@ class CheckedProgram:
         self._context, self._settings = context, settings
         self.side = side = build_side(context, spec)
         context.announce("reading the sources")
-        self._promoter = Promoter(Alone(side), Reader(context.runner))
-        self._promoter.read({unit.key for unit in side.build.units})
+        self._instrument = Instrumenter(side)
+        self._instrument.read()
+        self.checker = Checker(self._instrument, settings, long_run=True)
         self._build([])
 
     def _build(self, flags: list[str]) -> None:
         self._context.announce("building with checks")
-        flags = flags + ["-g"] * bool(self._settings.stop_at)
-        self.checker = Checker(self._promoter, self._settings, flags, long_run=True)
+        flags = [*flags, "-g"] if self._settings.stop_at else flags
         sites = self.checker.checkable(self.side)
-        self.program, unbuildable = self.checker.build(self.side, sites)
-        self.sites: Trial = sites - unbuildable
+        try:
+            self.program = self.checker.program(self.side, sites, flags)
+        except BuildError:
+            self.program = self.checker.program(self.side, sites, flags, leave_out=True)
+            if len(sites) > 1 and sites <= self.checker.unbuildable:
+                raise
+        self.sites: Trial = sites - self.checker.unbuildable
 
     def keep(self, folder: Path) -> None:
         """Copy the checked executables and libraries to `folder`."""
@@ -70,8 +72,9 @@ class CheckedProgram:
         stopped = any(event.kind in settings.stop_at for event in events)
         changed = None
         if plain_run and not stopped and run.ending is not Ending.TIMED_OUT:
-            changed, note = _output_changed(side, checked.observation)
-            notes += [note] if note else []
+            disturbance = self._instrument.disturbance(side, checked.observation)
+            changed = disturbance.changed
+            notes += _disturbance_notes(disturbance)
         return Detection(
             backend="source",
             events=events,
@@ -99,11 +102,11 @@ class CheckedProgram:
             )
 
     def _gaps(self, checked: Checked) -> Iterator[str]:
-        side, tables, catalogue = self.side, checked.tables, self._promoter.catalogue
-        for parsed in (reading.parsed for reading in self._promoter.readings[side].values() if reading.parsed.errors):
+        side, tables, catalogue = self.side, checked.tables, self._instrument.catalogue
+        for parsed in (reading.parsed for reading in self._instrument.readings[side].values() if reading.parsed.errors):
             yield f"Part of {parsed.main} could not be read, so operations may be missed: {parsed.errors[0]}"
         missed = [n for n, site in catalogue.sites.items() if n not in self.sites and edits.can_occur(site)]
-        if skipped := left_out(self._promoter, missed):
+        if skipped := left_out(self._instrument, missed):
             places = dict.fromkeys(f"{item.file}:{item.line} ({item.expression[:40]})" for item in skipped)
             more = " and more" if len(places) > _LISTED else ""
             yield f"Not checked: {', '.join(list(places)[:_LISTED])}{more}."
@@ -119,29 +122,13 @@ class CheckedProgram:
             yield "Source checks have not yet been run on AMD hardware."
 
 
-def _output_changed(side: BuiltSide, checked: Observation) -> tuple[bool | None, str | None]:
-    """The answer, if there is one, and a note for the user."""
-
-    def plain() -> Observation:
-        return side.run(side.build.plain, max(_SHORTEST_TIMEOUT, 3 * checked.run.seconds))
-
-    def outcome(observation: Observation) -> tuple[object, ...]:
-        return observation.run.ending, observation.run.status, observation.run.stdout, observation.files
-
-    rules, first = side.context.job.rules, plain()
-    if outcome(first) == outcome(checked):
-        return False, None
-    with contextlib.suppress(CielError):
-        if calibrate(rules, [first], [checked]).agree(first, checked):
-            return False, None
-        second = plain()
-        judge = calibrate(rules, [first, second], [checked])
-        if judge.agree(first, checked):
-            return False, None
-        if not judge.unstable and (found := judge.differences(first, checked, 1)):
-            return True, (
-                f"The checks changed the program's output, from {found[0].good.strip()!r} to {found[0].bad.strip()!r}. "
-                "They keep the compiler from fusing or reordering some operations, so the events are those of the "
-                "checked build; --binary watches the unchanged one."
-            )
-    return None, "The program's output varies between runs, so whether the checks changed it is not known."
+def _disturbance_notes(disturbance: Disturbance) -> Iterator[str]:
+    if disturbance.changed is None:
+        yield "The program's output varies between runs, so whether the checks changed it is not known."
+    elif disturbance.example:
+        before, after = disturbance.example
+        yield (
+            f"The checks changed the program's output, from {before!r} to {after!r}. They keep the compiler from "
+            "fusing or reordering some operations, so the events are those of the checked build; --binary watches the "
+            "unchanged one."
+        )

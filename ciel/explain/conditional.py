@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ciel.explain.licences import Cause
 from ciel.explain.reasoning import Finding
-from ciel.instrument.promoter import Promoter
+from ciel.instrument.builder import Instrumenter
 from ciel.sides.built import BuiltSide
 from ciel.source import lexer
 from ciel.source.model import Site, SiteKey
@@ -14,8 +14,8 @@ from ciel.source.text import EXPANSION_LIMIT, SourceFile, readable
 _LOOKED_AT = 20
 
 
-def one_sided(promoter: Promoter, sides: Sequence[BuiltSide], site: Site) -> Finding | None:
-    alone = _alone(promoter, sides)
+def one_sided(instrument: Instrumenter, sides: Sequence[BuiltSide], site: Site) -> Finding | None:
+    alone = _alone(instrument, sides)
     owner = next((side for side in sides if site.key in alone[side]), None)
     if not owner or not (condition := _condition(file := alone[owner][site.key][1], site)):
         return None
@@ -29,18 +29,20 @@ def one_sided(promoter: Promoter, sides: Sequence[BuiltSide], site: Site) -> Fin
     return Finding(Cause.UNKNOWN, None, f"{text}.")
 
 
-def different_code(promoter: Promoter, sides: Sequence[BuiltSide]) -> str | None:
+def different_code(instrument: Instrumenter, sides: Sequence[BuiltSide]) -> str | None:
     """A sentence on the first such place."""
-    for held in _alone(promoter, sides).values():
+    for held in _alone(instrument, sides).values():
         for site, file in itertools.islice(held.values(), _LOOKED_AT):
             if condition := _condition(file, site):
                 return f"`{condition}` gives the sides different arithmetic at {site.file}:{file.line(site.span[0])}."
     return None
 
 
-def _alone(promoter: Promoter, sides: Sequence[BuiltSide]) -> dict[BuiltSide, dict[SiteKey, tuple[Site, SourceFile]]]:
+def _alone(
+    instrument: Instrumenter, sides: Sequence[BuiltSide]
+) -> dict[BuiltSide, dict[SiteKey, tuple[Site, SourceFile]]]:
     """For each side, the sites that the other lacks."""
-    units = [[item.parsed for item in promoter.readings[side].values()] for side in sides]
+    units = [[item.parsed for item in instrument.readings[side].values()] for side in sides]
     held = [{site.key: (site, unit.files[site.file]) for unit in own for site in unit.sites} for own in units]
     return {
         side: {key: item for key, item in own.items() if key not in other}

@@ -2,7 +2,9 @@
 
 from ciel.errors import CielError
 from ciel.explain.variants import Variants, flags_of
-from ciel.instrument.promoter import Promoter, runtime_object
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.flags import ExtraFlags
+from ciel.instrument.promotion import Promotion
 from ciel.localise.suspicion import is_neutral
 from ciel.localise.trials import Trials
 from ciel.oracle import Observation
@@ -16,9 +18,9 @@ _MOST = 16
 
 class Experiments:
     def __init__(
-        self, baseline: Baseline, promoter: Promoter, trials: Trials, culprits: Trial, variants: Variants
+        self, baseline: Baseline, instrument: Instrumenter, trials: Trials, culprits: Trial, variants: Variants
     ) -> None:
-        self._baseline, self._promoter, self._trials = baseline, promoter, trials
+        self._baseline, self._instrument, self._trials = baseline, instrument, trials
         self._culprits, self._variants = culprits, variants
         self._known: dict[tuple[int, str, str], bool] = {}
 
@@ -42,7 +44,7 @@ class Experiments:
         side, opposite = sides[0], baseline.good if sides[0] is baseline.bad else baseline.bad
         if not others:
             return baseline.agree(baseline.plain_run(opposite), first)
-        is_exact = is_neutral(self._promoter.catalogue.sites[number]) and side is baseline.bad
+        is_exact = is_neutral(self._instrument.catalogue.sites[number]) and side is baseline.bad
         agrees = baseline.agree(fresh(opposite, self._culprits), first) or (
             not is_exact and not opposite.build.compiler.uses_gpu and baseline.agree(fresh(opposite, others), first)
         )
@@ -50,22 +52,13 @@ class Experiments:
         return agrees and not baseline.repeats(fresh(side, others), first)
 
     def _run(self, side: BuiltSide, others: Trial, flag: str) -> Observation | None:
-        baseline, promoter, strength = self._baseline, self._promoter, self._trials.strength
+        baseline, instrument, strength = self._baseline, self._instrument, self._trials.strength
         if not others:
             return self._variants.run(side, [*flags_of(side), flag])
-        held = [
-            (unit, item) for unit, item in promoter.readings[side].items() if promoter.held_by(item, self._culprits)
-        ]
-        baseline.context.count(builds=1)
+        readings = instrument.readings[side].items()
+        held = [unit.key for unit, item in readings if instrument.held_by(item, self._culprits)]
         try:
-            objects = {
-                unit.key: promoter.compile(
-                    side, unit, promoter.rewritten(side, unit, promoter.held_by(item, others), strength), [flag]
-                )
-                for unit, item in held
-            }
-            return side.run_once(
-                side.build.link(objects, [runtime_object(side.build.compiler)]), baseline.timeout(side)
-            )
+            program = instrument.build(side, [Promotion(others, strength), ExtraFlags([flag], units=held)], False)
+            return side.run_once(program, baseline.timeout(side))
         except CielError:
             return None

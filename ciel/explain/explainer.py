@@ -22,10 +22,10 @@ from ciel.explain.reasoning import Finding, call_of, is_function, vector_call_of
 from ciel.explain.variants import Variants
 from ciel.explain.watching import MOST_GROUPS, Capture, Record, capture, nothing
 from ciel.instrument import places
-from ciel.instrument.promoter import Promoter
+from ciel.instrument.builder import Instrumenter
 from ciel.localise.trials import Trials
 from ciel.program.listing import Listing, instructions
-from ciel.promote.rewrite import Strength
+from ciel.promote.promotion import Strength
 from ciel.result import Culprit, Explanation, Flags, Patch, Result
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
@@ -56,12 +56,12 @@ def flags_alone(baseline: Baseline) -> Flags | None:
     return _attempt(baseline, "find the flags that matter", search.run)
 
 
-def explained(result: Result, baseline: Baseline, promoter: Promoter, trials: Trials, sites: Trial) -> Result:
+def explained(result: Result, baseline: Baseline, instrument: Instrumenter, trials: Trials, sites: Trial) -> Result:
     context = baseline.context
     found: dict[int, Finding] = {}
     if context.job.explain:
         context.announce("explaining")
-        explainer = _Explainer(baseline, promoter, trials, sites)
+        explainer = _Explainer(baseline, instrument, trials, sites)
         culprits = _attempt(baseline, "explain the culprits", lambda: explainer.culprits(result.culprits))
         unknown = Explanation(evidence="The explanation failed.")
         culprits = culprits or tuple(
@@ -75,7 +75,7 @@ def explained(result: Result, baseline: Baseline, promoter: Promoter, trials: Tr
 
         context.announce("writing a patch")
         causes = {number: found[number].cause if number in found else Cause.UNKNOWN for number in sites}
-        patch = _attempt(baseline, "write a patch", lambda: make_patch(baseline, promoter, causes))
+        patch = _attempt(baseline, "write a patch", lambda: make_patch(baseline, instrument, causes))
         result = replace(result, patch=patch or Patch(text=None, confirmed=False, summary="Writing it failed."))
     return result
 
@@ -90,12 +90,12 @@ def with_flush(culprit: Culprit) -> Culprit:
 
 
 class _Explainer:
-    def __init__(self, baseline: Baseline, promoter: Promoter, trials: Trials, sites: Trial) -> None:
-        self._baseline, self._promoter, self._trials, self._numbers = baseline, promoter, trials, sites
-        self._sites = {number: promoter.catalogue.sites[number] for number in sorted(sites)}
+    def __init__(self, baseline: Baseline, instrument: Instrumenter, trials: Trials, sites: Trial) -> None:
+        self._baseline, self._instrument, self._trials, self._numbers = baseline, instrument, trials, sites
+        self._sites = {number: instrument.catalogue.sites[number] for number in sorted(sites)}
         self._sides, self._runner = (baseline.good, baseline.bad), baseline.context.runner
         self._variants = Variants(baseline)
-        self._experiments = Experiments(baseline, promoter, trials, sites, self._variants)
+        self._experiments = Experiments(baseline, instrument, trials, sites, self._variants)
         self.findings: dict[int, Finding] = {}
 
     def culprits(self, culprits: Sequence[Culprit]) -> tuple[Culprit, ...]:
@@ -110,7 +110,7 @@ class _Explainer:
         best: dict[tuple[object, ...], tuple[Finding, Explanation]] = {}
         # A conversion stands at the place of what it converts, and seldom has a cause of its own.
         for number, site in sorted(self._sites.items(), key=lambda item: item[1].form is Form.CONVERSION):
-            (culprit,) = places.culprits(self._promoter.catalogue, [number])
+            (culprit,) = places.culprits(self._instrument.catalogue, [number])
             if (known := best.get(_place(culprit))) and known[0].parting and site.form is Form.CONVERSION:
                 self.findings[number] = known[0]
                 continue
@@ -132,7 +132,7 @@ class _Explainer:
                 needs_wide=self._trials.strength is Strength.WIDE and not self._baseline.context.job.promote,
                 mends=partial(self._experiments.mends, number),
             )
-            finding = one_sided(self._promoter, self._sides, site) or decide(case)
+            finding = one_sided(self._instrument, self._sides, site) or decide(case)
             if not known or (known[0].cause is Cause.UNKNOWN and finding.cause is not Cause.UNKNOWN):
                 best[_place(culprit)] = finding, self._explanation(case, finding)
             self.findings[number] = best[_place(culprit)][0] if finding.cause is Cause.UNKNOWN else finding
@@ -149,7 +149,7 @@ class _Explainer:
         values = described(case.group, parting) if case.group and parting else None
         on_host = not any(item.build.compiler.uses_gpu for item in self._sides)
         if finding.cause is Cause.REASSOCIATION and finding.basis == "instructions" and on_host:
-            values = reduction_parting(self._baseline, self._promoter, self._unit(case.site), case)
+            values = reduction_parting(self._baseline, self._instrument, self._unit(case.site), case)
         return Explanation(
             evidence=finding.evidence,
             basis=finding.basis,
@@ -168,8 +168,8 @@ class _Explainer:
         return FlagSearch(self._baseline, self._variants, causes or {Cause.UNKNOWN}, functions).run()
 
     def _unit(self, site: Site) -> ParsedUnit:
-        readings = (item for side in self._sides[::-1] for item in self._promoter.readings[side].values())
-        return next(item.parsed for item in readings if site.key in item.keys)
+        readings = (item for side in self._sides[::-1] for item in self._instrument.readings[side].values())
+        return next(item.parsed for item in readings if site.key in item.sites)
 
     def _group(self, site: Site) -> Group | None:
         compilers = [side.build.compiler for side in self._sides]
@@ -190,11 +190,11 @@ class _Explainer:
                 return nothing(groups)  # a replay gives the same, and saves starting the GPU
         if not groups or not self._variants.may_start(side):
             return nothing(groups)
-        return capture(self._baseline, self._promoter, side, groups)
+        return capture(self._baseline, self._instrument, side, groups)
 
     def _listing(self, side: BuiltSide) -> Listing:
-        readings = self._promoter.readings[side]
-        units = [unit for unit, reading in readings.items() if self._promoter.held_by(reading, self._numbers)]
+        readings = self._instrument.readings[side]
+        units = [unit for unit, reading in readings.items() if self._instrument.held_by(reading, self._numbers)]
         merged: Listing = {}
         for listing in self._runner.map(lambda unit: instructions(side.build, unit, self._runner), units):
             for place, emitted in listing.items():

@@ -211,13 +211,13 @@ class Fixer:
     def _strict(self) -> bool:
         site, format = self._site, self._site.format.value
         self._fix.how = "a function that keeps to IEEE arithmetic under any flags"
-        if site.form is Form.CONVERSION:
-            source, _, target = site.operation.partition("_to_")
-            if {source, target} == {"f", "d"}:
-                return self._as_call(self._use("convert", "widen" if source == "f" else "narrow"))
-            if target == "bool" and source in ("f", "d"):
+        if site.conversion:
+            source, target = site.conversion.source, site.conversion.target
+            if {source, target} == {Format.FLOAT, Format.DOUBLE}:
+                return self._as_call(self._use("convert", "widen" if source is Format.FLOAT else "narrow"))
+            if target is Format.BOOL and source in (Format.FLOAT, Format.DOUBLE):
                 self._wrap(
-                    self._written.operands[0], f"{self._use('compare', 'ne', source)}(", ", 0)", Layer.CONVERSION
+                    self._written.operands[0], f"{self._use('compare', 'ne', source.value)}(", ", 0)", Layer.CONVERSION
                 )
                 return True
             return self._barriers()

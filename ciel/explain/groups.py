@@ -15,7 +15,14 @@ from ciel.source.model import Form, Format, Operand, ParsedUnit, Site, Variable,
 from ciel.source.text import SourceFile, Span, readable
 
 MOST_LEAVES = 11
-CASTS = {"f": "(float)", "d": "(double)", "l": "(long double)", "i": "(ciel_i)", "u": "(ciel_u)", "bool": "!!"}
+CASTS = {
+    Format.FLOAT: "(float)",
+    Format.DOUBLE: "(double)",
+    Format.LONG_DOUBLE: "(long double)",
+    Format.INTEGER: "(ciel_i)",
+    Format.UNSIGNED: "(ciel_u)",
+    Format.BOOL: "!!",
+}
 """A conversion, which may be implicit, is written out so that its result can be captured."""
 _MOST_STEPS = 8
 _LITERAL = re.compile(r"(?:\+|(-?)) ?((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,4})?)(f|l|)", re.I)
@@ -93,7 +100,7 @@ class Grouper:
     def group(self) -> Group | None:
         culprit = self._culprit
         is_simple = culprit.form is Form.COMPARISON or (culprit.form is Form.CALL and culprit.operation != "sincos")
-        is_conversion = culprit.form is Form.CONVERSION and culprit.operation.partition("_to_")[2] in CASTS
+        is_conversion = culprit.conversion is not None and culprit.conversion.target in CASTS
         if not (is_simple or is_conversion or is_arithmetic(culprit)) or not self._can_watch(culprit):
             return None
         members, top = [culprit], culprit

@@ -10,7 +10,7 @@ from ciel.explain.causes import Case
 from ciel.explain.numbers import TYPES, Value
 from ciel.explain.partings import Parting, nearer
 from ciel.explain.watching import capture_value
-from ciel.instrument.promoter import Promoter
+from ciel.instrument.builder import Instrumenter
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
 from ciel.source.model import ParsedUnit
@@ -45,7 +45,9 @@ def vector_parting(case: Case, side: BuiltSide) -> Parting | None:
     return None
 
 
-def reduction_parting(baseline: Baseline, promoter: Promoter, unit: ParsedUnit, case: Case) -> result.Parting | None:
+def reduction_parting(
+    baseline: Baseline, instrument: Instrumenter, unit: ParsedUnit, case: Case
+) -> result.Parting | None:
     """The accumulator as it is first read after the loop, also with the reduction done in the wider type."""
     site = case.site
     loop = next((region for region in reversed(site.regions) if region[0] == "loop"), None)
@@ -57,9 +59,9 @@ def reduction_parting(baseline: Baseline, promoter: Promoter, unit: ParsedUnit, 
             break
     else:
         return None
-    wide = frozenset({promoter.catalogue.numbers[site.key]})
+    wide = frozenset({instrument.catalogue.numbers[site.key]})
     runs = (baseline.good, frozenset[int]()), (baseline.bad, frozenset[int]()), (baseline.good, wide)
-    seen = baseline.context.runner.map(lambda run: capture_value(baseline, promoter, site, min(later), *run), runs)
+    seen = baseline.context.runner.map(lambda run: capture_value(baseline, instrument, site, min(later), *run), runs)
     if len({len(values) for values in seen}) > 1 or not all(numbers.is_finite(v.real) for row in seen for v in row):
         return None
     # Threads may reach the read in any order, and the three values of one reduction lie close together.

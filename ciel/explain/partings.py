@@ -12,7 +12,7 @@ from ciel.explain.numbers import TYPES, Real, Value
 from ciel.explain.replay import Replay, UnreplayableError, textbook
 from ciel.explain.watching import Record
 from ciel.source import library
-from ciel.source.model import Form
+from ciel.source.model import Form, Format
 
 _OF_EACH_SORT = 3
 _UNPAIRED = 400
@@ -155,7 +155,7 @@ def _formula(node: Node, replay: Replay, called: dict[Leaf, str], outermost: boo
     site, kind = node.site, replay.kind(node)
     parts = [_formula(operand, replay, called) for operand in node.operands]
     if site.form is Form.CONVERSION:
-        text = f"{'!!' if site.operation.endswith('bool') else f'({TYPES[kind]})'}{parts[0]}"
+        text = f"{'!!' if site.conversion and site.conversion.target is Format.BOOL else f'({TYPES[kind]})'}{parts[0]}"
     elif site.operation == "neg":
         text = f"-{parts[0]}"
     elif sign := symbol(site):

@@ -1,10 +1,10 @@
-"""Writes a patch for the culprits, and confirms it by building both sides from a patched copy of the tree."""
+"""Writes a patch for the culprits, and confirms it by building both sides with its edits."""
 
 import difflib
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,17 +13,19 @@ from ciel.explain.fixes import Fixer, Helper, Style
 from ciel.explain.header import Needs, header_text, inclusion
 from ciel.explain.licences import Cause, licences
 from ciel.explain.written import locate
-from ciel.instrument.promoter import Promoter
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.probe import Change, Points, Probe, Target
 from ciel.oracle import Observation
 from ciel.program.build import Program
-from ciel.promote.edits import Edit, Wrap
+from ciel.promote.edits import Edit, FileEdit, apply, at_offsets
 from ciel.result import Patch
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide, discard
 from ciel.source import library
 from ciel.source.model import Format
+from ciel.source.text import SourceFile
 from ciel.toolchain.process import Ending
-from ciel.toolchain.unit import Language, Unit
+from ciel.toolchain.unit import Language
 
 _QUICK = 1.0
 """A run of up to this many seconds is timed more than once."""
@@ -31,25 +33,35 @@ _TIMINGS = 3
 
 
 @dataclass(frozen=True)
-class _Candidate:
+class _Candidate(Probe):
     files: Mapping[str, tuple[str | None, str]]
     """The old and the new text of each file, in Latin-1."""
     summary: str
+    edits: Sequence[FileEdit]
+    """The same changes for copies that stand in one folder with `header`."""
+    header: Mapping[str, str]
+
+    def change(self, target: Target, points: Points) -> Change:
+        edits = [(name, edit) for name, edit in self.edits if name in target.parsed.files]
+        if not edits:
+            return Change()
+        copies = target.copies(edits, keep_lines=False)
+        return Change(copies=replace(copies, files={**copies.files, **self.header}))
 
 
 class _UnpatchableError(Exception):
     pass
 
 
-def make_patch(baseline: Baseline, promoter: Promoter, causes: Mapping[int, Cause]) -> Patch:
+def make_patch(baseline: Baseline, instrument: Instrumenter, causes: Mapping[int, Cause]) -> Patch:
     tried: list[Mapping[str, tuple[str | None, str]]] = []
     reason = "Ciel has no fix for one of these expressions"
     on_gpu = any(side.build.compiler.uses_gpu for side in (baseline.good, baseline.bad))
     try:
-        for candidate in _candidates(baseline, promoter, causes, on_gpu):
+        for candidate in _candidates(baseline, instrument, causes, on_gpu):
             if candidate.files not in tried:
                 tried.append(candidate.files)
-                if patch := _confirmed(baseline, promoter, candidate):
+                if patch := _confirmed(baseline, instrument, candidate):
                     return patch
                 reason = f"no fix made both sides build and agree ({len(tried)} tried)"
     except _UnpatchableError as error:
@@ -58,9 +70,9 @@ def make_patch(baseline: Baseline, promoter: Promoter, causes: Mapping[int, Caus
 
 
 def _candidates(
-    baseline: Baseline, promoter: Promoter, causes: Mapping[int, Cause], on_gpu: bool
+    baseline: Baseline, instrument: Instrumenter, causes: Mapping[int, Cause], on_gpu: bool
 ) -> Iterator[_Candidate]:
-    readings = [item for side in (baseline.bad, baseline.good) for item in promoter.readings[side].values()]
+    readings = [item for side in (baseline.bad, baseline.good) for item in instrument.readings[side].values()]
     texts = {name: file.text for item in readings for name, file in item.parsed.files.items()}
     numbered = (f"fp{number if number > 1 else ''}" for number in itertools.count(1))
     everything = "\n".join(
@@ -76,11 +88,11 @@ def _candidates(
     )
     places = []
     for number in sorted(causes):
-        site = promoter.catalogue.sites[number]
-        unit = next(item.parsed for item in readings if site.key in item.keys)
+        site = instrument.catalogue.sites[number]
+        unit = next(item.parsed for item in readings if site.key in item.sites)
         if not (written := locate(unit, site)):
             raise _UnpatchableError(
-                f"a macro puts the expression at {site.file}:{promoter.catalogue.line(number)} together"
+                f"a macro puts the expression at {site.file}:{instrument.catalogue.line(number)} together"
             )
         if Path(written.file).is_absolute() or ".." in Path(written.file).parts:
             raise _UnpatchableError(f"{written.file} lies outside this folder; run Ciel from a folder that holds it")
@@ -136,34 +148,21 @@ def _assembled(
     header = os.path.normpath(
         Path(os.path.commonpath([Path(name).parent for name in including or "."]), f"{prefix}_strict.h")
     )
+    in_copies: list[FileEdit] = []
     for name, changes in sorted(edits.items()):
         listed = list(changes)
+        in_copies += [(name, at_offsets(edit)) for edit in listed]
         if name in including:
             first = min(edit.span[0] for edit in listed)
             listed.append(inclusion(texts[name], first, os.path.relpath(header, Path(name).parent)))
-        files[name] = texts[name], _applied(texts[name], listed)
-    if including:
-        files[header] = None, header_text(set().union(*helpers.values()), needs, prefix)
-    return _Candidate(files, summary + (f", from {header}, which it adds." if including else "."))
-
-
-def _applied(text: str, edits: Iterable[Edit]) -> str:
-    """Unlike a promotion, a patch may change the number of lines."""
-    events = []
-    for order, edit in enumerate(edits):
-        begin, end = edit.span
-        if isinstance(edit, Wrap):
-            events += [
-                ((begin, 2, -end, -edit.layer, -order), begin, edit.before),
-                ((end, 0, -begin, edit.layer, order), end, edit.after),
-            ]
-        else:
-            events.append(((begin, 3 if end > begin else 1, 0, 0, order), end, edit.text))
-    pieces, last = [], 0
-    for (begin, *_), end, piece in sorted(events):
-        pieces += [text[last:begin], piece]
-        last = max(last, end)
-    return "".join(pieces) + text[last:]
+            in_copies.append((name, at_offsets(inclusion(texts[name], first, Path(header).name))))
+        patched = apply(SourceFile(name, Path(name), texts[name]), map(at_offsets, listed), keep_lines=False)
+        files[name] = texts[name], patched
+    if not including:
+        return _Candidate(files, f"{summary}.", in_copies, {})
+    text = header_text(set().union(*helpers.values()), needs, prefix)
+    files[header] = None, text
+    return _Candidate(files, f"{summary}, from {header}, which it adds.", in_copies, {Path(header).name: text})
 
 
 def unified_diff(files: Mapping[str, tuple[str | None, str]]) -> str:
@@ -181,14 +180,18 @@ def unified_diff(files: Mapping[str, tuple[str | None, str]]) -> str:
     return "".join(pieces).encode("latin-1").decode("utf-8", "surrogateescape")
 
 
-def _confirmed(baseline: Baseline, promoter: Promoter, candidate: _Candidate) -> Patch | None:
+def _confirmed(baseline: Baseline, instrument: Instrumenter, candidate: _Candidate) -> Patch | None:
     def observe(side: BuiltSide) -> tuple[Program, Observation] | None:
         try:
-            program = _built(side, promoter, candidate)
+            program = instrument.build(side, [candidate])
         except BuildError:
             return None
         return program, side.run(program, baseline.timeout(side))
 
+    mains = {item.parsed.main for readings in instrument.readings.values() for item in readings.values()}
+    if not {name for name, _ in candidate.edits} <= mains:
+        instrument = Instrumenter(baseline, instrument.reader)  # a patched header may be in any unit
+        instrument.read()
     good, bad = baseline.context.runner.map(observe, (baseline.good, baseline.bad))
     try:
         if not (good and bad and baseline.agree(good[1], bad[1])):
@@ -217,53 +220,3 @@ def _timed(baseline: Baseline, program: Program, first: Observation) -> tuple[fl
         plain, patched = (side.run(item, baseline.timeout(side)).run.seconds for item in (side.build.plain, program))
         times.append((plain, patched))
     return min(pair[0] for pair in times), min(pair[1] for pair in times)
-
-
-def _built(side: BuiltSide, promoter: Promoter, candidate: _Candidate) -> Program:
-    """Every unit that may read a patched file is compiled by its own command, moved to the patched tree."""
-    build, runner, readings = side.build, side.context.runner, promoter.readings[side]
-    patched = {name for name, (old, _) in candidate.files.items() if old is not None}
-    in_header = not patched <= {item.parsed.main for item in readings.values()}
-    units = [
-        unit
-        for unit in build.units
-        if (
-            not patched.isdisjoint(readings[unit].parsed.files)
-            if unit in readings
-            else in_header and unit.language is not Language.OTHER
-        )
-    ]
-    read = [build.root / name for item in readings.values() for name in item.parsed.files]
-    paths = [*read, *(unit.source for unit in units), *(unit.cwd / "any" for unit in units)]
-    top = runner.folder("patched")
-    _shadow(top, {Path(os.path.normpath(path)).parent for path in paths})
-    root = top / build.root.relative_to("/")
-    for name, (_, text) in candidate.files.items():
-        (root / name).unlink(missing_ok=True)
-        (root / name).write_bytes(text.encode("latin-1"))
-
-    def moved(word: str) -> str:
-        return word.replace(str(build.root), str(root))
-
-    def compiled(unit: Unit) -> Path:
-        cwd = top / unit.cwd.relative_to("/")
-        copy = replace(unit, cwd=cwd, spelled=moved(unit.spelled), flags=tuple(map(moved, unit.flags)))
-        own = [moved(word[2:]) for word in build.compiler.configuration.flags if word.startswith(f"-I{build.root}")]
-        return build.compile(
-            copy, extra=[word for path in own for word in (build.compiler.family.quoted_folder_flag, path)]
-        )
-
-    side.context.count(builds=1)
-    return build.link({unit.key: path for unit, path in zip(units, runner.map(compiled, units), strict=True)})
-
-
-def _shadow(top: Path, folders: set[Path]) -> None:
-    """Makes `top` look like the root of the file system. `folders` and their parents are new folders, so that files can
-    be put in them, and all else is a link to the original."""
-    real = {parent for folder in folders for parent in (folder, *folder.parents)}
-    for folder in sorted(real):
-        twin = top / folder.relative_to("/")
-        twin.mkdir(exist_ok=True)
-        for entry in folder.iterdir() if os.access(folder, os.R_OK) else ():
-            if entry not in real:
-                (twin / entry.name).symlink_to(entry)

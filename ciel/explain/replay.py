@@ -105,8 +105,8 @@ class Replay:
         if isinstance(node, Leaf):
             return self.value(node).kind
         site = node.site
-        if site.form is Form.CONVERSION:
-            target = site.operation.partition("_to_")[2]
+        if site.conversion:
+            target: str = site.conversion.target.value
             return target if target in _REAL else "i"
         if site.format.value in _REAL:
             return str(site.format.value)

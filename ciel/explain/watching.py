@@ -8,15 +8,17 @@ from pathlib import Path
 from ciel.errors import BuildError
 from ciel.explain.groups import CASTS, Group, Leaf
 from ciel.explain.numbers import Value, decode
-from ciel.instrument.promoter import Promoter, runtime_object
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.probe import Change, Points, Probe, Runtime, Target
+from ciel.instrument.promotion import Promotion
 from ciel.promote.edits import Edit, Layer, Wrap
-from ciel.promote.rewrite import Strength
+from ciel.promote.promotion import HEADER, Strength
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
-from ciel.source.model import Form, Site
+from ciel.source.model import Site
 from ciel.source.text import Span
-from ciel.toolchain.unit import Unit
+from ciel.toolchain.compiler import Compiler
 
 MOST_GROUPS = 32
 _NATIVE = Path(__file__).with_name("native")
@@ -43,14 +45,29 @@ class Capture:
     disturbed: bool = False
 
 
+@dataclass(frozen=True)
+class _Watches(Probe):
+    """Each is a site, and the edits in its file that write values to the log."""
+
+    watches: Sequence[tuple[Site, list[Edit]]]
+
+    def change(self, target: Target, points: Points) -> Change:
+        held = target.reading.sites if target.reading else {}
+        edits = [(site.file, edit) for site, own in self.watches if site.key in held for edit in own]
+        return Change(edits, (HEADER, _NATIVE / "watch.h"), [f"CIEL_WATCH_GROUPS={len(self.watches)}"])
+
+    def runtime(self, compiler: Compiler) -> Runtime:
+        return Runtime([compiler.support_object(_NATIVE / "watch.c")])
+
+
 def nothing(groups: Sequence[Group]) -> Capture:
     return Capture([()] * len(groups))
 
 
-def capture(baseline: Baseline, promoter: Promoter, side: BuiltSide, groups: Sequence[Group]) -> Capture:
+def capture(baseline: Baseline, instrument: Instrumenter, side: BuiltSide, groups: Sequence[Group]) -> Capture:
     """Holds no records when the watched program does not compile."""
     watches = [(group.culprit, list(_edits(group, number))) for number, group in enumerate(groups)]
-    lines, disturbed = _run(baseline, promoter, side, watches, frozenset())
+    lines, disturbed = _run(baseline, instrument, side, watches, frozenset())
     records: list[list[Record]] = [[] for _ in groups]
     for number, *words in dict.fromkeys(lines):
         if number < len(groups) and (record := _record(words, len(groups[number].leaves))):
@@ -59,44 +76,36 @@ def capture(baseline: Baseline, promoter: Promoter, side: BuiltSide, groups: Seq
 
 
 def capture_value(
-    baseline: Baseline, promoter: Promoter, site: Site, span: Span, side: BuiltSide, widened: Trial
+    baseline: Baseline, instrument: Instrumenter, site: Site, span: Span, side: BuiltSide, widened: Trial
 ) -> list[Value]:
     """The values of one expression in the file of `site`, watched alone, with some sites in the wider type."""
-    lines, _ = _run(baseline, promoter, side, [(site, [Wrap(span, " CIEL_WATCH(1, ", ")", Layer.OPERAND)])], widened)
+    lines, _ = _run(baseline, instrument, side, [(site, [Wrap(span, " CIEL_WATCH(1, ", ")", Layer.OPERAND)])], widened)
     return [record.result for _, *words in lines if (record := _record(words, 0))]
 
 
 def _run(
-    baseline: Baseline, promoter: Promoter, side: BuiltSide, watches: Sequence[tuple[Site, list[Edit]]], widened: Trial
+    baseline: Baseline,
+    instrument: Instrumenter,
+    side: BuiltSide,
+    watches: Sequence[tuple[Site, list[Edit]]],
+    widened: Trial,
 ) -> tuple[list[tuple[int, ...]], bool]:
     """The numbers of each line that was written, and whether the program's own output changed."""
-    context, compiler = baseline.context, side.build.compiler
-    flags = [f"-DCIEL_WATCH_GROUPS={len(watches)}", "-include", str(_NATIVE / "watch.h")]
-
-    def watched(unit: Unit) -> Path | None:
-        keys = promoter.readings[side][unit].keys
-        edits = [(site.file, edit) for site, own in watches if site.key in keys for edit in own]
-        if not edits:
-            return None
-        strength = Strength.WIDE if widened else Strength.EXACT
-        return promoter.compile(side, unit, promoter.rewritten(side, unit, widened, strength, "", edits), flags)
-
-    context.count(builds=1)
-    units = list(promoter.readings[side])
+    probes: list[Probe] = [_Watches(watches)]
+    if widened:
+        probes.append(Promotion(widened, Strength.WIDE))
     try:
-        objects = {unit.key: path for unit, path in zip(units, context.runner.map(watched, units), strict=True) if path}
-        added = [compiler.support_object(_NATIVE / "watch.c"), *([runtime_object(compiler)] if widened else [])]
-        program = side.build.link(objects, added)
+        program = instrument.build(side, probes, leave_out=False)
     except BuildError:
         return [], False
-    log = context.runner.folder("watch") / "lines"
+    log = side.context.runner.folder("watch") / "lines"
     log.touch()
     observation = side.run_once(program, baseline.timeout(side), {"CIEL_WATCH": str(log)})
     output = observation.run.stdout
     lines = _LINE.findall(log.read_bytes()) + _LINE.findall(output)
     own = replace(observation, run=replace(observation.run, stdout=_LINE.sub(b"", output)))
     numbers = [tuple(int(word, 16) for word in line.split()) for line in lines]
-    return numbers, not baseline.repeats(baseline.plain_run(side), own)
+    return numbers, bool(instrument.disturbance(side, own).changed)
 
 
 def _record(words: list[int], leaves: int) -> Record | None:
@@ -125,7 +134,7 @@ def _edits(group: Group, number: int) -> Iterator[Edit]:
 
     yield from (leaf_edit(index, leaf) for index, leaf in enumerate(group.leaves))
     root, result = group.root.site, opening(len(group.leaves), True)
-    if root.form is Form.CONVERSION:
-        yield Wrap(root.operands[0].span, f"{result}{CASTS[root.operation.partition('_to_')[2]]}(", "))", Layer.OPERAND)
+    if root.conversion:
+        yield Wrap(root.operands[0].span, f"{result}{CASTS[root.conversion.target]}(", "))", Layer.OPERAND)
     else:
         yield Wrap(root.span, result, ")")

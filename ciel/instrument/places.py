@@ -3,22 +3,28 @@
 import itertools
 from collections.abc import Iterable
 
-from ciel.instrument.promoter import Promoter
+from ciel.instrument.builder import Instrumenter
 from ciel.instrument.reading import Catalogue
 from ciel.result import Culprit, Part, Skipped
-from ciel.source.model import Form, Site
+from ciel.source.model import Form, Format, Site
 from ciel.source.text import Place
 
-_TYPES = {"f": "float", "d": "double", "l": "long double", "i": "integer", "u": "integer", "bool": "bool"}
+_TYPES = {
+    Format.FLOAT: "float",
+    Format.DOUBLE: "double",
+    Format.LONG_DOUBLE: "long double",
+    Format.INTEGER: "integer",
+    Format.UNSIGNED: "integer",
+    Format.BOOL: "bool",
+}
 _LISTED = 200
 
 
 def operation_name(site: Site) -> str:
-    return (
-        " to ".join(_TYPES[name] for name in site.operation.split("_to_"))
-        if site.form is Form.CONVERSION
-        else site.operation
-    )
+    """As a result gives it: `sub`, `sin`, `float to double`."""
+    if site.conversion:
+        return f"{_TYPES[site.conversion.source]} to {_TYPES[site.conversion.target]}"
+    return site.operation
 
 
 def culprits(catalogue: Catalogue, sites: Iterable[int]) -> tuple[Culprit, ...]:
@@ -65,10 +71,10 @@ def part(catalogue: Catalogue, sites: list[int], effect: float | None = None) ->
     )
 
 
-def left_out(promoter: Promoter, unbuildable: Iterable[int]) -> tuple[Skipped, ...]:
-    catalogue = promoter.catalogue
+def left_out(instrument: Instrumenter, unbuildable: Iterable[int]) -> tuple[Skipped, ...]:
+    catalogue = instrument.catalogue
     found = [(catalogue.sites[n].file, catalogue.place(n), "it does not compile when promoted") for n in unbuildable]
-    for readings in promoter.readings.values():
+    for readings in instrument.readings.values():
         for parsed in (reading.parsed for reading in readings.values()):
             found += [
                 (item.file, parsed.files[item.file].place(item.span, item.span[0]), item.reason)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -35,7 +35,7 @@ class View:
 class Reading:
     parsed: ParsedUnit
     dialect: Dialect
-    keys: frozenset[SiteKey]
+    sites: Mapping[SiteKey, Site]
 
 
 class Reader:
@@ -57,8 +57,8 @@ class Reader:
             parsed = _parse(view, dialect)
         except CielError as error:
             name = os.path.relpath(view.unit.source, view.root)
-            parsed = ParsedUnit(name, {}, {}, (), (), (), (str(error),), None, False)
-        return Reading(parsed, dialect, frozenset(site.key for site in parsed.sites))
+            parsed = ParsedUnit(name, errors=(str(error),))
+        return Reading(parsed, dialect, {site.key: site for site in parsed.sites})
 
 
 def _parse(view: View, dialect: Dialect) -> ParsedUnit:

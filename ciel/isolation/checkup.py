@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ciel.errors import CielError
-from ciel.instrument.promoter import runtime_object
-from ciel.promote.rewrite import HEADER
+from ciel.instrument.promotion import promotion_runtime
+from ciel.promote.promotion import HEADER
 from ciel.source.parse import parse
 from ciel.toolchain.cache import Cache, cache_folder
 from ciel.toolchain.compiler import Compiler
@@ -83,7 +83,7 @@ def _compiler(name: str, runner: Runner) -> Check:
         compiler = Compiler(configuration, [language], runner, Cache())
         unit = Unit("", "checkup.c" if language is Language.C else "checkup.cu", _NATIVE, language)
         compiler.link(
-            [compiler.compile(unit, extra=["-include", str(HEADER)]), runtime_object(compiler)], program, _NATIVE
+            [compiler.compile(unit, extra=["-include", str(HEADER)]), promotion_runtime(compiler)], program, _NATIVE
         )
         version = configuration.version(runner)
     except CielError as error:

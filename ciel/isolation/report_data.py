@@ -10,7 +10,7 @@ from pathlib import Path
 from ciel.instrument.places import operation_name
 from ciel.instrument.reading import Catalogue
 from ciel.isolation.reproducer import reproducers
-from ciel.promote.rewrite import Strength
+from ciel.promote.promotion import Strength
 from ciel.result import Dossier, Excerpt, Result, SideRecord, TrialRecord
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline

@@ -6,16 +6,17 @@ from dataclasses import replace
 from ciel.bugs.checks import find_bug
 from ciel.errors import CielError
 from ciel.instrument import places
-from ciel.instrument.promoter import Promoter, runtime_object
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.promotion import promotion_runtime
 from ciel.instrument.reading import Reader, View
+from ciel.isolation.doubts import doubts, gather_facts
 from ciel.localise.localiser import Answer, Localiser, is_in_files, is_wanted
 from ciel.localise.ranking import rank
-from ciel.localise.suspicion import is_neutral
 from ciel.mixing.mixer import suspect_units
 from ciel.mixing.objects import bisect_objects
 from ciel.program.direct import direct_units
 from ciel.program.job import Job
-from ciel.promote.rewrite import Strength
+from ciel.promote.promotion import Strength
 from ciel.result import Evidence, Result
 from ciel.search import Ending
 from ciel.sides.baseline import Baseline, measure
@@ -23,7 +24,6 @@ from ciel.sides.built import BuiltSide
 from ciel.sides.comparison import finished, first_result, instability
 from ciel.sides.context import Context, Listener
 from ciel.toolchain.compiler import Compiler
-from ciel.toolchain.process import Ending as RunEnding
 from ciel.toolchain.process import Runner
 
 _FEW_UNITS = 2
@@ -40,8 +40,8 @@ def isolate(job: Job, listener: Listener | None = None, reported_as: str | None 
         baseline = measure(context, _start_early(context, reader))
         result, catalogue = first_result(baseline), None
         if result.verdict == "different":
-            promoter = Promoter(baseline, reader)
-            result, catalogue = _Isolation(baseline, promoter, result).run(), promoter.catalogue
+            instrument = Instrumenter(baseline, reader)
+            result, catalogue = _Isolation(baseline, instrument, result).run(), instrument.catalogue
         if reported_as:
             from ciel.isolation.report_data import gather
 
@@ -59,13 +59,13 @@ def _start_early(context: Context, reader: Reader) -> Callable[[BuiltSide], obje
     compiler = Compiler(job.bad.configuration, {unit.language for unit in units}, runner, context.cache)
     runner.start(lambda: [reader.read(View(unit, compiler, job.folder), "bad") for unit in units])
     if runner.jobs > 2 * len(units):
-        runner.start(lambda: runtime_object(compiler))
-    return lambda side: runner.start(lambda: runtime_object(side.build.compiler))
+        runner.start(lambda: promotion_runtime(compiler))
+    return lambda side: runner.start(lambda: promotion_runtime(side.build.compiler))
 
 
 class _Isolation:
-    def __init__(self, baseline: Baseline, promoter: Promoter, draft: Result) -> None:
-        self._baseline, self._promoter, self._draft = baseline, promoter, draft
+    def __init__(self, baseline: Baseline, instrument: Instrumenter, draft: Result) -> None:
+        self._baseline, self._instrument, self._draft = baseline, instrument, draft
         self._context, self._job = baseline.context, baseline.context.job
         self._strengths = [Strength(self._job.promote)] if self._job.promote else list(Strength)
         self._localiser: Localiser | None = None
@@ -82,13 +82,13 @@ class _Isolation:
         unbuildable = [
             n for trials in (self._localiser.trials.values() if self._localiser else ()) for n in trials.unbuildable
         ]
-        for readings in self._promoter.readings.values():
+        for readings in self._instrument.readings.values():
             for parsed in (reading.parsed for reading in readings.values() if reading.parsed.errors):
                 self._context.warn(
                     f"part of {parsed.main} could not be read, so sites may be missed: {parsed.errors[0]}"
                 )
-        self._context.count(sites=len(self._promoter.catalogue.sites))
-        return replace(result, left_out=places.left_out(self._promoter, unbuildable))
+        self._context.count(sites=len(self._instrument.catalogue.sites))
+        return replace(result, left_out=places.left_out(self._instrument, unbuildable))
 
     def _verdict(self) -> Result:
         everything = [unit.key for unit in self._baseline.bad.build.units]
@@ -98,7 +98,7 @@ class _Isolation:
             return self._conclude(answer)
         if answer := self._search(everything, self._strengths):
             return self._conclude(answer)
-        if evidence := find_bug(self._baseline, settled=False):
+        if evidence := find_bug(self._baseline, settled=False, reader=self._instrument.reader):
             return self._not_floating_point(evidence)
         if self._localiser and (answer := self._useful(self._localiser.search(self._strengths[0], thorough=True))):
             return self._conclude(answer)
@@ -106,8 +106,8 @@ class _Isolation:
 
     def _search(self, keys: list[str], strengths: list[Strength]) -> Answer | None:
         self._context.announce("reading the sources")
-        catalogue = self._promoter.catalogue
-        read = self._promoter.read(set(keys))
+        catalogue = self._instrument.catalogue
+        read = self._instrument.read(set(keys))
         sites = frozenset(number for number in read if is_wanted(catalogue.sites[number], self._job))
         if read and not sites:
             known = [catalogue.sites[number] for number in read]
@@ -119,7 +119,7 @@ class _Isolation:
             )
         if not sites:
             return None
-        self._localiser = localiser = Localiser(self._baseline, self._promoter, sites)
+        self._localiser = localiser = Localiser(self._baseline, self._instrument, sites)
         return next((answer for strength in strengths if (answer := self._useful(localiser.search(strength)))), None)
 
     @staticmethod
@@ -127,8 +127,12 @@ class _Isolation:
         return answer if answer.confirmed or answer.found.ending is Ending.OUT_OF_BUDGET else None
 
     def _conclude(self, answer: Answer) -> Result:
-        catalogue, sites = self._promoter.catalogue, answer.found.sites
-        if answer.confirmed and self._is_doubtful(answer) and (evidence := find_bug(self._baseline, settled=True)):
+        catalogue, sites = self._instrument.catalogue, answer.found.sites
+        if (
+            answer.confirmed
+            and self._may_hide_a_bug(answer)
+            and (evidence := find_bug(self._baseline, settled=True, reader=self._instrument.reader))
+        ):
             return self._not_floating_point(evidence)
         result = replace(self._draft, confirmed=answer.confirmed)
         if answer.confirmed:
@@ -148,7 +152,7 @@ class _Isolation:
         if answer.found.ending is Ending.OUT_OF_BUDGET:
             advice = "Give a larger one." if self._job.test else "Run again to go on from here."
             return replace(result, reason=f"The budget ran out. {advice}")
-        absolute = "--atol" in (result.tolerance or "")  # between values that are noise, all is relatively large
+        absolute = self._baseline.judge.distance(self._baseline.good_run, self._baseline.bad_run).near_zero
         return replace(
             result,
             reason="The difference is spread over many expressions, and no few of them account for it. Give a "
@@ -161,34 +165,17 @@ class _Isolation:
         from ciel.detect.annotate import annotate
         from ciel.explain.explainer import explained, with_flush
 
-        baseline, promoter, sites = self._baseline, self._promoter, answer.found.sites
-        notes = self._context.runner.start(lambda: annotate(baseline, promoter, sites)) if self._job.explain else None
-        result = explained(result, baseline, promoter, answer.trials, sites)
+        baseline, instrument, sites = self._baseline, self._instrument, answer.found.sites
+        notes = self._context.runner.start(lambda: annotate(baseline, instrument, sites)) if self._job.explain else None
+        result = explained(result, baseline, instrument, answer.trials, sites)
         culprits = map(with_flush, map(notes.result(), result.culprits)) if notes else result.culprits
         return replace(result, culprits=tuple(culprits))
 
-    def _is_doubtful(self, answer: Answer) -> bool:
-        """Whether promotion might only have hidden a bug, by moving the stack or by getting in the optimiser's way."""
-        baseline, survey = self._baseline, self._localiser and self._localiser.survey
+    def _may_hide_a_bug(self, answer: Answer) -> bool:
+        survey = self._localiser.survey if self._localiser else None
         if not survey:
             return False
-        confirmed_run = answer.trials.fresh(baseline.good, answer.found.sites)
-        clean = survey.poisoned and survey.in_bounds is not False
-        clean = clean and (survey.steady or baseline.agree(confirmed_run, survey.run))
-        sites = [self._promoter.catalogue.sites[number] for number in answer.found.sites]
-        if any(site.operation.endswith(("_to_i", "_to_u")) for site in sites):
-            return True  # a conversion that is in range gives one value under any flags
-        licensed = any(side.build.compiler.may_change_arithmetic for side in (baseline.good, baseline.bad))
-        unexplained = not licensed and answer.trials.strength is Strength.EXACT and all(map(is_neutral, sites))
-        if survey.in_bounds is None and not baseline.bad.build.compiler.uses_gpu:
-            # Loose flags do not excuse a gross difference between ordinary numbers. Checking costs two builds.
-            distance = baseline.judge.distance(baseline.good_run, baseline.bad_run)
-            ordinary = all(survey.seen.get(number, 0) <= 1 for number in answer.found.sites)
-            near_zero = "--atol" in (distance.suggestion or "")  # rounding noise there is relatively large
-            unexplained |= ordinary and (not distance.numeric or (distance.max_relative > 1e-3 and not near_zero))
-        return (
-            not clean or unexplained or bool(answer.bystanders) or baseline.bad_run.run.ending is not RunEnding.EXITED
-        )
+        return any(doubts(gather_facts(self._baseline, self._instrument.catalogue, survey, answer)))
 
     def _not_floating_point(self, evidence: tuple[Evidence, ...]) -> Result:
         return replace(self._draft, verdict="not-floating-point", evidence=evidence, tolerance=None)
@@ -205,7 +192,7 @@ class _Isolation:
         flags = (*build.compiler.configuration.flags, *(flag for unit in build.units for flag in unit.flags))
         if any(flag.startswith("-isystem") for flag in flags):
             reason += " Headers found through -isystem are not searched; those found through -I are."
-        if place := different_code(self._promoter, (self._baseline.good, self._baseline.bad)):
+        if place := different_code(self._instrument, (self._baseline.good, self._baseline.bad)):
             reason += f" {place}"
         mixed = bisect_objects(self._baseline)
         return replace(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ciel.instrument.promoter import Promoter
+from ciel.instrument.builder import Instrumenter
 from ciel.program.listing import instructions
 from ciel.sides.baseline import Baseline
 from ciel.source import library
@@ -20,11 +20,11 @@ _PACKED = re.compile(r"\bv?(add|sub|mul|fn?m\w+)p[sd]\b")
 _DIVISION = re.compile(r"div")
 
 
-def hinted_sites(baseline: Baseline, promoter: Promoter) -> frozenset[int]:
-    build, runner, catalogue = baseline.bad.build, baseline.context.runner, promoter.catalogue
+def hinted_sites(baseline: Baseline, instrument: Instrumenter) -> frozenset[int]:
+    build, runner, catalogue = baseline.bad.build, baseline.context.runner, instrument.catalogue
     if len(catalogue.sites) < _WORTH_A_COMPILE:
         return frozenset()
-    readings = {unit: reading for unit, reading in promoter.readings[baseline.bad].items() if reading.keys}
+    readings = {unit: reading for unit, reading in instrument.readings[baseline.bad].items() if reading.sites}
     listings = runner.map(lambda unit: instructions(build, unit, runner), readings)
     found = set()
     for reading, listing in zip(readings.values(), listings, strict=True):

@@ -6,19 +6,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ciel.errors import BuildError
-from ciel.instrument.promoter import Promoter
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.flags import ExtraFlags
+from ciel.instrument.promotion import Promotion
 from ciel.localise.trials import Trials
 from ciel.machine.elf import FUNCTION, Elf
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
 
 
-def inlines_less(baseline: Baseline, promoter: Promoter, trials: Trials, trial: Trial) -> bool:
+def inlines_less(baseline: Baseline, instrument: Instrumenter, trials: Trials, trial: Trial) -> bool:
     """Whether the bad side keeps or calls a function of its own more often with `trial` promoted than without."""
     side = baseline.bad
     if not side.build.compiler.family.eager_inlining or side.build.compiler.uses_gpu:
         return False
-    promoted = promoter.objects(side, trial, trials.strength)
+    promoted = instrument.objects(side, [Promotion(trial, trials.strength)])
     return any(_uses(path) - _uses(side.build.objects[key]) for key, path in promoted.items())
 
 
@@ -36,8 +38,8 @@ def _uses(path: Path) -> Counter[str]:
 class Inlined:
     """An oracle like `Trials`, with the bad side's limits on inlining raised."""
 
-    def __init__(self, baseline: Baseline, promoter: Promoter, trials: Trials) -> None:
-        self._baseline, self._promoter, self._trials = baseline, promoter, trials
+    def __init__(self, baseline: Baseline, instrument: Instrumenter, trials: Trials) -> None:
+        self._baseline, self._instrument, self._trials = baseline, instrument, trials
         self.width = baseline.context.runner.jobs
 
     def __call__(self, trials: Sequence[Trial]) -> list[bool]:
@@ -50,7 +52,8 @@ class Inlined:
         baseline, side = self._baseline, self._baseline.bad
         flags = side.build.compiler.family.eager_inlining
         try:
-            program = self._promoter.program(side, trial - self._trials.unbuildable, self._trials.strength, flags)
+            probes = [Promotion(trial, self._trials.strength), ExtraFlags(flags)]
+            program = self._instrument.build(side, probes, leave_out=False)
         except BuildError:
             return False
         run = side.run_once(program, baseline.timeout(side))

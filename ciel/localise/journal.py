@@ -5,9 +5,9 @@ import os
 import sys
 from pathlib import Path
 
-from ciel.instrument.promoter import Promoter
+from ciel.instrument.builder import Instrumenter
 from ciel.oracle import Observation
-from ciel.promote.rewrite import NATIVE, Strength
+from ciel.promote.promotion import NATIVE, Strength
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
@@ -21,10 +21,12 @@ class Journal:
     library, shows in the plain runs: stored trials are used only while both sides still do what they did then.
     A test's judgements show too little for that, since an edited script may pass and fail the same two plain runs."""
 
-    def __init__(self, baseline: Baseline, promoter: Promoter) -> None:
-        self._cache, self._catalogue, self._context = baseline.context.cache, promoter.catalogue, baseline.context
+    def __init__(self, baseline: Baseline, instrument: Instrumenter) -> None:
+        self._cache, self._catalogue, self._context = baseline.context.cache, instrument.catalogue, baseline.context
         job = baseline.context.job
-        readings = [item.parsed for side in (baseline.good, baseline.bad) for item in promoter.readings[side].values()]
+        readings = [
+            item.parsed for side in (baseline.good, baseline.bad) for item in instrument.readings[side].values()
+        ]
         texts = {(name, file.text) for parsed in readings for name, file in parsed.files.items()}
         key = digest(
             sys.version,

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from ciel.instrument.promoter import Promoter
+from ciel.instrument.builder import Instrumenter
 from ciel.localise import suspicion
 from ciel.localise.hints import hinted_sites
 from ciel.localise.inlining import Inlined, inlines_less
@@ -13,7 +13,7 @@ from ciel.localise.journal import Journal
 from ciel.localise.survey import Reach, take_survey
 from ciel.localise.trials import Trials
 from ciel.program.job import Job
-from ciel.promote.rewrite import Strength
+from ciel.promote.promotion import Strength
 from ciel.search import Ending, Found, OutOfBudgetError, Trial, minimise
 from ciel.sides.baseline import Baseline
 from ciel.source.model import Site
@@ -46,13 +46,13 @@ def is_wanted(site: Site, job: Job) -> bool:
 
 
 class Localiser:
-    def __init__(self, baseline: Baseline, promoter: Promoter, sites: Trial) -> None:
-        self._baseline, self._promoter, self._context = baseline, promoter, baseline.context
-        hinted = self._context.runner.start(lambda: hinted_sites(baseline, promoter))
-        self._journal = Journal(baseline, promoter)
-        self.survey = take_survey(baseline, promoter, sites)
+    def __init__(self, baseline: Baseline, instrument: Instrumenter, sites: Trial) -> None:
+        self._baseline, self._instrument, self._context = baseline, instrument, baseline.context
+        hinted = self._context.runner.start(lambda: hinted_sites(baseline, instrument))
+        self._journal = Journal(baseline, instrument)
+        self.survey = take_survey(baseline, instrument, sites)
         seen = self.survey.seen if self.survey else {}
-        self._entries = suspicion.entries(promoter.catalogue, sites, seen, hinted.result())
+        self._entries = suspicion.entries(instrument.catalogue, sites, seen, hinted.result())
         self._idle = frozenset(number for number, marks in seen.items() if not marks)
         self.trials: dict[Strength, Trials] = {}
 
@@ -74,9 +74,8 @@ class Localiser:
     def _trials(self, strength: Strength) -> Trials:
         if strength not in self.trials:
             survey = self.survey if strength is Strength.EXACT else None
-            trials = Trials(self._baseline, self._promoter, self._journal, strength, survey.steady if survey else None)
-            trials.unbuildable = survey.unbuildable if survey else frozenset()
-            self.trials[strength] = trials
+            steady = survey.steady if survey else None
+            self.trials[strength] = Trials(self._baseline, self._instrument, self._journal, strength, steady)
         return self.trials[strength]
 
     def _attempt(self, trials: Trials, without: Trial, thorough: bool) -> Answer:
@@ -108,7 +107,7 @@ class Localiser:
         """Both products of `a * b - c * d` are a minimal answer, and the difference alone is a better one."""
         if found.ending is not Ending.MINIMAL or len(found.sites) < 2:
             return found
-        known, sites = self._promoter.catalogue.sites, found.sites
+        known, sites = self._instrument.catalogue.sites, found.sites
         spans = {(known[number].file, known[number].span): number for number in sites}
         for entry in self._entries:
             site = known[entry.site]
@@ -119,9 +118,11 @@ class Localiser:
 
     def _with_inlining_kept(self, found: Found, trials: Trials, without: Trial) -> Found | None:
         """Another answer, if this one works only by keeping a function from being inlined."""
-        if found.ending is not Ending.MINIMAL or not inlines_less(self._baseline, self._promoter, trials, found.sites):
+        if found.ending is not Ending.MINIMAL or not inlines_less(
+            self._baseline, self._instrument, trials, found.sites
+        ):
             return None
-        inlined = Inlined(self._baseline, self._promoter, trials)
+        inlined = Inlined(self._baseline, self._instrument, trials)
         try:
             if inlined([found.sites])[0]:
                 return None
@@ -156,7 +157,7 @@ class Localiser:
         the sites that may be such bystanders, since their values do not reach the output that differs."""
         if found.ending is not Ending.MINIMAL or not self.survey:
             return {}
-        sites, catalogue, survey = sorted(found.sites), self._promoter.catalogue, self.survey
+        sites, catalogue, survey = sorted(found.sites), self._instrument.catalogue, self.survey
         sides = self._baseline.good, self._baseline.bad
 
         def reach_of(number: int) -> Reach:

@@ -8,19 +8,24 @@ import math
 import os
 import shutil
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from ciel.errors import BuildError
-from ciel.instrument.promoter import Promoter, runtime_object
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.copies import Copies
+from ciel.instrument.probe import Change, Points, Probe, Runtime, Target
+from ciel.instrument.promotion import Promotion, promotion_runtime
 from ciel.oracle import Observation
 from ciel.program.build import Program
 from ciel.promote.edits import Replace
-from ciel.promote.rewrite import Rewritten, Strength
+from ciel.promote.promotion import HEADER, Strength
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide, discard
 from ciel.source import lexer
 from ciel.toolchain import witness
+from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.families import Device
 from ciel.toolchain.process import Ending, Finished
 
@@ -30,15 +35,41 @@ _LONGEST_RUN = {False: 1.0, True: 30.0}
 """Seconds, by whether a GPU is used: there a plain run is mostly the wait for the driver."""
 
 
+@dataclass(frozen=True)
+class _Pack(Probe):
+    """The program's one unit, once for each of `trials`."""
+
+    trials: Sequence[Promotion]
+
+    def change(self, target: Target, points: Points) -> Change:
+        assert target.parsed.main_end
+        file, brace = target.parsed.main_end
+        ending = file, Replace((brace, brace), "return 0;")  # only the real `main` may fall off its end
+        changes = [trial.change(target, trial.sites) for trial in self.trials]
+        versions = [target.copies([ending, *change.edits], f"{n}-") for n, change in enumerate(changes)]
+        compiler = target.side.build.compiler
+        # Optimising each copy's host code would be half the cost of a CUDA pack.
+        host_matters = not compiler.uses_gpu or compiler.configuration.has_flag("(-Xcompiler|--compiler-options).*")
+        return Change(
+            headers=(HEADER,),
+            defines={name for change in changes for name in change.defines},
+            flags=() if host_matters else compiler.family.unoptimised_host,
+            copies=_packed(target.copies((), "first-"), versions),
+        )
+
+    def runtime(self, compiler: Compiler) -> Runtime:
+        return Runtime([promotion_runtime(compiler)])
+
+
 class Packer:
-    def __init__(self, baseline: Baseline, promoter: Promoter, side: BuiltSide) -> None:
-        self._baseline, self._promoter, self._side = baseline, promoter, side
+    def __init__(self, baseline: Baseline, instrument: Instrumenter, side: BuiltSide) -> None:
+        self._baseline, self._instrument, self._side = baseline, instrument, side
         self.usable = self._suits()
         """Turns false for good when a pack does not build, or its unpromoted copy behaves differently."""
 
     def _suits(self) -> bool:
         job, build, run = self._baseline.context.job, self._side.build, self._baseline.plain_run(self._side).run
-        readings = list(self._promoter.readings[self._side].values())
+        readings = list(self._instrument.readings[self._side].values())
         if len(job.sources) != 1 or not readings or job.stdin or job.test or job.rules.outputs:
             return False
         parsed, dialect = readings[0].parsed, readings[0].dialect
@@ -57,32 +88,17 @@ class Packer:
         shares_process = side.build.compiler.uses_gpu
         copies: list[Trial] = [frozenset(), *trials, *([frozenset()] * shares_process)]
         try:
-            program = self._build(copies, strength)
+            program = self._instrument.build(side, [_Pack([Promotion(trial, strength) for trial in copies])])
         except BuildError:
             self.usable = False
             return [None] * len(trials)
         runs = self._run(program, len(copies))
         discard(program)
         controls = [run for run, trial in zip(runs, copies, strict=True) if not trial]
-        if not all(run and self._baseline.repeats(self._baseline.plain_run(side), run) for run in controls):
+        if not all(run and not self._instrument.disturbance(side, run).changed for run in controls):
             self.usable = False
             return [None] * len(trials)
         return runs[1 : len(trials) + 1]
-
-    def _build(self, copies: Sequence[Trial], strength: Strength) -> Program:
-        side, promoter = self._side, self._promoter
-        ((unit, reading),) = promoter.readings[side].items()
-        assert reading.parsed.main_end
-        file, brace = reading.parsed.main_end
-        ending = [(file, Replace((brace, brace), "return 0;"))]  # only the real `main` may fall off its end
-        versions = [promoter.rewritten(side, unit, trial, strength, f"{n}-", ending) for n, trial in enumerate(copies)]
-        pack = _packed(promoter.rewritten(side, unit, frozenset(), strength, "first-"), versions)
-        self._baseline.context.count(builds=1)
-        compiler = side.build.compiler
-        # Optimising each copy's host code would be half the cost of a CUDA pack.
-        host_matters = not compiler.uses_gpu or compiler.configuration.has_flag("(-Xcompiler|--compiler-options).*")
-        packed = promoter.compile(side, unit, pack, () if host_matters else compiler.family.unoptimised_host)
-        return side.build.link({unit.key: packed}, [runtime_object(compiler)])
 
     def _run(self, program: Program, count: int) -> list[Observation | None]:
         side, seconds = self._side, math.ceil(self._baseline.timeout(self._side))
@@ -110,7 +126,7 @@ def _recorded(folder: Path, copy: int) -> Observation:
     return Observation(Finished(ending, code, (folder / f"{copy}.out").read_bytes(), b"", 0.0))
 
 
-def _packed(plain: Rewritten, versions: Sequence[Rewritten]) -> Rewritten:
+def _packed(plain: Copies, versions: Sequence[Copies]) -> Copies:
     """The program's directives come first, alone: they include the system's headers outside any namespace, after which
     the copies' own includes of them do nothing."""
     files: dict[str, str] = {}
@@ -132,4 +148,4 @@ def _packed(plain: Rewritten, versions: Sequence[Rewritten]) -> Rewritten:
     main += f"CIEL_PACK_MAIN({len(versions)}, {cases})\n"
     name = f"ciel-pack{Path(plain.main).suffix}"
     files |= {name: main, "ciel-driver.h": _DRIVER.read_text()}
-    return Rewritten(name, files, frozenset().union(*(version.defines for version in versions)))
+    return Copies(name, files)

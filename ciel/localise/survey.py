@@ -7,17 +7,21 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ciel.errors import BuildError
-from ciel.instrument.promoter import Promoter
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.flags import ExtraFlags
+from ciel.instrument.promotion import Promotion
 from ciel.oracle import Observation
 from ciel.program.build import Program
-from ciel.promote.rewrite import Strength
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
+from ciel.sides.built import BuiltSide
 from ciel.toolchain.process import Ending
 
 # Promotion can hide a bug by moving the stack. These make such a bug show, at no cost of another build.
-_POISON = ("-ftrivial-auto-var-init=pattern",)
-_BOUNDS = ("-fsanitize=address,bounds", "-fsanitize-undefined-trap-on-error")
+_SANITIZERS = ("-fsanitize=address,bounds", "-fsanitize-undefined-trap-on-error")
+_POISON = ExtraFlags(("-ftrivial-auto-var-init=pattern",))
+_BOUNDS = ExtraFlags((*_POISON.compiling, *_SANITIZERS), linking=_SANITIZERS[:1])
+_NO_GUARD = ExtraFlags()
 _ASAN_OPTIONS = "abort_on_error=1:detect_leaks=0:handle_segv=0:symbolize=0:verify_asan_link_order=0"
 _REFUSAL = re.compile(r"trivial-auto-var-init|sanitize|asan")
 
@@ -46,7 +50,6 @@ class Survey:
     run: Observation
     seen: Mapping[int, Seen]
     """For the sites that could be watched: those in code that the good side runs on the host."""
-    unbuildable: Trial
     poisoned: bool
     """Whether uninitialised locals held a pattern."""
     in_bounds: bool | None
@@ -78,7 +81,7 @@ def _shape(observation: Observation) -> tuple[int, int]:
     return observation.run.status, observation.run.stdout.count(b"\n")
 
 
-def take_survey(baseline: Baseline, promoter: Promoter, sites: Trial) -> Survey | None:
+def take_survey(baseline: Baseline, instrument: Instrumenter, sites: Trial) -> Survey | None:
     """None when it would tell nothing, or cannot be had."""
     good, context = baseline.good, baseline.context
     if good.build.compiler.uses_gpu:
@@ -86,29 +89,31 @@ def take_survey(baseline: Baseline, promoter: Promoter, sites: Trial) -> Survey 
     context.announce("seeing which expressions run")
     # A project's own build may link what a sanitizer cannot live with.
     checked = bool(context.job.sources) and not good.build.compiler.device
-    guards = [*[_POISON + _BOUNDS] * checked, _POISON, ()]
-    unbuildable: Trial = frozenset()
-    record = context.runner.folder("survey") / "sites"
-    while True:
-        bounded = _BOUNDS[0] in guards[0]
-        try:
-            program = promoter.program(good, sites - unbuildable, Strength.EXACT, guards[0], _BOUNDS[:bounded])
-        except BuildError as error:
-            if guards[0] and _REFUSAL.search(error.errors):
-                del guards[0]
-            elif sites <= unbuildable:
-                return None
-            else:
-                unbuildable |= promoter.unbuildable(good, sites - unbuildable, Strength.EXACT, error)
+    promotion, record = Promotion(sites), context.runner.folder("survey") / "sites"
+    for guards in (_BOUNDS, _POISON, _NO_GUARD) if checked else (_POISON, _NO_GUARD):
+        program = _guarded(instrument, good, promotion, guards)
+        if not program:
             continue
         program = replace(program, env={**program.env, "ASAN_OPTIONS": _ASAN_OPTIONS})
         record.write_bytes(bytes(max(sites) + 1))
         run = good.run(program, baseline.timeout(good), {"CIEL_SURVEY": str(record)})
-        if not bounded or (run.run.ending, run.run.status) == (Ending.EXITED, baseline.good_run.run.status):
+        if guards is not _BOUNDS or (run.run.ending, run.run.status) == (Ending.EXITED, baseline.good_run.run.status):
             break
-        del guards[0]
+    else:
+        return None
     marks = record.read_bytes()
-    watched = frozenset().union(*(promoter.held_by(item, sites) for item in promoter.readings[good].values()))
+    watched = frozenset().union(*(instrument.held_by(item, sites) for item in instrument.readings[good].values()))
     complete = run.run.ending is Ending.EXITED and any(marks)
-    seen = {number: Seen(marks[number]) for number in watched - unbuildable} if complete else {}
-    return Survey(baseline, program, run, seen, unbuildable, bool(guards[0]), bounded if checked else None)
+    seen = {number: Seen(marks[number]) for number in watched - instrument.unbuildable(promotion)} if complete else {}
+    return Survey(baseline, program, run, seen, guards is not _NO_GUARD, guards is _BOUNDS if checked else None)
+
+
+def _guarded(instrument: Instrumenter, side: BuiltSide, promotion: Promotion, guards: ExtraFlags) -> Program | None:
+    """None if it cannot be built. A guard that the compiler refuses must not be blamed on the sites."""
+    for leave_out in (False, True):
+        try:
+            return instrument.build(side, [promotion, guards], leave_out)
+        except BuildError as error:
+            if guards is not _NO_GUARD and _REFUSAL.search(error.errors):
+                break
+    return None

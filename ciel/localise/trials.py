@@ -1,15 +1,14 @@
 """The search's oracle: whether the two sides agree when a set of sites is promoted."""
 
-import threading
 from collections.abc import Sequence
 
-from ciel.errors import BuildError
-from ciel.instrument.promoter import Promoter
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.promotion import Promotion
 from ciel.localise.journal import Journal
 from ciel.localise.packing import Packer
 from ciel.localise.suspicion import is_neutral
 from ciel.oracle import Observation
-from ciel.promote.rewrite import Strength
+from ciel.promote.promotion import Strength
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
@@ -25,18 +24,20 @@ class Trials:
     """At one strength. `steady` says whether promoting every site left the good side's output as it was, if known."""
 
     def __init__(
-        self, baseline: Baseline, promoter: Promoter, journal: Journal, strength: Strength, steady: bool | None
+        self, baseline: Baseline, instrument: Instrumenter, journal: Journal, strength: Strength, steady: bool | None
     ) -> None:
-        self._baseline, self._promoter, self._journal, self._context = baseline, promoter, journal, baseline.context
+        self._baseline, self._instrument, self._journal, self._context = baseline, instrument, journal, baseline.context
         self.strength, self.steady = strength, steady
-        self._packers = {side: Packer(baseline, promoter, side) for side in (baseline.good, baseline.bad)}
+        self._packers = {side: Packer(baseline, instrument, side) for side in (baseline.good, baseline.bad)}
         self._on_gpu = baseline.good.build.compiler.uses_gpu or baseline.bad.build.compiler.uses_gpu
         self._fresh: Memo[Observation] = Memo()
-        self._probing = threading.Lock()
-        self.unbuildable: frozenset[int] = frozenset()
         self.packed_on_host = False
         self.careful = False
         """When set, every trial is a plain build of both sides, made now."""
+
+    @property
+    def unbuildable(self) -> Trial:
+        return self._instrument.unbuildable(Promotion(frozenset(), self.strength))
 
     @property
     def packs(self) -> bool:
@@ -81,7 +82,7 @@ class Trials:
 
     def _felt_by_good(self, trial: Trial) -> Trial:
         """Without the sites that change nothing in a strict build, once the good side has been seen to be one."""
-        sites = self._promoter.catalogue.sites
+        sites = self._instrument.catalogue.sites
         if self.strength is Strength.WIDE:
             return trial
         neutral = frozenset(number for number, site in sites.items() if is_neutral(site))
@@ -90,9 +91,10 @@ class Trials:
 
     def confirm(self, trial: Trial) -> bool:
         """By plain builds of both sides that hold these promotions and nothing else."""
-        good, bad = self._context.runner.map(
-            lambda side: self.fresh(side, trial), (self._baseline.good, self._baseline.bad)
-        )
+        sides, known = (self._baseline.good, self._baseline.bad), self.unbuildable
+        good, bad = self._context.runner.map(lambda side: self.fresh(side, trial), sides)
+        if self.unbuildable != known:  # one side may hold a site that the other had to leave out
+            return self.confirm(trial)
         return self._baseline.agree(good, bad)
 
     def observe(self, side: BuiltSide, trials: Sequence[Trial], packs: bool = False) -> list[Observation]:
@@ -121,16 +123,13 @@ class Trials:
 
     def fresh(self, side: BuiltSide, trial: Trial) -> Observation:
         """From a plain build made during this job. Sites that turn out not to compile are left out, now and later."""
-        while part := trial - self.unbuildable:
-            try:
-                return self._fresh.get((side, part), lambda: self._build_and_run(side, part))
-            except BuildError as error:
-                with self._probing:
-                    if part.isdisjoint(self.unbuildable):
-                        self.unbuildable |= self._promoter.unbuildable(side, part, self.strength, error)
-        return self._baseline.plain_run(side)
+        part = trial - self.unbuildable
+        if not part:
+            return self._baseline.plain_run(side)
+        return self._fresh.get((side, part), lambda: self._build_and_run(side, part))
 
     def _build_and_run(self, side: BuiltSide, trial: Trial) -> Observation:
-        run = side.run_once(self._promoter.program(side, trial, self.strength), self._baseline.timeout(side))
+        program = self._instrument.build(side, [Promotion(trial, self.strength)])
+        run = side.run_once(program, self._baseline.timeout(side))
         self._journal.put(side, trial, self.strength, False, run)
         return run

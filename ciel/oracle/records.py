@@ -78,6 +78,8 @@ class Distance:
     max_ulps: int
     numeric: bool
     suggestion: str | None
+    near_zero: bool = False
+    """Whether the suggestion needs an absolute tolerance. Between values that are noise, all is relatively large."""
 
 
 class Gap(NamedTuple):

@@ -40,7 +40,9 @@ class Tally:
 
     def distance(self, rules: Rules) -> Distance:
         relative = max(self.relative.values(), default=0.0)
-        return Distance(self.count, relative, self.absolute, self.ulps, self.numeric, self._suggest(rules))
+        suggestion = self._suggest(rules)
+        near_zero = suggestion is not None and bool(self.around_zero or rules.atol)
+        return Distance(self.count, relative, self.absolute, self.ulps, self.numeric, suggestion, near_zero)
 
     def _suggest(self, rules: Rules) -> str | None:
         """Includes the tolerances in force, since the fields that they cover were not counted."""

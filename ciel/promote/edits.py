@@ -1,10 +1,10 @@
-"""Edits as data, and applying them to a file. No edit moves a line."""
+"""Edits as data, and applying them to a file."""
 
 import enum
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ciel.source.text import SourceFile, Span, line_breaks
+from ciel.source.text import EXPANSION_LIMIT, SourceFile, Span, line_breaks
 
 
 class Layer(enum.IntEnum):
@@ -34,10 +34,13 @@ class Replace:
 
 
 Edit = Wrap | Replace
+FileEdit = tuple[str, Edit]
+"""An edit, after the name of its file."""
 
 
-def apply(file: SourceFile, edits: Iterable[Edit]) -> str:
-    """The file's text with the edits made. A macro's use is written out only if an edit falls inside it."""
+def apply(file: SourceFile, edits: Iterable[Edit], keep_lines: bool = True) -> str:
+    """The file's text with the edits made. A macro's use is written out only if an edit falls inside it.
+    With `keep_lines`, the line breaks of replaced text stay, so that no line moves."""
     events: list[tuple[tuple[int, int, int, int, int], int, str]] = []
     for order, edit in enumerate(edits):
         begin, end = edit.span
@@ -52,6 +55,11 @@ def apply(file: SourceFile, edits: Iterable[Edit]) -> str:
     pieces, last = [], 0
     for (begin, *_), end, text in events:
         first, after = view.index(begin), view.index(end)
-        pieces += [view.expanded[last:first], text, line_breaks(view.expanded[first:after])]
+        pieces += [view.expanded[last:first], text, line_breaks(view.expanded[first:after]) if keep_lines else ""]
         last = max(last, after)
     return "".join(pieces) + view.expanded[last:]
+
+
+def at_offsets(edit: Edit) -> Edit:
+    """An edit whose span was given in byte offsets, with that span in positions."""
+    return replace(edit, span=(edit.span[0] * EXPANSION_LIMIT, edit.span[1] * EXPANSION_LIMIT))

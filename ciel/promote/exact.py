@@ -1,6 +1,7 @@
-"""The edits that promote one site exactly."""
+"""The edits that turn one site into a call: by default, of the header that computes it exactly."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from ciel.promote.edits import Edit, Layer, Replace, Wrap
 from ciel.source import library
@@ -11,13 +12,31 @@ _COMPLEX = (Format.COMPLEX_FLOAT, Format.COMPLEX_DOUBLE)
 _RESULT_OF_TEST = {"fpclassify": "int", "lround": "long", "lrint": "long"}
 
 
-def opening(function: str, operation: str, number: int) -> str:
+@dataclass(frozen=True)
+class Route:
+    """The names of a header that stands in for operations. The defaults are those of native/ciel.h."""
+
+    macro: str = "CIEL_CALL"
+    namespace: str = "ciel_"
+    """Of the C++ templates."""
+    conversions: str = "ciel_"
+    """What the names of the conversions start with."""
+    comparison: str = "compare"
+    """The template for comparisons."""
+    numbers_stores: bool = False
+    """Whether the conversions inside a compound assignment, which are no sites, bear the assignment's number."""
+
+
+PROMOTED = Route()
+
+
+def opening(function: str, operation: str, number: int, route: Route = PROMOTED) -> str:
     """The start of a call of the promotion header, up to its first operand. The space parts it from `return`."""
-    return f" CIEL_CALL({function}, {operation})(CIEL_SITE({number}, {operation}), "
+    return f" {route.macro}({function}, {operation})(CIEL_SITE({number}, {operation}), "
 
 
-def generic_opening(function: str, operation: str, number: int) -> str:
-    return f" ::ciel_::{function}<CIEL_{operation}>({number}, "
+def generic_opening(function: str, operation: str, number: int, route: Route = PROMOTED) -> str:
+    return f" ::{route.namespace}::{function}<CIEL_{operation}>({number}, "
 
 
 def generic_operation(site: Site) -> str:
@@ -25,62 +44,69 @@ def generic_operation(site: Site) -> str:
     return "abs" if site.callee == "abs" else site.operation
 
 
-def conversion(source: str, target: str, number: int = 0) -> tuple[str, str]:
+def conversion(source: str, target: str, number: int = 0, route: Route = PROMOTED) -> tuple[str, str]:
     """The text before and after a value that converts it exactly, between formats given by their suffixes."""
     if source in _REAL and target in ("i", "u", "bool"):
-        call = opening(f"test1_{source}", f"to_{target}", number)
+        call = opening(f"test1_{source}", f"to_{target}", number, route)
         return f" (({'CIEL_BOOL' if target == 'bool' else f'ciel_{target}'}){call}", "))"
     if target == "q" and source != "d":
-        (outer, _), (inner, close) = conversion("d", "q"), conversion(source, "d")
+        (outer, _), (inner, close) = conversion("d", "q", route=route), conversion(source, "d", route=route)
         return outer + inner, close + ")"
     by_runtime = {source, target} <= {"f", "d", "l", "q"} or (source in ("i", "u") and target in ("f", "d"))
     return (
-        (f" ciel_{source}_to_{target}(CIEL_SITE({number}, convert), ", ")")
+        (f" {route.conversions}{source}_to_{target}(CIEL_SITE({number}, convert), ", ")")
         if by_runtime and source != target
         else ("", "")
     )
 
 
-def converted(operand: Operand, target: str) -> Iterator[Edit]:
+def converted(operand: Operand, target: str, route: Route = PROMOTED, number: int = 0) -> Iterator[Edit]:
     """For an operand that the call itself would convert, where the optimiser or a flush could reach."""
-    before, after = conversion(operand.format.value, target) if operand.format else ("", "")
+    before, after = conversion(operand.format.value, target, number, route) if operand.format else ("", "")
     if before and operand.format and operand.format.value in _REAL:
         yield Wrap(operand.span, before, after, Layer.OPERAND)
 
 
-def promote_exactly(site: Site, number: int) -> Iterator[Edit]:
+def promote_exactly(site: Site, number: int, route: Route = PROMOTED) -> Iterator[Edit]:
     generic, suffix = site.format is Format.GENERIC, site.format.value
     match site.form:
         case Form.CONVERSION:
-            yield Wrap(site.operands[0].span, *_conversion(site, number), Layer.CONVERSION)
+            yield Wrap(site.operands[0].span, *_conversion(site, number, route), Layer.CONVERSION)
         case Form.CONSTANT:
-            quotient = f"{opening(f'op2_{suffix}', 'div', number)}{int(site.operation == 'infinity')}, 0)"
+            quotient = f"{opening(f'op2_{suffix}', 'div', number, route)}{int(site.operation == 'infinity')}, 0)"
             yield Wrap(site.span, f" (1 ?{quotient} : ", ")")
         case Form.NEGATION:
-            call = f" ::ciel_::negate({number}, " if generic else opening(f"op1_{suffix}", "neg", number)
+            call = (
+                f" ::{route.namespace}::negate({number}, "
+                if generic
+                else opening(f"op1_{suffix}", "neg", number, route)
+            )
             yield from (Replace(site.operator, call), Wrap(site.span, "", ")"))
         case Form.BINARY | Form.COMPARISON if generic:
-            yield from generic_binary(site, number, "compare" if site.form is Form.COMPARISON else "arithmetic")
+            yield from generic_binary(
+                site, number, route.comparison if site.form is Form.COMPARISON else "arithmetic", route
+            )
         case Form.BINARY:
-            yield from binary_call(site, number, suffix, _arithmetic(site, number))
+            yield from binary_call(site, number, suffix, _arithmetic(site, number, route))
         case Form.COMPARISON:
-            call = opening(f"test2_{suffix}", site.operation, number)
+            call = opening(f"test2_{suffix}", site.operation, number, route)
             yield from binary_call(site, number, suffix, f" ((CIEL_BOOL){call}", "))")
         case Form.COMPOUND | Form.STEP if generic:
-            yield from _generic_update(site, number)
+            yield from _generic_update(site, number, route)
         case Form.COMPOUND:
-            yield from _compound(site, number)
+            yield from _compound(site, number, route)
         case Form.STEP:
-            yield from _step(site, number)
+            yield from _step(site, number, route)
         case Form.CALL:
-            yield from _call(site, number)
+            yield from _call(site, number, route)
         case Form.ALGORITHM:
-            yield _algorithm(site, number)
+            yield _algorithm(site, number, route)
 
 
-def _algorithm(site: Site, number: int) -> Edit:
+def _algorithm(site: Site, number: int, route: Route) -> Edit:
     def functor(operation: str) -> str:
-        return f" ::ciel_::with_{'compare' if operation == 'lt' else 'arithmetic'}<CIEL_{operation}>({number})"
+        template = route.comparison if operation == "lt" else "arithmetic"
+        return f" ::{route.namespace}::with_{template}<CIEL_{operation}>({number})"
 
     if not site.operands:
         return Wrap(site.span, f" ::ciel_in_place_of({functor(site.operation)}, ", ")")
@@ -91,18 +117,19 @@ def _algorithm(site: Site, number: int) -> Edit:
     return Wrap((site.operands[0].span[0], site.operands[-1].span[1]), "", f",{','.join(added)}", Layer.ARGUMENTS)
 
 
-def _conversion(site: Site, number: int) -> tuple[str, str]:
-    source, _, target = site.operation.partition("_to_")
+def _conversion(site: Site, number: int, route: Route) -> tuple[str, str]:
+    assert site.conversion
+    source, target = site.conversion.source.value, site.conversion.target.value
     if site.format is not Format.GENERIC:
-        return conversion(source, target, number)
+        return conversion(source, target, number, route=route)
     target = "bool" if target == "bool" else f"ciel_{target}"
     # The outer parentheses hide the commas from a macro such as assert.
-    return f" (::ciel_::convert<ciel_{source}, {target}, {site.target_text or target} >({number}, ", "))"
+    return f" (::{route.namespace}::convert<ciel_{source}, {target}, {site.target_text or target} >({number}, ", "))"
 
 
-def _arithmetic(site: Site, number: int) -> str:
+def _arithmetic(site: Site, number: int, route: Route) -> str:
     """A complex operation is told which operand is real, since that is not the same as a zero imaginary part."""
-    call = opening(f"op2_{site.format.value}", site.operation, number)
+    call = opening(f"op2_{site.format.value}", site.operation, number, route)
     if site.format not in _COMPLEX:
         return call
     left, right = (operand.format in _COMPLEX for operand in site.operands)
@@ -119,9 +146,11 @@ def binary_call(site: Site, number: int, suffix: str, call: str, close: str = ")
         yield from (Wrap(site.span, call, close), Replace(site.operator, ","))
 
 
-def generic_binary(site: Site, number: int, function: str) -> Iterator[Edit]:
+def generic_binary(site: Site, number: int, function: str, route: Route = PROMOTED) -> Iterator[Edit]:
     yield Wrap(
-        site.span, generic_opening(f"start_{function}" if site.ordered else function, site.operation, number), ")"
+        site.span,
+        generic_opening(f"start_{function}" if site.ordered else function, site.operation, number, route),
+        ")",
     )
     yield Replace(site.operator, ")(" if site.ordered else ",")
 
@@ -130,22 +159,25 @@ def _is_postfix(site: Site) -> bool:
     return site.operator[0] > site.span[0]
 
 
-def _generic_update(site: Site, number: int) -> Iterator[Edit]:
+def _generic_update(site: Site, number: int, route: Route) -> Iterator[Edit]:
     if site.form is Form.STEP:
         function = "postfix" if _is_postfix(site) else "prefix"
-        yield from (Wrap(site.span, generic_opening(function, site.operation, number), ")"), Replace(site.operator, ""))
+        yield from (
+            Wrap(site.span, generic_opening(function, site.operation, number, route), ")"),
+            Replace(site.operator, ""),
+        )
     elif all(operand.has_effects for operand in site.operands):
         # As an operator again, so that the compiler keeps its order of evaluation.
-        yield Wrap(site.operands[0].span, generic_opening("target", site.operation, number), ")", Layer.OPERAND)
+        yield Wrap(site.operands[0].span, generic_opening("target", site.operation, number, route), ")", Layer.OPERAND)
     else:
         yield from (
-            Wrap(site.span, generic_opening("assign", site.operation, number), ")"),
+            Wrap(site.span, generic_opening("assign", site.operation, number, route), ")"),
             Replace(site.operator, ","),
         )
 
 
-def _step(site: Site, number: int) -> Iterator[Edit]:
-    call = opening(f"op2_{site.format.value}", site.operation, number)
+def _step(site: Site, number: int, route: Route) -> Iterator[Edit]:
+    call = opening(f"op2_{site.format.value}", site.operation, number, route)
     yield Replace(site.operator, "")
     if site.target_text and not (site.used and _is_postfix(site)):
         yield Wrap(site.span, " (", f" ={call}{site.target_text}, 1))")
@@ -160,16 +192,17 @@ def _step(site: Site, number: int) -> Iterator[Edit]:
         yield Wrap(site.span, f" __extension__({{ {load}", f"; {store}")
 
 
-def _compound(site: Site, number: int) -> Iterator[Edit]:
+def _compound(site: Site, number: int, route: Route) -> Iterator[Edit]:
     """The right side is evaluated before the target is read, and each once. In C++ the target is safe to repeat."""
     target, value = site.operands
     suffix, stored = site.format.value, target.format.value if target.format else site.format.value
-    load, loaded = conversion(stored, suffix)
-    store, done = conversion(suffix, stored)
-    yield from converted(value, suffix)
+    inner = number if route.numbers_stores else 0
+    load, loaded = conversion(stored, suffix, inner, route)
+    store, done = conversion(suffix, stored, inner, route)
+    yield from converted(value, suffix, route, inner)
 
     def update(place: str) -> str:
-        return f"={store}{_arithmetic(site, number)}{load}{place}{loaded},"
+        return f"={store}{_arithmetic(site, number, route)}{load}{place}{loaded},"
 
     right, place = f"ciel_right_{number}", f"ciel_place_{number}"
     if site.target_text is None:
@@ -183,17 +216,18 @@ def _compound(site: Site, number: int) -> Iterator[Edit]:
         yield from (Replace(site.operator, update(site.target_text)), Wrap(site.span, "", f"){done}"))
 
 
-def _call(site: Site, number: int) -> Iterator[Edit]:
+def _call(site: Site, number: int, route: Route) -> Iterator[Edit]:
     generic, suffix, operation = site.format is Format.GENERIC, site.format.value, site.operation
     if operation == "sincos":
         yield Replace(
-            site.operator, f" ::ciel_::sine_cosine({number}, " if generic else f" ciel_sincos_{suffix}({number}, "
+            site.operator,
+            f" ::{route.namespace}::sine_cosine({number}, " if generic else f" ciel_sincos_{suffix}({number}, ",
         )
         return
     kind = "test" if operation in library.TESTS or operation in library.COUNTS else "op"
     if generic:
         yield Replace(
-            site.operator, generic_opening("test" if kind == "test" else "call", generic_operation(site), number)
+            site.operator, generic_opening("test" if kind == "test" else "call", generic_operation(site), number, route)
         )
     else:
         shape = f"{kind}{len(site.operands)}"
@@ -201,8 +235,8 @@ def _call(site: Site, number: int) -> Iterator[Edit]:
             shape = (
                 "measure" if operation in ("fabs", *library.OF_COMPLEX) else "power" if operation == "pow" else "op1"
             )
-        yield Replace(site.operator, opening(f"{shape}_{suffix}", operation, number))
+        yield Replace(site.operator, opening(f"{shape}_{suffix}", operation, number, route))
         for operand in site.operands:
-            yield from converted(operand, suffix)
+            yield from converted(operand, suffix, route)
     if kind == "test":
         yield Wrap(site.span, f" (({_RESULT_OF_TEST.get(operation, 'CIEL_BOOL')})", ")")

@@ -16,7 +16,7 @@ from ciel.toolchain.memo import Memo
 from ciel.toolchain.process import Runner
 
 if TYPE_CHECKING:
-    from ciel.promote.rewrite import Strength
+    from ciel.promote.promotion import Strength
 
 Listener = Callable[[str, Stats], None]
 """Told what Ciel is doing, and how much it has done, whenever either changes. Called from any thread."""

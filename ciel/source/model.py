@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ciel.source.text import SourceFile, Span
 
@@ -20,6 +20,23 @@ class Format(enum.Enum):
     INTEGER = "i"
     UNSIGNED = "u"
     """A 64-bit unsigned integer, the one integer type that `long long` cannot hold."""
+    BOOL = "bool"
+    """Only as the target of a conversion."""
+
+
+REAL_FORMATS = (Format.FLOAT, Format.DOUBLE, Format.LONG_DOUBLE)
+INTEGER_FORMATS = (Format.INTEGER, Format.UNSIGNED)
+
+
+@dataclass(frozen=True, slots=True)
+class Conversion:
+    source: Format
+    target: Format
+
+    @property
+    def name(self) -> str:
+        """As the promotion header spells it: `f_to_d`."""
+        return f"{self.source.value}_to_{self.target.value}"
 
 
 class Form(enum.Enum):
@@ -58,7 +75,7 @@ class Site:
     span: Span
     form: Form
     operation: str
-    """`add`, `lt`, `sin`, `accumulate`; for a conversion, the formats, as in `f_to_d`."""
+    """`add`, `lt`, `sin`, `accumulate`; for a conversion, `Conversion.name`."""
     format: Format
     """What it computes in; for a conversion, what it converts from."""
     operands: tuple[Operand, ...]
@@ -82,6 +99,7 @@ class Site:
     """It adds to, or multiplies, a value that a loop carries."""
     fusable: bool = False
     """It is one half of a product and a sum."""
+    conversion: Conversion | None = None
 
     @property
     def key(self) -> SiteKey:
@@ -143,16 +161,16 @@ class Include:
 @dataclass(frozen=True)
 class ParsedUnit:
     main: str
-    files: Mapping[str, SourceFile]
+    files: Mapping[str, SourceFile] = field(default_factory=dict)
     """The project's files that it includes, and itself."""
-    includes: Mapping[str, tuple[Include, ...]]
-    sites: tuple[Site, ...]
-    variables: tuple[Variable, ...]
-    left_out: tuple[LeftOut, ...]
-    errors: tuple[str, ...]
+    includes: Mapping[str, tuple[Include, ...]] = field(default_factory=dict)
+    sites: tuple[Site, ...] = ()
+    variables: tuple[Variable, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
+    errors: tuple[str, ...] = ()
     """What libclang could not read. The compiler may well have, and sites there are not seen."""
-    main_end: tuple[str, int] | None
+    main_end: tuple[str, int] | None = None
     """The file and position of the closing brace of `main`."""
-    has_kernels: bool
+    has_kernels: bool = False
     forced: tuple[str, ...] = ()
     """The project's files that `-include` names, in order."""

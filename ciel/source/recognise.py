@@ -8,7 +8,7 @@ from ciel.source import kinds, libclang, library
 from ciel.source.braces import element_sorts
 from ciel.source.libclang import Cursor, clang
 from ciel.source.library import SYMBOLS
-from ciel.source.model import Form, Format
+from ciel.source.model import Conversion, Form, Format
 from ciel.source.nodes import COMPLEX, FLOATING, INTEGRAL, REAL, Node, Sort, is_library_function, library_call
 
 FORMATS = {
@@ -53,6 +53,7 @@ class Operation:
     """Why it cannot be promoted, if it cannot."""
     natural: bool = True
     """For a call, whether it computes in the type that its arguments suggest, as `std::sqrt` does."""
+    conversion: Conversion | None = None
 
 
 def operations(node: Node, is_c: bool) -> Iterator[Operation]:
@@ -65,13 +66,12 @@ def operations(node: Node, is_c: bool) -> Iterator[Operation]:
         yield from _conversion(node)
     elif node.kind == kinds.INIT_LIST_EXPR and not all(child.is_literal for child in node.children):
         for value, place in element_sorts(node):
-            if (name := _conversion_name(value.sort, place)) and not value.is_literal:
-                yield Operation(value, Form.CONVERSION, name, value.sort, (value,))
+            if not value.is_literal:
+                yield from _converting(value, value, place)
     if is_c:  # C++ shows these as conversions to bool
         for tested in _conditions(node, symbol, operands):
             if tested.sort in REAL and not tested.is_literal:
-                name = f"{FORMATS[tested.sort].value}_to_bool"
-                yield Operation(tested, Form.CONVERSION, name, tested.sort, (tested,))
+                yield from _converting(tested, tested, Sort.BOOL)
 
 
 def _common(operands: list[Node]) -> Sort | None:
@@ -207,26 +207,33 @@ def _functors(call: Node, arguments: list[Node]) -> Iterator[Operation]:
             yield Operation(argument, Form.ALGORITHM, library.FUNCTORS[found[1]], Sort.DOUBLE, ())
 
 
-def _conversion_name(source: Sort, target: Sort) -> str | None:
+def _converting(node: Node, operand: Node, target: Sort) -> Iterator[Operation]:
+    found = _conversion_between(operand.sort, target)
+    if found:
+        yield Operation(node, Form.CONVERSION, found.name, operand.sort, (operand,), conversion=found)
+
+
+def _conversion_between(source: Sort, target: Sort) -> Conversion | None:
+    """None unless it is one that can round, flush or overflow."""
     if source in REAL and target is Sort.BOOL:
-        return f"{FORMATS[source].value}_to_bool"
+        return Conversion(FORMATS[source], Format.BOOL)
     from_real = source in REAL and source is not target and (target in REAL or target in INTEGRAL)
     # The other conversions of an integer are always exact.
     rounds = source in INTEGRAL and (target is Sort.FLOAT or (target is Sort.DOUBLE and source is not Sort.INT))
-    return f"{FORMATS[source].value}_to_{FORMATS[target].value}" if from_real or rounds else None
+    return Conversion(FORMATS[source], FORMATS[target]) if from_real or rounds else None
 
 
 def _conversion(node: Node) -> Iterator[Operation]:
     if node.sort is Sort.OTHER or not node.expressions:
         return
     operand = node.expressions[-1]
-    source, name = operand.sort, _conversion_name(operand.sort, node.sort)
-    if not name or (node.kind == kinds.UNEXPOSED_EXPR and not node.is_implicit):
+    source = operand.sort
+    if not _conversion_between(source, node.sort) or (node.kind == kinds.UNEXPOSED_EXPR and not node.is_implicit):
         return
     user, _ = node.user
     reused = user is not None and user.kind == kinds.UNEXPOSED_EXPR and len(user.children) == 4  # GNU's `a ?: b`
     if not operand.is_literal and not reused:
-        yield Operation(node, Form.CONVERSION, name, source, (operand,))
+        yield from _converting(node, operand, node.sort)
 
 
 def _conditions(node: Node, symbol: str, operands: list[Node]) -> list[Node]:

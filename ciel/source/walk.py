@@ -266,6 +266,7 @@ class Walk:
             callee=node.name if operation.form is Form.CALL else "",
             accumulates=is_accumulation(operation),
             fusable=is_fusable(operation),
+            conversion=operation.conversion,
         )
         if operation.name == "reduce" and len(operation.operands) == 2:
             if context.instance:

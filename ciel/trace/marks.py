@@ -5,13 +5,13 @@ Line tables only suggest how a source branch went. The marks in a trace show it,
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from ciel.instrument.promoter import Alone, Promoter
-from ciel.instrument.reading import Reader
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.probe import Change, Points, Probe, Target
 from ciel.program.build import Program
 from ciel.promote.edits import Edit, Wrap
-from ciel.promote.rewrite import Strength
 from ciel.sides.built import BuiltSide
 from ciel.source import lexer
 from ciel.source.model import ParsedUnit
@@ -27,26 +27,21 @@ _HEADER = Path(__file__).with_name("native") / "marks.h"
 _BEFORE, _AFTER = b"\x0f\x1f\x80", b"\xe1\x4c"
 
 
-class Marker:
-    def __init__(self, side: BuiltSide) -> None:
-        self._side = side
-        self._promoter = Promoter(Alone(side), Reader(side.context.runner))
+@dataclass(frozen=True)
+class Marks(Probe):
+    branches: Sequence[Branch]
 
-    def program(self, branches: Sequence[Branch]) -> Program:
-        """Raises `BuildError`."""
-        side, promoter = self._side, self._promoter
-        names = {unit.key: (side.build.root / unit.source).resolve() for unit in side.build.units}
-        wanted = {(side.build.root / branch.source.name).resolve() for branch in branches}
-        has_header = not wanted.issubset(names.values())
-        promoter.read([key for key, path in names.items() if has_header or path in wanted])
-        units = [
-            (unit, promoter.rewritten(side, unit, frozenset(), Strength.EXACT, extra=edits))
-            for unit, reading in promoter.readings[side].items()
-            if (edits := list(_edits(reading.parsed, branches)))
-        ]
-        flags = ("-include", str(_HEADER))
-        objects = side.context.runner.map(lambda pair: promoter.compile(side, *pair, flags), units)
-        return side.build.link({unit.key: path for (unit, _), path in zip(units, objects, strict=True)})
+    def change(self, target: Target, points: Points) -> Change:
+        return Change(tuple(_edits(target.parsed, self.branches)), headers=(_HEADER,))
+
+
+def marked_program(instrument: Instrumenter, side: BuiltSide, branches: Sequence[Branch]) -> Program:
+    """Raises `BuildError`."""
+    names = {unit.key: (side.build.root / unit.source).resolve() for unit in side.build.units}
+    wanted = {(side.build.root / branch.source.name).resolve() for branch in branches}
+    has_header = not wanted.issubset(names.values())
+    instrument.read([key for key, path in names.items() if has_header or path in wanted])
+    return instrument.build(side, [Marks(branches)])
 
 
 def _edits(parsed: ParsedUnit, branches: Sequence[Branch]) -> Iterator[tuple[str, Edit]]:

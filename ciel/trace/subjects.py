@@ -1,11 +1,13 @@
 """The two programs to trace: built under two configurations, or given as they are."""
 
+import functools
 import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ciel.errors import CielError
+from ciel.instrument.builder import Instrumenter
 from ciel.program.build import Program
 from ciel.program.job import Job
 from ciel.program.workspace import Limits, Workspace
@@ -13,7 +15,7 @@ from ciel.sides.built import build_side
 from ciel.sides.context import Context
 from ciel.toolchain.process import Runner
 from ciel.trace.binary import require_traceable
-from ciel.trace.marks import Marker
+from ciel.trace.marks import marked_program
 from ciel.trace.recording import Subject
 
 _LIMITS = Limits(files=2000, size=256 << 20)
@@ -44,7 +46,7 @@ def built(job: Job, runner: Runner) -> tuple[list[Subject], list[str]]:
                 job.folder,
                 job.stdin,
                 configuration.flags,
-                Marker(made).program,
+                functools.partial(marked_program, Instrumenter(made), made),
             )
         )
     return subjects, notes

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from ciel.instrument.copies import copy_unit
 from ciel.instrument.reading import Reader, View
-from ciel.promote.rewrite import HEADER, RUNTIME, RUNTIME_FLAGS, Strength, rewrite
+from ciel.promote.promotion import HEADER, RUNTIME, RUNTIME_FLAGS, Strength, header_parts, promotion_edits
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.configuration import Configuration
@@ -17,7 +18,7 @@ PROGRAMS = Path(__file__).with_name("programs")
 
 @dataclass
 class Bench:
-    """Builds one source under one configuration, plainly or with sites promoted, as the engine does."""
+    """Builds one source under one configuration, plainly or with sites promoted, as a trial does."""
 
     runner: Runner
     reader: Reader
@@ -35,10 +36,12 @@ class Bench:
         if strength is None:
             return self.compiler.compile(self.unit)
         parsed = self.parsed
-        numbers = {site.key: n for n, site in enumerate(parsed.sites, 1) if choose(n, site)}
-        rewritten = rewrite(parsed, numbers, Strength(strength), {name: name for name in parsed.files}, forced=True)
+        numbers = {site: n for n, site in enumerate(parsed.sites, 1) if choose(n, site)}
+        edits = promotion_edits(parsed, numbers, Strength(strength))
+        rewritten = copy_unit(parsed, edits, {name: name for name in parsed.files})
         folder = self.runner.folder("copy")
-        flags = ["-w", *(f"-D{name}" for name in rewritten.defines), "-include", str(HEADER)]
+        defines = {f"-D{name}" for site in numbers for name in header_parts(site, Strength(strength))}
+        flags = ["-w", *defines, "-include", str(HEADER)]
         unit = replace(self.unit, flags=()) if parsed.forced else self.unit
         return self.compiler.compile(unit, rewritten.write(folder), flags)
 

@@ -6,7 +6,8 @@ import zlib
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from ciel.promote.rewrite import Strength, rewrite
+from ciel.instrument.copies import copy_unit
+from ciel.promote.promotion import Strength, promotion_edits
 
 LEAVES = st.sampled_from(["f", "g", "d", "e", "l", "i", "v[1]", "*p", "0.1f", "3", "-0.0", "1e-40f", "1e300", "THIRD"])
 SHAPES = ["({} + {})", "({} -\n{})", "{} * {}", "{} / ({} + 0.f)", "(-({}))", "(float)({})", "({} < {})", "({} != {})"]
@@ -54,9 +55,11 @@ def test_exact_promotion_changes_no_output_and_moves_no_line(bench, tmp_path_fac
     source.write_text(text.replace("show(v[0])", "/* mark */ show(v[0])"))
     built = bench(source, "gcc -O0 -w")
     assert built.run("exact", choose=choose) == built.run()
-    numbers = {site.key: n for n, site in enumerate(built.parsed.sites, 1) if choose(n, site)}
+    numbers = {site: n for n, site in enumerate(built.parsed.sites, 1) if choose(n, site)}
     for strength in Strength:
-        rewritten = rewrite(built.parsed, numbers, strength, {source.name: source.name})
+        rewritten = copy_unit(
+            built.parsed, promotion_edits(built.parsed, numbers, strength), {source.name: source.name}
+        )
         assert marked_lines(re.split(r"#line 1 .*\n", rewritten.files[rewritten.main])[1]) == marked_lines(
             source.read_text()
         )

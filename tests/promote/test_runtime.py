@@ -8,7 +8,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 
-from ciel.promote.rewrite import NATIVE
+from ciel.promote.promotion import NATIVE
 
 # Digits, the exponent of the smallest step, the exponent that overflows, and the error allowed in steps.
 FORMATS = {"float": (24, -149, 128, 0.501), "double": (53, -1074, 1024, 0.501)}

@@ -1,6 +1,7 @@
 import pytest
 
-from ciel.promote.rewrite import Strength, rewrite
+from ciel.instrument.copies import copy_unit
+from ciel.promote.promotion import Strength, promotion_edits
 
 C_DECLARATIONS = """#include <assert.h>
 #include <math.h>
@@ -133,5 +134,6 @@ def test_large_inputs(read, shape):
     text, count = LARGE[shape]
     parsed = read(text)
     assert len(parsed.sites) == count
-    rewritten = rewrite(parsed, {site.key: n for n, site in enumerate(parsed.sites, 1)}, Strength.WIDE, {"main.c": "m"})
+    edits = promotion_edits(parsed, {site: n for n, site in enumerate(parsed.sites, 1)}, Strength.WIDE)
+    rewritten = copy_unit(parsed, edits, {"main.c": "m"})
     assert len(rewritten.files[rewritten.main]) < len(text) + 200 * count

@@ -1,0 +1,81 @@
+"""Reasons to suspect that promotion only hid a bug, by moving the stack or by getting in the optimiser's way.
+
+Looking for a bug costs two builds or more, so it is done only if one of `RULES` holds for the confirmed answer.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ciel.instrument.reading import Catalogue
+from ciel.localise.localiser import Answer
+from ciel.localise.survey import Seen, Survey
+from ciel.localise.suspicion import is_neutral
+from ciel.promote.promotion import Strength
+from ciel.sides.baseline import Baseline
+from ciel.source.model import INTEGER_FORMATS, Site
+from ciel.toolchain.process import Ending
+
+_GROSS = 1e-3
+"""A relative difference that rounding seldom gives."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """What is known of a confirmed answer. The defaults are those of one that raises no doubt."""
+
+    culprits: Sequence[Site] = ()
+    promoted_exactly: bool = True
+    has_bystanders: bool = False
+    meets_exceptions: bool = False
+    """Whether a culprit met a subnormal, an infinity or a NaN."""
+    flags_allow_changes: bool = True
+    """Whether either side may compute other values than the source says."""
+    bad_side_ended: bool = True
+    bad_side_on_gpu: bool = False
+    is_gross: bool = False
+    """Whether the outputs differ in more than numbers, or by much in numbers that are not near zero."""
+    poisoned: bool = True
+    """This and the next two are of the survey's run: whether uninitialised locals held a pattern."""
+    in_bounds: bool | None = True
+    kept_output: bool = True
+
+
+RULES: dict[str, Callable[[Facts], bool]] = {
+    "uninitialised locals were not ruled out": lambda facts: not facts.poisoned,
+    "an access was out of bounds": lambda facts: facts.in_bounds is False,
+    "poisoning the locals changed the output": lambda facts: not facts.kept_output,
+    "a conversion to an integer gives one value under any flags, if it is in range": lambda facts: any(
+        site.conversion and site.conversion.target in INTEGER_FORMATS for site in facts.culprits
+    ),
+    "no flag lets either side compute these operations differently": lambda facts: (
+        not facts.flags_allow_changes and facts.promoted_exactly and all(map(is_neutral, facts.culprits))
+    ),
+    "ordinary numbers differ grossly, and bounds were not checked": lambda facts: (
+        facts.in_bounds is None and not facts.bad_side_on_gpu and facts.is_gross and not facts.meets_exceptions
+    ),
+    "a culprit's value does not reach the output that differs": lambda facts: facts.has_bystanders,
+    "the bad side crashed or hung": lambda facts: not facts.bad_side_ended,
+}
+
+
+def doubts(facts: Facts) -> Iterator[str]:
+    """The names of the rules that hold."""
+    return (name for name, holds in RULES.items() if holds(facts))
+
+
+def gather_facts(baseline: Baseline, catalogue: Catalogue, survey: Survey, answer: Answer) -> Facts:
+    sites = answer.found.sites
+    distance = baseline.judge.distance(baseline.good_run, baseline.bad_run)
+    return Facts(
+        culprits=[catalogue.sites[number] for number in sites],
+        promoted_exactly=answer.trials.strength is Strength.EXACT,
+        has_bystanders=bool(answer.bystanders),
+        meets_exceptions=any(survey.seen.get(number, Seen.RAN) > Seen.RAN for number in sites),
+        flags_allow_changes=any(side.build.compiler.may_change_arithmetic for side in (baseline.good, baseline.bad)),
+        bad_side_ended=baseline.bad_run.run.ending is Ending.EXITED,
+        bad_side_on_gpu=baseline.bad.build.compiler.uses_gpu,
+        is_gross=not distance.numeric or (distance.max_relative > _GROSS and not distance.near_zero),
+        poisoned=survey.poisoned,
+        in_bounds=survey.in_bounds,
+        kept_output=survey.steady or baseline.agree(answer.trials.fresh(baseline.good, sites), survey.run),
+    )
