@@ -36,7 +36,6 @@ def isolate(job: Job, listener: Listener | None = None, reported_as: str | None 
     """With `reported_as`, the command line that asked for a report, the result has a dossier."""
     with Runner(job.jobs) as runner:
         context, reader = Context(job, runner, listener), Reader(runner)
-        context.history = {} if reported_as else None
         baseline = measure(context, _start_early(context, reader))
         result, catalogue = first_result(baseline), None
         if result.verdict == "different":
@@ -45,7 +44,7 @@ def isolate(job: Job, listener: Listener | None = None, reported_as: str | None 
         if reported_as:
             from ciel.isolation.report_data import gather
 
-            result = replace(result, dossier=gather(result, baseline, catalogue, context.history or {}, reported_as))
+            result = replace(result, dossier=gather(result, baseline, catalogue, context.history, reported_as))
         return finished(result, context)
 
 

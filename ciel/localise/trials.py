@@ -1,6 +1,8 @@
-"""The search's oracle: whether the two sides agree when a set of sites is promoted."""
+"""What the search asks: whether the two sides agree when a set of sites is promoted."""
 
+import copy
 from collections.abc import Sequence
+from typing import Self
 
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.promotion import Promotion
@@ -31,9 +33,16 @@ class Trials:
         self._packers = {side: Packer(baseline, instrument, side) for side in (baseline.good, baseline.bad)}
         self._on_gpu = baseline.good.build.compiler.uses_gpu or baseline.bad.build.compiler.uses_gpu
         self._fresh: Memo[Observation] = Memo()
+        self._pairs: dict[Trial, tuple[Observation, Observation]] = {}
         self.packed_on_host = False
         self.careful = False
         """When set, every trial is a plain build of both sides, made now."""
+
+    def judged_by(self, baseline: Baseline, steady: bool | None) -> Self:
+        """The same trials under another comparison. Builds and runs are shared."""
+        other = copy.copy(self)
+        other._baseline, other.steady, other.careful, other._pairs = baseline, steady, False, {}
+        return other
 
     @property
     def unbuildable(self) -> Trial:
@@ -56,31 +65,36 @@ class Trials:
         self._context.check_budget()
         self._context.count(trials=len(trials))
         answers = self._context.runner.map(self.confirm, trials) if self.careful else self._answers(trials, self.packs)
-        if self._context.history is not None:
-            self._context.history.update(zip(((self.strength, trial) for trial in trials), answers, strict=True))
+        self._context.history.update(zip(((self.strength, trial) for trial in trials), answers, strict=True))
         return answers
 
     def plainly(self, trials: Sequence[Trial]) -> list[bool]:
         return self._answers(trials, packs=False)
+
+    def runs_of(self, trial: Trial) -> tuple[Observation, Observation]:
+        """The good and the bad run by which a trial was judged. One that has not been asked is built now."""
+        if trial not in self._pairs:
+            self._answers([trial], packs=False)
+        return self._pairs[trial]
 
     def _answers(self, trials: Sequence[Trial], packs: bool) -> list[bool]:
         baseline, ahead = self._baseline, None
         if packs and not self.steady:
             ahead = self._context.runner.start(lambda: self.observe(baseline.good, trials, packs))
         bad = dict(zip(trials, self.observe(baseline.bad, trials, packs), strict=True))
-        answers = {trial: baseline.agree(baseline.good_run, run) for trial, run in bad.items()}
+        good = dict.fromkeys(trials, baseline.good_run)
         if ahead:
-            answers = {
-                trial: baseline.agree(good, bad[trial]) for trial, good in zip(trials, ahead.result(), strict=True)
-            }
+            good |= zip(trials, ahead.result(), strict=True)
         elif not self.steady:
-            # The good side is rebuilt only where the bad one has moved, and not to the good answer.
-            moved = [trial for trial in trials if not answers[trial] and bad[trial].run.ending is Ending.EXITED]
-            good = self.observe(baseline.good, [self._felt_by_good(trial) for trial in moved])
-            answers |= {trial: baseline.agree(run, bad[trial]) for trial, run in zip(moved, good, strict=True)}
-        return [answers[trial] for trial in trials]
+            # The good side is rebuilt only where the bad one has not come to the good answer.
+            ended = [trial for trial in trials if bad[trial].run.ending is Ending.EXITED]
+            apart = [trial for trial in ended if not baseline.agree(baseline.good_run, bad[trial])]
+            runs = self.observe(baseline.good, [self._without_neutral(trial) for trial in apart])
+            good |= zip(apart, runs, strict=True)
+        self._pairs |= {trial: (good[trial], bad[trial]) for trial in trials}
+        return [baseline.agree(good[trial], bad[trial]) for trial in trials]
 
-    def _felt_by_good(self, trial: Trial) -> Trial:
+    def _without_neutral(self, trial: Trial) -> Trial:
         """Without the sites that change nothing in a strict build, once the good side has been seen to be one."""
         sites = self._instrument.catalogue.sites
         if self.strength is Strength.WIDE:
@@ -95,6 +109,7 @@ class Trials:
         good, bad = self._context.runner.map(lambda side: self.fresh(side, trial), sides)
         if self.unbuildable != known:  # one side may hold a site that the other had to leave out
             return self.confirm(trial)
+        self._pairs[trial] = good, bad
         return self._baseline.agree(good, bad)
 
     def observe(self, side: BuiltSide, trials: Sequence[Trial], packs: bool = False) -> list[Observation]:

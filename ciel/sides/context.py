@@ -26,8 +26,8 @@ class Context:
     def __init__(self, job: Job, runner: Runner, listener: Listener | None = None) -> None:
         self.job, self.runner, self.cache = job, runner, Cache()
         self.warnings: dict[str, None] = {}
-        self.history: dict[tuple[Strength, Trial], bool] | None = None
-        """Each trial's answer, when they are kept for a report."""
+        self.history: dict[tuple[Strength, Trial], bool] = {}
+        """Whether the sides agreed in each trial, in the order of asking."""
         self._listener, self._stage = listener, ""
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter()
