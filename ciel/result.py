@@ -1,4 +1,4 @@
-"""What `isolate` and `compare` return. docs/results.md describes the JSON."""
+"""What `isolate`, `compare` and `digits` return. docs/results.md describes the JSON."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -134,6 +134,66 @@ class Culprit(Located):
     birth: Birth | None = None
     """None also for a value from the input, a constant or a library."""
     explanation: Explanation | None = None
+    effect: float | None = None
+    """The largest relative difference in the output that it alone accounts for: 0.41 is 41%. None if that was not
+    measured, or is not a difference between finite numbers."""
+    twins: tuple[Located, ...] = ()
+    """Expressions that the sides compute differently in the same way, though that did not reach this output."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Magnifier:
+    """Where a small rounding error becomes a large one."""
+
+    kind: str
+    """`cancellation`, `comparison` (one that flips), `conversion` (to an integer) or `growth` (over many steps)."""
+    file: str
+    line: int
+    column: int
+    function: str
+    expression: str
+    detail: str
+    """What was seen there, as a phrase such as `loses 11 of 16 digits`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sensitive(Located):
+    """An expression whose rounding moves the output."""
+
+    effect: float | None
+    """The largest relative change in the output when only this is rounded at random. None if it has no bound."""
+    magnified: Magnifier | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Number:
+    """A number in the output, and how far rounding alone moves it. Values are text, as the program printed them."""
+
+    where: str
+    """`stdout`, `stderr` or a file."""
+    line: int
+    label: str = ""
+    """The words that the program prints beside it, or an array's name and index."""
+    value: str
+    """In the plain run that the random ones are measured from."""
+    spread: float | None
+    """Its largest absolute change in the runs with random rounding. None if that has no bound, as when a run printed
+    a NaN or nothing in its place."""
+    digits: int
+    """How many significant digits hold."""
+    printed_digits: int
+    """How many significant digits the program prints."""
+    samples: tuple[float | None, ...] = ()
+    """Its value in each random run. What is not finite is saved as None."""
+    good: str | None = None
+    """This and `bad`, `beyond` and `nearer` are None for a single configuration."""
+    bad: str | None = None
+    beyond: bool | None = None
+    """Whether the sides differ by more than rounding explains."""
+    precise: str | None = None
+    """In the run in higher precision."""
+    nearer: str | None = None
+    """The side that is nearer to `precise`: `good`, `bad` or `neither`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,6 +267,8 @@ class Stats:
     cached: int = 0
     sites: int = 0
     seconds: float = 0.0
+    rounds: float = 0.0
+    """The work done, where one round is building and running both sides once."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -288,6 +350,18 @@ class Result:
     promotion: str | None = None
     confirmed: bool = False
     """Whether plain rebuilds of both sides agreed with only the culprits, or the region, changed."""
+    up_to: str | None = None
+    """`bits` if promoting the culprits makes the sides agree; `rounding` if what then remains is within the spread."""
+    numbers: tuple[Number, ...] = ()
+    """The compared numbers, or the worst of many."""
+    sensitive: tuple[Sensitive, ...] = ()
+    """The largest effect first."""
+    rounding_runs: int = 0
+    """How many runs with random rounding gave the spread."""
+    precise_note: str | None = None
+    """A sentence on how the run in higher precision was made, or why it could not be."""
+    interrupted: bool = False
+    """Whether a signal ended the search, so that this is only what was known by then."""
     flags: Flags | None = None
     patch: Patch | None = None
     """Only when one was asked for."""
@@ -308,6 +382,22 @@ class Result:
     def to_json(self) -> dict[str, Any]:
         document: dict[str, Any] = _plain(asdict(self))
         return {"schema": SCHEMA, **document}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Digits:
+    """How many digits of one configuration's output hold. The fields mean what those of `Result` do."""
+
+    configuration: str
+    numbers: tuple[Number, ...] = ()
+    sensitive: tuple[Sensitive, ...] = ()
+    rounding_runs: int = 0
+    precise_note: str | None = None
+    warnings: tuple[str, ...] = ()
+    stats: Stats = field(default_factory=Stats)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"schema": SCHEMA, **_plain(asdict(self))}
 
 
 def _plain(value: Any) -> Any:

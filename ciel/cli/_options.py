@@ -103,6 +103,7 @@ def write_report(folder: Path | None, document: Mapping[str, Any]) -> None:
 def deliver(work: Callable[[Job, Progress], Result], options: dict[str, Any]) -> Result:
     json_file, explain = options.pop("json_file"), not options.pop("no_explain", False)
     options["mask"] = False if options.pop("no_mask") else None
+    options["precise"] = False if options.pop("no_precise", False) else None
     job = make_job(Path(), options, explain)
     if json_file not in (None, "-"):
         require_writable(Path(json_file))

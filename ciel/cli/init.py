@@ -29,6 +29,8 @@ _OPTIONAL = """
 # promote = "exact"          # or "wide"
 # timeout = 60               # seconds for one run
 # budget = 600               # seconds for the whole search
+# rounds = 20                # or its work, in builds and runs of both sides
+# precise = false            # no run in higher precision
 # jobs = 8
 """
 

@@ -26,6 +26,8 @@ from ciel.result import Result
 @click.option("--file", "files", metavar="GLOB", multiple=True, help="Search only in these files. Repeatable.")
 @click.option("--function", "functions", metavar="GLOB", multiple=True, help="Search only in these functions.")
 @click.option("--budget", metavar="SECONDS", type=float, help="End the search then, with the region found so far.")
+@click.option("--rounds", metavar="N", type=float, help="End it after the work of building and running N times.")
+@click.option("--no-precise", is_flag=True, help="Do not run in higher precision to see which side is nearer.")
 @click.option("--no-explain", is_flag=True, help="Only name the expressions.")
 @click.option("--patch", metavar="FILE", type=Path, help="Write a confirmed fix there, for `patch -p1`.")
 @click.option("--report", metavar="DIR", type=Path, help="Write a bug report, a reproducer, SARIF and a page there.")
@@ -34,7 +36,8 @@ def command(patch: Path | None, report: Path | None, **options: Any) -> None:
 
     With no SOURCE, it reads ciel.toml, or else takes the sources in this folder and their arguments from input.txt.
 
-    Exit status: 0 for consistent, isolated or not-floating-point; 1 for unresolved or unstable; 2 for an error.
+    Exit status: 0 for consistent, isolated, rounding or not-floating-point; 1 for unresolved or unstable;
+    2 for an error.
     """
     from ciel.isolation.verdict import isolate
 

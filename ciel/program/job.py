@@ -29,6 +29,10 @@ class Job:
     patch: bool = False
     timeout: float | None = None
     budget: float | None = None
+    rounds: float | None = None
+    """The bound of the search, where one round is building and running both sides once. None is the default bound."""
+    precise: bool = True
+    """Whether to judge the output against a run in higher precision."""
     jobs: int | None = None
     chosen: str = ""
     """What Ciel chose by itself, as a sentence for the user."""

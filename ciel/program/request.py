@@ -19,7 +19,7 @@ from ciel.toolchain.unit import SUFFIXES
 
 _WAYS = ("sources", "build", "compile_commands")
 _RULES = ("rtol", "atol", "ulps", "ignore", "only", "outputs", "mask")
-_AS_GIVEN = ("test", "functions", "promote", "timeout", "budget", "jobs")
+_AS_GIVEN = ("test", "functions", "promote", "timeout", "budget", "rounds", "precise", "jobs")
 
 
 def make_job(

@@ -46,10 +46,13 @@ def _tolerance(value: object) -> float:
     return float(value)
 
 
-def _seconds(value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value <= sys.float_info.max:
-        raise ValueError("a finite number of seconds, more than 0")
-    return float(value)
+def _amount(unit: str) -> Callable[[object], float]:
+    def check(value: object) -> float:
+        if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value <= sys.float_info.max:
+            raise ValueError(f"a finite number of {unit}, more than 0")
+        return float(value)
+
+    return check
 
 
 def _whole(least: int) -> Callable[[object], int]:
@@ -78,12 +81,14 @@ _KEYS: dict[str, Callable[[object], object]] = {
     **dict.fromkeys(("good", "bad", "build", "compile_commands", "run", "stdin", "test"), _text),
     **dict.fromkeys(("sources", "ignore", "only", "outputs", "files", "functions"), _texts),
     **dict.fromkeys(("rtol", "atol"), _tolerance),
-    **dict.fromkeys(("timeout", "budget"), _seconds),
+    **dict.fromkeys(("timeout", "budget"), _amount("seconds")),
+    "rounds": _amount("rounds"),
     "args": _arguments,
     "ulps": _whole(0),
     "jobs": _whole(1),
     "promote": _strength,
     "mask": _switch,
+    "precise": _switch,
 }
 
 
