@@ -10,11 +10,11 @@ import shutil
 import stat
 import threading
 from collections import deque
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ciel.toolchain.process import Runner
+from ciel.toolchain.process import Finished, Runner
 
 _LARGE = 1 << 20
 _NEVER_COPIED = frozenset({".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"})
@@ -31,6 +31,43 @@ class Limits:
 
 def _stamp(status: os.stat_result) -> _Stamp:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_mode
+
+
+def _stamps(root: Path) -> dict[Path, _Stamp]:
+    paths = (Path(parent, name) for parent, _, names in os.walk(root) for name in names)
+    return {path: _stamp(status) for path in paths if stat.S_ISREG((status := path.lstat()).st_mode)}
+
+
+class View:
+    """The files as one run sees them. Commands start in `folder`, and each sees what the earlier ones wrote."""
+
+    def __init__(self, folder: Path, runner: Runner) -> None:
+        self.folder, self._runner = folder, runner
+        self._before = _stamps(folder)
+
+    def run(
+        self,
+        command: Sequence[str | Path],
+        env: Mapping[str, str] | None = None,
+        stdin: Path | None = None,
+        timeout: float | None = None,
+        echo: bool = False,
+    ) -> Finished:
+        """`{folder}` in a value of `env` stands for `folder`. Its `LD_PRELOAD` adds to the user's own."""
+        variables = {name: value.replace("{folder}", str(self.folder)) for name, value in (env or {}).items()}
+        variables["PWD"] = str(self.folder)
+        return self._runner.run(command, cwd=self.folder, env=variables, stdin=stdin, timeout=timeout, echo=echo)
+
+    def written(self) -> Mapping[str, Path]:
+        """Where to read each regular file that was created or changed, until the view is left. A name is relative to
+        the user's folder, or absolute. Temporary files and Ciel's own are left out."""
+        changed = _stamps(self.folder).items() - self._before.items()
+        return {os.path.relpath(path, self.folder): path for path, _ in sorted(changed)}
+
+    def path(self, name: str) -> Path | None:
+        """Where to read the regular file that a run knows as `name`, written or not. None if there is none."""
+        path = self.folder / name
+        return path if path.is_file() else None
 
 
 class Workspace:
@@ -98,6 +135,12 @@ class Workspace:
         yield Path(os.path.normpath(root / self._start))
         with self._lock:
             self._free.append((root, stamps))
+
+    @contextlib.contextmanager
+    def view(self, overlay: Mapping[str, Path] | None = None) -> Iterator[View]:
+        """A view for one run, with the files of `overlay` in place of the origin's."""
+        with self.folder(overlay) as folder:
+            yield View(folder, self._runner)
 
     def _new_root(self) -> Path:
         root = self._runner.folder("run")
