@@ -4,7 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ciel.program.direct import direct_workspace
 from ciel.program.job import Job
@@ -33,6 +33,8 @@ class Context:
         self._counts: Counter[str] = Counter()
         self._started = time.monotonic()
         self._workspace: Memo[Workspace] = Memo()
+        self.shared: Memo[Any] = Memo()
+        """What several stages need and should make once, by keys of their own choosing."""
 
     def workspace(self) -> Workspace:
         """Where programs built from the job's sources run. All sides share it."""
