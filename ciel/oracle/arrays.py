@@ -1,23 +1,22 @@
-"""Compares raw floating-point files and .npy files, element by element. The only module here that imports numpy."""
+"""Compares raw floating-point files and .npy files, element by element."""
 
 import io
 import math
 import tokenize
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
-from numpy.typing import NDArray
 
 from ciel.oracle import noise
 from ciel.oracle.binary import Bytes
-from ciel.oracle.records import LISTED, Findings, Mismatch, Noisy
+from ciel.oracle.comparer import Comparer
+from ciel.oracle.records import LISTED, Findings, Mismatch, Noisy, Number
 from ciel.oracle.rules import Rules
+from ciel.oracle.table import Array, Changes, OpaqueTable, Table
 from ciel.oracle.tally import NEAR_ZERO, UNRELATED, Tally
-
-Array = NDArray[Any]
 
 _CHUNK = 1 << 16
 
@@ -140,13 +139,59 @@ class Arrays:
                 if gaps.finite.any():
                     _add(gaps.where(gaps.finite), tally)
 
+    def table(self, data: bytes) -> Table:
+        contents = _load(data, self.given)
+        return _ArrayTable(contents, self.given) if contents else OpaqueTable(data)
+
     def _unexcused(self, a: Array, b: Array, slack: float) -> Iterator[_Gaps]:
         for gaps in _gaps(a, b):
             excused = _tolerated(self.rules, gaps)
             if self.allowed is not None and len(self.allowed) == len(a):
                 allowed = np.maximum(self.allowed[gaps.position], self.shared * np.nan_to_num(gaps.size))
                 excused |= (allowed > 0) & (gaps.absolute / slack <= allowed) & np.isfinite(gaps.size)
+                excused |= np.isinf(self.allowed[gaps.position])
             yield gaps.where(~excused)
+
+
+class _ArrayTable:
+    def __init__(self, contents: _Contents, given: str | None) -> None:
+        self._contents, self._given = contents, given
+        self.values = np.asarray(contents.values, float)
+        self.columns = np.zeros(len(self.values), np.uint8)
+
+    def changes(self, other: bytes) -> Changes:
+        values = self._like(other)
+        if values is None:
+            return Changes.all_lost(len(self.values))
+        found = [Changes.none()[:3]]
+        for gaps in _gaps(self._contents.values, values):
+            amounts = np.where(np.isfinite(gaps.size), np.maximum(gaps.absolute, math.ulp(0.0)), np.inf).astype(float)
+            found.append((gaps.position, amounts, np.where(gaps.finite, amounts / np.maximum(gaps.ulps, 1), 1)))
+        positions, amounts, steps = map(np.concatenate, zip(*found, strict=True))
+        return Changes(positions, amounts, steps, False)
+
+    def numbers(self, where: str, positions: Sequence[int]) -> Iterator[Number]:
+        for position in positions:
+            element, part = divmod(position, self._contents.per_element)
+            yield Number(where, element + 1, part, position, f"[{element}]", str(self._contents.values[position]))
+
+    def texts(self, other: bytes, positions: Sequence[int]) -> Sequence[str | None]:
+        values = self._like(other)
+        return [None if values is None else str(values[position]) for position in positions]
+
+    def digits(self, text: str) -> int:
+        dtype = self._contents.values.dtype
+        return {2: 5, 4: 9, 8: 17}.get(dtype.itemsize, 21) if dtype.kind == "f" else len(text.lstrip("-"))
+
+    def allowing(self, comparer: Comparer, allowances: Array) -> Comparer:
+        assert isinstance(comparer, Arrays)
+        if comparer.allowed is not None and len(comparer.allowed) == len(allowances):
+            allowances = np.maximum(allowances, comparer.allowed)
+        return replace(comparer, allowed=allowances)
+
+    def _like(self, other: bytes) -> Array | None:
+        contents = _load(other, self._given)
+        return contents.values if contents and contents.layout == self._contents.layout else None
 
 
 def _add(gaps: _Gaps, tally: Tally) -> None:

@@ -1,9 +1,13 @@
 """Compares two files byte by byte."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ciel.oracle.records import Mismatch
 from ciel.oracle.tally import Tally
+
+if TYPE_CHECKING:
+    from ciel.oracle.table import Table
 
 _CHUNK = 1 << 14
 
@@ -23,6 +27,11 @@ class Bytes:
             count += len(x) - (int.from_bytes(x) ^ int.from_bytes(y)).to_bytes(len(x)).count(0)
         tally.count += count
         tally.numeric &= not count
+
+    def table(self, data: bytes) -> "Table":
+        from ciel.oracle.table import OpaqueTable
+
+        return OpaqueTable(data)
 
 
 def _differing_chunks(a: bytes, b: bytes) -> Iterator[tuple[int, bytes, bytes]]:

@@ -118,6 +118,21 @@ def value(text: str) -> float:
         return float(_exact(text))
 
 
+def read(text: str | None) -> float:
+    """The value of any printed number, and NaN for anything else."""
+    try:
+        return value(text or "nan")
+    except (ValueError, ArithmeticError):
+        return math.nan
+
+
+def last_digit(text: str) -> float:
+    """What one in the last printed digit of a finite number is worth."""
+    if _is_hex(text):
+        return math.ulp(value(text))
+    return float(f"1e{_exact(text).as_tuple().exponent}")
+
+
 def _exact(text: str) -> decimal.Decimal:
     if not _is_hex(text):
         return decimal.Decimal(_plain(text))

@@ -3,11 +3,12 @@
 import itertools
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from ciel.errors import CielError
 from ciel.oracle import lines, noise
 from ciel.oracle.binary import Bytes
+from ciel.oracle.comparer import Comparer
 from ciel.oracle.fields import excerpt
 from ciel.oracle.records import Difference, Distance, Findings, Masked, Mismatch, Noisy, Observation, Span
 from ciel.oracle.rules import Rules
@@ -16,15 +17,12 @@ from ciel.oracle.tally import Tally
 from ciel.oracle.text import Text
 from ciel.toolchain.process import Ending, Finished
 
+if TYPE_CHECKING:
+    from ciel.oracle.spread import Spread
+
 _FIELD_LIMIT = 100_000
 _SPAN_LIMIT = 200
 _NPY_MAGIC = b"\x93NUMPY"
-
-
-class _Comparer(Protocol):
-    def mismatches(self, a: bytes, b: bytes, slack: float = 1) -> Iterator[Mismatch]: ...
-
-    def measure(self, a: bytes, b: bytes, tally: Tally) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Judge:
     masked: tuple[Masked, ...]
     noisy: tuple[Noisy, ...]
     unstable: str | None
-    _comparers: Mapping[str, _Comparer] = field(repr=False)
+    _comparers: Mapping[str, Comparer] = field(repr=False)
 
     def agree(self, a: Observation, b: Observation) -> bool:
         return next(self._mismatches(a, b), None) is None
@@ -62,6 +60,19 @@ class Judge:
                 self._comparers[where].measure(*part, tally)
         return tally.distance(self.rules)
 
+    def spread(self, reference: Observation, runs: Sequence[Observation]) -> "Spread":
+        """How far each number that is compared moves from `reference` in `runs`, which may be none."""
+        from ciel.oracle.spread import Spread
+
+        return Spread(self._comparers, reference, runs)
+
+    def allowing(self, spread: "Spread", factor: float) -> "Judge":
+        """A judge that also lets each number differ by `factor` times its spread, and by one in its last digit if it
+        has a spread. An infinite spread allows anything in that number's place, but words and shapes must still agree.
+        In a long column or an array with rounding noise, no number's spread is taken as less than the median."""
+        widened = {where: spread.widened(where, comparer, factor) for where, comparer in self._comparers.items()}
+        return replace(self, _comparers=widened)
+
     def _mismatches(self, a: Observation, b: Observation, slack: float = 1) -> Iterator[tuple[str, Mismatch]]:
         for where, part in self._parts(a, b):
             if isinstance(part, Mismatch):
@@ -71,21 +82,17 @@ class Judge:
 
     def _parts(self, a: Observation, b: Observation) -> Iterator[tuple[str, Mismatch | tuple[bytes, bytes]]]:
         """Each thing to compare: a mismatch if that is plain already, else its two contents if they differ."""
-        if not (a.run.ending is b.run.ending is Ending.EXITED and a.run.status == b.run.status):
+        if not a.exits_like(b):
             yield "exit", Mismatch(0, 0, a.run.describe(), b.run.describe())
         if self.rules.only and not (_has_lines(self.rules, a) or _has_lines(self.rules, b)):
             yield "stdout", Mismatch(0, 0, "(no line matches --only)", "(no line matches --only)")
         for where in self._comparers:
-            x, y = _contents(a, where), _contents(b, where)
+            x, y = a.output(where), b.output(where)
             if x is None or y is None:
                 good, bad = ("(not written)" if data is None else f"({len(data)} bytes)" for data in (x, y))
                 yield where, Mismatch(0, 0, good, bad)
             elif x != y:
                 yield where, (x, y)
-
-
-def _contents(observation: Observation, where: str) -> bytes | None:
-    return observation.run.stdout if where == "stdout" else observation.files.get(where)
 
 
 def _has_lines(rules: Rules, observation: Observation) -> bool:
@@ -194,7 +201,7 @@ def _changing_exit(good: Sequence[Observation], bad: Sequence[Observation]) -> s
 
 def _survey(
     rules: Rules, good: Sequence[Observation], bad: Sequence[Observation]
-) -> dict[str, tuple[_Comparer, Findings]]:
+) -> dict[str, tuple[Comparer, Findings]]:
     # A run that was cut short never agrees with anything, so it does not matter how far its output got.
     sides = {
         side: finished
@@ -207,7 +214,7 @@ def _survey(
         contents = {
             side: written
             for side, runs in sides.items()
-            if (written := [data for run in runs if (data := _contents(run, where)) is not None])
+            if (written := [data for run in runs if (data := run.output(where)) is not None])
         }
         comparer, findings = _survey_one(where, rules, given, contents, seconds)
         for side, written in contents.items():
@@ -219,7 +226,7 @@ def _survey(
 
 def _survey_one(
     where: str, rules: Rules, given: str | None, contents: Mapping[str, Sequence[bytes]], seconds: Mapping[str, float]
-) -> tuple[_Comparer, Findings]:
+) -> tuple[Comparer, Findings]:
     samples = [runs[0] for runs in contents.values()]
     if given in ("f32", "f64") or (given is None and any(data.startswith(_NPY_MAGIC) for data in samples)):
         from ciel.oracle import arrays

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ciel.toolchain.process import Finished
+from ciel.toolchain.process import Ending, Finished
 
 Span = tuple[int, int]
 """Characters `text[start:end]`."""
@@ -24,6 +24,14 @@ class Observation:
     """For a run of the first round, a digest of each file that it made or changed."""
     own_status: int | None = field(default=None, compare=False)
     """The program's exit status, where `run` holds a test's judgement in its place."""
+
+    def output(self, where: str) -> bytes | None:
+        """`where` is "stdout" or a file's name."""
+        return self.run.stdout if where == "stdout" else self.files.get(where)
+
+    def exits_like(self, other: "Observation") -> bool:
+        """Whether both ran to their end, with the same status."""
+        return self.run.ending is other.run.ending is Ending.EXITED and self.run.status == other.run.status
 
 
 class MaskKind(enum.StrEnum):
@@ -80,6 +88,42 @@ class Distance:
     suggestion: str | None
     near_zero: bool = False
     """Whether the suggestion needs an absolute tolerance. Between values that are noise, all is relatively large."""
+
+
+@dataclass(frozen=True)
+class Number:
+    """One compared number of a reference run. `fields.read` gives the value of any of its texts."""
+
+    where: str
+    line: int
+    """Counts lines, or an array's elements, from 1."""
+    field: int
+    position: int
+    """Counts the compared numbers of `where`, from 0."""
+    label: str
+    """The words before it on its line, or its array's name and index."""
+    text: str
+    printed_digits: int = 0
+    """The most significant digits that any run shows. In an array, those that identify a value of its type."""
+    spread: float = 0.0
+    others: tuple[str | None, ...] = ()
+    """Its text in each run that the spread comes from; None where it is absent."""
+    further: tuple[str | None, ...] = ()
+    """Its text in each further run that was asked about."""
+
+
+@dataclass(frozen=True)
+class Effect:
+    """How far one run lies from a reference. The maxima are infinite if a number is lost, or turns NaN or infinite."""
+
+    count: int
+    """The numbers that changed."""
+    relative: float
+    """The largest change over the number's size, or over its spread if that is larger. A change from 0 counts as 1."""
+    spreads: float
+    """The largest change over the number's spread, or over one in its last digit if that is larger."""
+    reshaped: bool
+    """Whether more than numbers changed."""
 
 
 class Gap(NamedTuple):

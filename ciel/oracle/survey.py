@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ciel.oracle import labels, lines, noise
+from ciel.oracle.cells import Cells
 from ciel.oracle.fields import (
     FINITE,
     NUMBERS,
@@ -57,8 +58,8 @@ class Habits:
     """What to excuse when two runs are compared."""
 
     masks: set[Column] = field(default_factory=set)
-    absolute: dict[tuple[Column, int], float] = field(default_factory=dict)
-    """The allowance for noise in one row of a column."""
+    absolute: Cells = field(default_factory=Cells)
+    """The allowance for noise in each field. An infinite one allows anything."""
     relative: dict[Column, float] = field(default_factory=dict)
 
 
@@ -229,6 +230,7 @@ def _measure_noise(
     where: str, rules: Rules, sides: Mapping[str, Sequence[bytes]], habits: Habits, findings: Findings
 ) -> None:
     spreads: dict[tuple[Column, int], float] = {}
+    cells = Cells()
     relative: dict[Column, list[float]] = {}
     shapes: dict[Column, bytes] = {}
     for side, runs in sides.items():
@@ -248,6 +250,7 @@ def _measure_noise(
                     continue
                 key = column, row.place[1]
                 spreads[key] = max(spreads.get(key, 0.0), apart.absolute)
+                cells.raise_to(row.place, column[2], max(apart.absolute, math.ulp(0.0)))
                 if Kind.REAL in (low.kind, high.kind):
                     relative.setdefault(column, []).append(apart.relative)
                     shapes[column] = row.place[0]
@@ -257,7 +260,7 @@ def _measure_noise(
                         "Give a tolerance that covers the noise, or compare less with --only or --ignore."
                     )
     margin = noise.margin(len(spreads))
-    habits.absolute = {key: margin * spread for key, spread in spreads.items()}
+    habits.absolute = cells.scaled(margin)
     if relative:
         wanted = set(shapes.values())
         walks = (lines.select(runs[0], rules, where == "stdout", placed=True) for runs in sides.values())

@@ -1,8 +1,10 @@
 """Compares two texts, line by line and field by field."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ciel.oracle import lines
 from ciel.oracle.fields import FINITE, Kind, decode, gap, is_quantity, same
@@ -10,6 +12,9 @@ from ciel.oracle.records import Mismatch
 from ciel.oracle.rules import Rules
 from ciel.oracle.survey import Habits, column_of, is_masked, outline_and_fields
 from ciel.oracle.tally import Tally
+
+if TYPE_CHECKING:
+    from ciel.oracle.table import Table
 
 _NO_LINE = "(no such line)"
 _WHOLE_LINE = -1
@@ -23,7 +28,6 @@ class Text:
     habits: Habits
 
     def mismatches(self, a: bytes, b: bytes, slack: float = 1) -> Iterator[Mismatch]:
-        """In order. `slack` multiplies the allowance for noise."""
         if a == b:
             return
         surplus = lines.count(a, self.rules, self.stdout) - lines.count(b, self.rules, self.stdout)
@@ -44,6 +48,11 @@ class Text:
         for mismatch in self.mismatches(a, b):
             tally.add(mismatch.gap)
 
+    def table(self, data: bytes) -> "Table":
+        from ciel.oracle.table import TextTable
+
+        return TextTable(self, data)
+
     def _compare(self, line: lines.Line, other: bytes, slack: float) -> Iterator[Mismatch]:
         number, raw, place = line
         good, bad = decode(raw), decode(other)
@@ -62,11 +71,12 @@ class Text:
             column = column_of(place, outline, index)
             if same(x, y) or (outline == bad_outline and is_masked(self.habits, column, x)):
                 continue
-            apart = None
+            apart, allowed = None, self.habits.absolute.get(place, index)
+            if allowed == math.inf:
+                continue
             if x.kind in FINITE and y.kind in FINITE:
                 apart = gap(x.text, y.text)
-                allowed = self.habits.absolute.get((column, place[1]))
-                if allowed is not None and apart.absolute <= slack * allowed:
+                if allowed and apart.absolute <= slack * allowed:
                     continue
                 shared = self.habits.relative.get(column) if Kind.REAL in (x.kind, y.kind) else None
                 if shared and apart.relative <= slack * shared:
