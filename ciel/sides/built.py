@@ -2,11 +2,8 @@
 
 import contextlib
 import hashlib
-import itertools
-import os
 import shutil
 import signal
-import stat
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,13 +13,14 @@ from ciel.oracle import Observation
 from ciel.program.build import Build, Program
 from ciel.program.direct import DirectBuild, direct_units
 from ciel.program.side import Side
+from ciel.program.workspace import View
 from ciel.sides.context import Context
 from ciel.toolchain import witness
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.process import Ending, Finished
 
 _FILE_LIMIT = 1 << 30
-_FILES_LOOKED_AT, _FILES_NOTED, _END = 20_000, 50, 1 << 20
+_FILES_NOTED, _END = 50, 1 << 20
 _CANNOT_TELL = 125
 UNJUDGED = b"the test cannot tell\n"
 _FATAL = {signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV, signal.SIGTRAP}
@@ -55,22 +53,19 @@ class BuiltSide:
     ) -> Observation:
         job = self.context.job
         self.context.count(runs=1)
-        with self.build.workspace.folder(program.overlay) as folder:
-            variables = {name: value.replace("{folder}", str(folder)) for name, value in program.env.items()}
-            variables |= {"PWD": str(folder), **(env or {})}
-            before = _stamps(folder) if note_files else {}
-            run = self.context.runner.run(
-                program.command, cwd=folder, env=variables, stdin=job.stdin, timeout=timeout, echo=echo
-            )
+        with self.build.workspace.view(program.overlay) as view:
+            folder = view.folder
+            variables = self.spec.configuration.env | dict(program.env) | dict(env or {})
+            run = view.run(program.command, variables, job.stdin, timeout, echo)
             run = replace(self._corrected(run), stdout=self._as_at_home(run.stdout, folder))
             if job.test and run.ending is Ending.EXITED:
-                return Observation(self._tested(job.test, run, folder, timeout), own_status=run.status)
-            files = ((name, _read(folder / name)) for name in job.rules.output_names)
-            changed = _stamps(folder).items() - before.items() if note_files else set()
+                return Observation(self._tested(job.test, run, view, timeout), own_status=run.status)
+            files = ((name, _read(view.path(name))) for name in job.rules.output_names)
+            changed = view.written().items() if note_files else ()
             return Observation(
                 run,
                 {name: data and self._as_at_home(data, folder) for name, data in files},
-                {name: self._digest(folder / name, folder) for name, _ in sorted(changed)[:_FILES_NOTED]},
+                {name: self._digest(path, folder) for name, path in sorted(changed)[:_FILES_NOTED]},
             )
 
     def _digest(self, path: Path, folder: Path) -> bytes:
@@ -103,13 +98,13 @@ class BuiltSide:
                 raise CielError(f"the kernels of {self.text!r} did not run: {why} (CUDA error {code})")
         return run
 
-    def _tested(self, script: str, run: Finished, folder: Path, timeout: float) -> Finished:
+    def _tested(self, script: str, run: Finished, view: View, timeout: float) -> Finished:
         """A run whose output is the script's judgement, with the status 0 only if it passed."""
         output = self.context.runner.folder("test") / "stdout"
         output.write_bytes(run.stdout)
         command = ["/bin/sh", "-c", script]
         env = {"CIEL_STATUS": str(run.status)}
-        test = self.context.runner.run(command, cwd=folder, env=env, stdin=output, timeout=timeout)
+        test = view.run(command, env, output, timeout)
         shutil.rmtree(output.parent)
         if test.ending is not Ending.EXITED or test.status in (126, 127):
             raise CielError(f"the test {script!r} {test.describe()}: {test.errors.strip()[-500:]}".rstrip(": "))
@@ -143,18 +138,8 @@ def discard(program: Program) -> None:
         shutil.rmtree(program.products, ignore_errors=True)
 
 
-def _stamps(folder: Path) -> dict[str, tuple[int, int]]:
-    found = {}
-    paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)  # noqa: PTH118
-    for path in itertools.islice(paths, _FILES_LOOKED_AT):
-        with contextlib.suppress(OSError):
-            if stat.S_ISREG((status := os.lstat(path)).st_mode):
-                found[os.path.relpath(path, folder)] = status.st_mtime_ns, status.st_size
-    return found
-
-
-def _read(path: Path) -> bytes | None:
-    if not path.is_file():
+def _read(path: Path | None) -> bytes | None:
+    if path is None:
         return None
     if path.stat().st_size > _FILE_LIMIT:
         raise CielError(f"the output file {path.name} is larger than the limit of {_FILE_LIMIT >> 30} GiB")

@@ -14,10 +14,6 @@ if TYPE_CHECKING:
     from ciel.sides.baseline import Baseline
 
 _NAMED = 5
-_READ_BY_COMPILERS = re.compile(
-    r"PATH|TMPDIR|LANG|LC_\w+|SOURCE_DATE_EPOCH|CPATH|\w+_INCLUDE_PATH|(LIBRARY|COMPILER|LD_RUN)_PATH|HIP_PLATFORM"
-    r"|(CUDA|ROCM|HIP|HIP_CLANG)_(HOME|PATH)|(GCC|CCC|NVCC|HIPCC|S?CCACHE|DISTCC)_\w+|(OMPI|MPICH|I_MPI)_(CC|CXX|FC)"
-)
 
 
 def last_words(observation: Observation) -> str:
@@ -45,9 +41,6 @@ def cautions(baseline: "Baseline", good_runs: Sequence[Observation], bad_runs: S
     yield from _steady_masks(baseline)
     for side in (baseline.good, baseline.bad):
         compiler = side.build.compiler
-        for name, _ in compiler.configuration.environment:
-            if not _READ_BY_COMPILERS.fullmatch(name):
-                yield f"{name} in {side.text!r} is set for the compiler, not for the program; export it for that"
         idle = [flag for flag in compiler.configuration.flags if re.fullmatch(compiler.family.device_only_flags, flag)]
         if idle and not _has_kernel(side):
             yield f"{idle[0]} in {side.text!r} changes device code only, and this program has no kernel"
