@@ -1,13 +1,15 @@
 """Searches the sites of some units for a confirmed, minimal set."""
 
+import copy
 import fnmatch
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
+from typing import Self
 
 from ciel.instrument.builder import Instrumenter
 from ciel.localise import suspicion
-from ciel.localise.hints import hinted_sites
+from ciel.localise.hints import Hint, hinted_sites
 from ciel.localise.inlining import Inlined, inlines_less
 from ciel.localise.journal import Journal
 from ciel.localise.survey import Reach, take_survey
@@ -18,9 +20,6 @@ from ciel.search import Ending, Found, OutOfBudgetError, Trial, minimise
 from ciel.sides.baseline import Baseline
 from ciel.source.model import Site
 
-_SMALL_PROGRAM = 300
-"""Up to this many sites, the search goes on however many culprits there are."""
-_MOST_CULPRITS = 10
 _PARTS = 30
 _BYSTANDER_ROUNDS = 6
 
@@ -51,41 +50,71 @@ class Localiser:
         hinted = self._context.runner.start(lambda: hinted_sites(baseline, instrument))
         self._journal = Journal(baseline, instrument)
         self.survey = take_survey(baseline, instrument, sites)
-        seen = self.survey.seen if self.survey else {}
-        self._entries = suspicion.entries(instrument.catalogue, sites, seen, hinted.result())
-        self._idle = frozenset(number for number, marks in seen.items() if not marks)
+        self._sites, self._hints = sites, hinted.result()
+        self._seen = self.survey.seen if self.survey else {}
+        self._entries = suspicion.entries(instrument.catalogue, sites, self._seen, self._hints)
+        self._idle = frozenset(number for number, marks in self._seen.items() if not marks)
         self.trials: dict[Strength, Trials] = {}
 
     @property
     def ran(self) -> Trial:
-        return frozenset(entry.site for entry in self._entries) - self._idle
+        return self._sites - self._idle
 
-    def search(self, strength: Strength, thorough: bool = False) -> Answer:
-        """When `thorough`, also among sites that the good side never ran, and in parts if the whole fails."""
-        trials = self._trials(strength)
+    @property
+    def hinted(self) -> Trial:
+        """The sites that ran and that the bad side's machine code points to."""
+        return self.ran.intersection(self._hints)
+
+    def judged_by(self, baseline: Baseline) -> Self:
+        """The same survey and runs under a comparison that allows rounding, beyond which an FMA is no hint."""
+        other = copy.copy(self)
+        other._baseline, other.survey = baseline, self.survey and replace(self.survey, baseline=baseline)
+        other._hints = {number: hint for number, hint in self._hints.items() if hint is not Hint.FUSED}
+        other._entries = suspicion.entries(self._instrument.catalogue, self._sites, self._seen, other._hints)
+        other.trials = {key: trials.judged_by(baseline, other._steady(key)) for key, trials in self.trials.items()}
+        return other
+
+    def search(self, strength: Strength, thorough: bool = False, most: int | None = None) -> Answer:
+        """When `thorough`, also among sites that the good side never ran, and in parts if the whole fails. If more
+        than `most` culprits are needed, it ends with a region that is not confirmed."""
         self._context.announce("searching" if strength is Strength.EXACT else "searching with wider types")
-        without = frozenset() if thorough else self._idle
-        answer = self._attempt(trials, without, thorough)
+        return self._search(self._trials(strength), frozenset() if thorough else self._idle, thorough, most)
+
+    def search_among(self, sites: Trial, most: int | None = None) -> Answer | None:
+        """A confirmed, minimal answer of only these sites, promoted exactly. If there is none, it costs one trial."""
+        trials, sites = self._trials(Strength.EXACT), sites & self._sites
+        try:
+            if not sites or not trials([sites])[0]:
+                return None
+        except OutOfBudgetError:
+            return None
+        answer = self._search(trials, self._sites - sites, False, most)
+        return answer if answer.confirmed and answer.found.ending is Ending.MINIMAL else None
+
+    def _search(self, trials: Trials, without: Trial, thorough: bool, most: int | None) -> Answer:
+        answer = self._attempt(trials, without, thorough, most)
         if not answer.confirmed and answer.found.ending is Ending.MINIMAL:
             trials.careful = True  # a pack or a shortcut misled the search
-            answer = self._attempt(trials, without, thorough)
+            answer = self._attempt(trials, without, thorough, most)
         return answer
+
+    def _steady(self, strength: Strength) -> bool | None:
+        return self.survey.steady if self.survey and strength is Strength.EXACT else None
 
     def _trials(self, strength: Strength) -> Trials:
         if strength not in self.trials:
-            survey = self.survey if strength is Strength.EXACT else None
-            steady = survey.steady if survey else None
+            steady = self._steady(strength)
             self.trials[strength] = Trials(self._baseline, self._instrument, self._journal, strength, steady)
         return self.trials[strength]
 
-    def _attempt(self, trials: Trials, without: Trial, thorough: bool) -> Answer:
-        found = self._minimise(trials, without, _PARTS * thorough)
-        if not found.sites:
+    def _attempt(self, trials: Trials, without: Trial, thorough: bool, most: int | None) -> Answer:
+        found = self._minimise(trials, without, most, _PARTS if thorough else 0)
+        if not found.sites or found.ending is Ending.WIDESPREAD:
             return Answer(found, trials, False)
         doubts = rejected = self._doubts(found, trials)
         for _ in range(_BYSTANDER_ROUNDS if doubts else 0):
             without = without.union(rejected)
-            other = self._minimise(trials, without, 0)
+            other = self._minimise(trials, without, most)
             if other.ending is not Ending.MINIMAL:
                 break
             if not (rejected := self._doubts(other, trials)):
@@ -94,13 +123,14 @@ class Localiser:
         found = self._by_parents(found, trials)
         self._context.announce("confirming")
         confirmed = self._confirm(found, trials)
-        if confirmed and (better := self._with_inlining_kept(found, trials, without)) and self._confirm(better, trials):
+        better = self._with_inlining_kept(found, trials, without, most) if confirmed else None
+        if better and self._confirm(better, trials):
             found = better
         bystanders = frozenset(number for number in found.sites if doubts.get(number) is Reach.ELSEWHERE)
         return Answer(found, trials, confirmed, bystanders)
 
     def _among(self, sites: Trial, trials: Trials) -> Found | None:
-        found = self._minimise(trials, {entry.site for entry in self._entries} - sites, 0)
+        found = self._minimise(trials, self._sites - sites, None)
         return found if found.ending is Ending.MINIMAL else None
 
     def _by_parents(self, found: Found, trials: Trials) -> Found:
@@ -116,7 +146,7 @@ class Localiser:
                 sites = sites - operands | {entry.site}
         return (self._among(sites, trials) if len(sites) < len(found.sites) else None) or found
 
-    def _with_inlining_kept(self, found: Found, trials: Trials, without: Trial) -> Found | None:
+    def _with_inlining_kept(self, found: Found, trials: Trials, without: Trial, most: int | None) -> Found | None:
         """Another answer, if this one works only by keeping a function from being inlined."""
         if found.ending is not Ending.MINIMAL or not inlines_less(
             self._baseline, self._instrument, trials, found.sites
@@ -129,26 +159,27 @@ class Localiser:
         except OutOfBudgetError:
             return None
         self._context.announce("searching with inlining kept")
-        other = self._minimise(trials, without, 0, inlined)
+        other = self._minimise(trials, without, most, oracle=inlined)
         if other.ending is Ending.MINIMAL:
             return self._among(other.sites, trials)
         self._context.warn("promoting the culprits also stops a function from being inlined, which may be why it helps")
         return None
 
-    def _minimise(self, trials: Trials, without: Collection[int], parts: int, oracle: Inlined | None = None) -> Found:
+    def _minimise(
+        self, trials: Trials, without: Collection[int], most: int | None, parts: int = 0, oracle: Inlined | None = None
+    ) -> Found:
         entries = [
             entry for entry in self._entries if entry.site not in without and entry.site not in trials.unbuildable
         ]
         if not entries:
             return Found(Ending.UNSETTLED, frozenset())
-        unbounded = len(entries) <= _SMALL_PROGRAM or self._context.job.budget is not None
         found = minimise(
             entries,
             oracle or trials,
             alone=0 if oracle else trials.alone,
             suspect=suspicion.SUSPECT,
             parts=parts,
-            most_culprits=None if unbounded else _MOST_CULPRITS,
+            most_culprits=most,
         )
         return Found(found.ending, found.sites - trials.unbuildable)
 
