@@ -3,13 +3,13 @@
 import enum
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ciel.capture import nvcc
-from ciel.capture.options import OPENMP, Kind, Option, classify
-from ciel.errors import CielError
+from ciel.capture.options import OPENMP, RELOCATABLE, Kind, Option, classify, classify_nvcc
+from ciel.toolchain.families import NVCC
+from ciel.toolchain.flags import Syntax, expand, read, unwrapped
 from ciel.toolchain.unit import SUFFIXES
 
 
@@ -41,7 +41,7 @@ FORTRAN_SUFFIXES = frozenset((".f", ".for", ".ftn", ".fpp", ".f77", ".f90", ".f9
 HEADER_SUFFIXES = frozenset((".h", ".hh", ".hpp", ".hxx", ".H", ".cuh"))
 _OTHER_SOURCES = frozenset((".s", ".S", ".sx", ".i", ".ii", ".m"))
 _MODES = {
-    "-c": Mode.COMPILE,
+    **dict.fromkeys(("-c", "-dc", "-dw"), Mode.COMPILE),
     "-S": Mode.ASSEMBLY,
     "-dlink": Mode.DEVICE_LINK,
     "-lib": Mode.ARCHIVE,
@@ -49,21 +49,15 @@ _MODES = {
     **dict.fromkeys(("-ptx", "-cubin", "-fatbin", "-cuda", "--genco", "-emit-llvm"), Mode.DEVICE_CODE),
     **dict.fromkeys(("-E", "-M", "-MM", "-fsyntax-only", "-###", "--version", "--help", "--dryrun"), Mode.QUERY),
 }
-_JOINED = ("-I", "-D", "-U", "-L", "-l", "-J", "-B")
-_SEPARATE = re.compile(
-    r"(-(?:isystem|iquote|idirafter|include-pch|include|imacros|isysroot|MF|MT|MQ|odir))(.*)|(-[ox])(.*)", re.DOTALL
-)
-_TAKES_A_WORD = re.compile(
-    r"-(X\w+|mllvm|target|u|T|z|e|arch|fp-model|module|tp|iprefix|fintrinsic-modules-path)|--(param|sysroot)"
-)
 _NAMES_NO_INPUT = ("-soname", "--soname", "-h", "--exclude-libs", "-R", "--just-symbols", "-f", "-F")
-_RESPONSE_WORD = re.compile(r"""(?:\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^\s\\])+""", re.DOTALL)
-_RESPONSE_QUOTE = re.compile(r"""\\(.)|"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'""", re.DOTALL)
-_RESPONSE_FILES = 2000
 
 
 def dialect_of(name: str) -> Dialect | None:
     return TOOLS.get(re.sub(r"-[\d.]+$", "", name).rpartition("-")[2])
+
+
+def syntax_of(dialect: Dialect) -> Syntax:
+    return NVCC.syntax if dialect is Dialect.NVCC else Syntax()
 
 
 def is_fortran(name: str) -> bool:
@@ -96,13 +90,13 @@ class Command:
 
 def parse(dialect: Dialect, args: Sequence[str], cwd: Path) -> Command:
     command, language = Command(dialect, cwd), ""
-    words = _expand(args, cwd, dialect, [])
-    for item in _join(nvcc.translate(words) if dialect is Dialect.NVCC else iter(words)):
-        match item:
-            case Option():
-                command.options.append(item)
+    # The preprocessor's own -MD takes the file's name.
+    for flag in unwrapped(read([re.sub(r"^-Wp,-MM?D,", "-Wp,-MF,", arg) for arg in args], syntax_of(dialect), cwd)):
+        match flag.plain:
             case [word] if word in _MODES:
                 command.mode = max(command.mode, _MODES[word], key=lambda mode: mode.value)
+                if word == "-dc":
+                    command.options.append(RELOCATABLE)
             case ["-x", name]:
                 language = "" if name == "none" else name
             case ["-o", name]:
@@ -118,11 +112,16 @@ def parse(dialect: Dialect, args: Sequence[str], cwd: Path) -> Command:
             case ["-MP" | "-MG"] | ["-include-pch", _]:
                 pass
             case ["-Xlinker", word]:
-                command.options += (_linker_word(word, command) for word in _expand([word], cwd, dialect, []))
+                command.options += (_linker_word(word, command) for word in expand([word], cwd))
             case [word] if word == "-" or not word.startswith("-"):
                 command.options.append(_input(word, language))
             case _:
-                command.options.append(classify(*item))
+                is_nvcc_own = dialect is Dialect.NVCC and not flag.wrapper
+                option = classify_nvcc(*flag.plain) if is_nvcc_own else classify(*flag.plain)
+                if option.kind is Kind.HOST and flag.wrapper.startswith(("-Xclang", "-Xarch")):
+                    option = Option(Kind.HOST, tuple(word for plain in flag.plain for word in (flag.wrapper, plain)))
+                if option.kind is not Kind.IGNORED:
+                    command.options.append(option)
     if dialect is Dialect.NVCC and language:  # nvcc's -x also holds for the files before it
         command.options = [_input(o.words[0], language) if o.kind is Kind.SOURCE else o for o in command.options]
     return command
@@ -146,54 +145,3 @@ def _linker_word(word: str, command: Command) -> Option:
     follows = command.options[-1].text if command.options else ""
     is_input = _is_binary(word) and follows not in _NAMES_NO_INPUT and (command.cwd / word).is_file()
     return Option(Kind.FILE if is_input else Kind.LINKER, (word,))
-
-
-def _join(words: Iterator[str | Option]) -> Iterator[tuple[str, ...] | Option]:
-    """Each flag with its value, in one spelling."""
-    for word in words:
-        if isinstance(word, Option):
-            yield word
-        elif word in _JOINED:
-            yield (f"{word}{next(words, '')}",)
-        elif word.startswith("-Wl,"):
-            yield from (("-Xlinker", part) for part in word.split(",")[1:])
-        elif word.startswith("-Wp,"):
-            yield from _join(iter(re.sub(r",-MM?D,", ",-MF,", word).split(",")[1:]))
-        elif word.startswith("--std="):
-            yield (word[1:],)
-        elif (match := _SEPARATE.fullmatch(word)) and not re.fullmatch(r"-x([A-Z].*|host)|-openmp.*", word):
-            yield match[1] or match[3], match[2] or match[4] or str(next(words, ""))
-        elif _TAKES_A_WORD.fullmatch(word):
-            value = str(next(words, ""))
-            if word == "-Xclang" and value in ("-include", "-include-pch"):  # CMake's precompiled headers
-                next(words, "")
-                yield value, str(next(words, ""))
-            else:
-                yield word, value
-        else:
-            yield (word,)
-
-
-def _expand(args: Sequence[str], cwd: Path, dialect: Dialect, read: list[str]) -> list[str]:
-    """With response files replaced by their words."""
-    words, rest = [], iter(args)
-    for word in rest:
-        flag, equals, value = word.partition("=")
-        if dialect is Dialect.NVCC and flag in ("--options-file", "-optf"):
-            names = (value if equals else next(rest, "")).split(",")
-        elif word.startswith("@") and (cwd / word[1:]).is_file():
-            names = [word[1:]]
-        else:
-            words.append(word)
-            continue
-        for name in names:
-            if read.count(name) > 20 or len(read) > _RESPONSE_FILES:
-                raise CielError(f"the response file {name} includes itself")
-            read.append(name)
-            found = _RESPONSE_WORD.findall(os.fsdecode((cwd / name).read_bytes()))
-            words += _expand([_RESPONSE_QUOTE.sub(_unquote, item) for item in found], cwd, dialect, read)
-    return words
-
-
-def _unquote(match: re.Match[str]) -> str:
-    return match[1] or re.sub(r"\\(.)", r"\1", match[2] or match[3] or "")

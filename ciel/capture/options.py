@@ -4,6 +4,8 @@ import enum
 import re
 from dataclasses import dataclass
 
+from ciel.toolchain.families import NVCC
+
 
 class Kind(enum.Enum):
     SOURCE = enum.auto()
@@ -40,6 +42,7 @@ class Option:
 
 
 OPENMP = Option(Kind.HOST, ("-fopenmp",))
+RELOCATABLE = Option(Kind.NVCC, ("-rdc=true",))
 
 _ARITHMETIC = (
     r"(fast|unsafe|finite|associative|reciprocal|trapping|rounding|math|signed-zeros|signaling-nans|honor|approx|fp"
@@ -71,6 +74,20 @@ _KINDS = [
         (Kind.IGNORED, r"-f(no-)?(diagnostics|color-diagnostics|opt-info|pch|stack-usage|dump).*|-R.*|-diag.*"),
     )
 ]
+_NVCC_KINDS = {
+    Kind.REPLACED: r"-(ccbin|arch|(gen)?code|ftz|prec-.*|fmad|use_fast_math|G|dopt|dlto|Ofc|Xptxas|Xcicc|extra-.*)"
+    r"|-restrict",
+    Kind.NVCC: r"-(rdc|default-stream|expt-.*|extended-.*|allow-.*|static-global.*|device-entity.*|cudart)"
+    r"|-maxrregcount",  # Without its limit a kernel may not fit its block.
+}
+
+
+def classify_nvcc(*words: str) -> Option:
+    """A flag given to nvcc, which may be one for the host compiler."""
+    name = words[0].partition("=")[0]
+    if re.fullmatch(r"-(isystem|include|std|ftemplate-depth|shared|w)", name) or name not in NVCC.syntax.names:
+        return Option(Kind.IGNORED, words) if re.fullmatch(r"-t\d+", name) else classify(*words)
+    return Option(next((kind for kind, names in _NVCC_KINDS.items() if re.fullmatch(names, name)), Kind.IGNORED), words)
 
 
 def classify(*words: str) -> Option:
@@ -82,5 +99,5 @@ def classify(*words: str) -> Option:
     if text in ("-lc++", "-lc++abi"):
         return Option(Kind.LIBRARY, ("-lstdc++",))
     if text in ("-fgpu-rdc", "-fcuda-rdc"):
-        return Option(Kind.NVCC, ("-rdc=true",))
+        return RELOCATABLE
     return Option(next((kind for kind, pattern in _KINDS if pattern.fullmatch(text)), Kind.HOST), words)

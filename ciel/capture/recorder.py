@@ -7,7 +7,17 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ciel.capture.background import Background
-from ciel.capture.command import HEADER_SUFFIXES, TOOLS, Command, Dialect, Mode, dialect_of, is_fortran, parse
+from ciel.capture.command import (
+    HEADER_SUFFIXES,
+    TOOLS,
+    Command,
+    Dialect,
+    Mode,
+    dialect_of,
+    is_fortran,
+    parse,
+    syntax_of,
+)
 from ciel.capture.ledger import Ledger, deliver
 from ciel.capture.libraries import interceptor
 from ciel.capture.mirror import Mirror
@@ -17,6 +27,7 @@ from ciel.capture.server import GO_ON, GO_ON_UNWATCHED, Request, become, exit_wi
 from ciel.capture.tools import Tools
 from ciel.errors import BuildError, CielError
 from ciel.toolchain import natives
+from ciel.toolchain.flags import as_typed, read
 from ciel.toolchain.process import Finished
 from ciel.toolchain.unit import Language
 
@@ -114,8 +125,9 @@ class Recorder:
         if request.program.parent != self._stand_ins:
             return GO_ON_UNWATCHED
         compiler = natives.host_compiler(_STAND_INS.get(command.dialect, ("c++", "g++", "clang++")))
-        foreign = {word for option in command.of(Kind.REPLACED, Kind.NVCC) for word in option.words}
-        return become([compiler, *(word for word in request.args if word not in foreign)])
+        foreign = {option.words for option in command.of(Kind.REPLACED, Kind.NVCC)}
+        flags = read(request.args, syntax_of(command.dialect))
+        return become([compiler, *as_typed(flag for flag in flags if flag.plain not in foreign)])
 
     def _compile(self, request: Request, command: Command, source: Option) -> None:
         name = command.output_for(source)

@@ -8,6 +8,7 @@ from pathlib import Path
 from ciel.capture.options import Kind, Option
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.families import NVCC
+from ciel.toolchain.flags import LEVEL, subject, unwrapped
 from ciel.toolchain.unit import Language
 
 _OLD_NAMES = {"98": "03", "0x": "11", "1y": "14", "1z": "17", "2a": "20"}
@@ -19,17 +20,9 @@ _POSITIONAL = re.compile(r"--(start|end)-group|-[()]|-B(static|dynamic)")
 def is_overruled(option: Option, configuration: Configuration) -> bool:
     """Whether the configuration has its own word on what this flag sets."""
     return option.kind in (Kind.STANDARD, Kind.HOST, Kind.PREPROCESSOR, Kind.NVCC) and any(
-        _subject(flag) == _subject(option.text) and flag != option.text for flag in configuration.flags
+        subject(flag.text) == subject(option.text) and flag.text != option.text
+        for flag in unwrapped(configuration.parsed)
     )
-
-
-def _subject(flag: str) -> object:
-    if re.match("--?std=(c|gnu|iso)", flag):
-        return "std", "++" in flag
-    if re.match("--?maxrregcount", flag):
-        return "maxrregcount"
-    match = re.match(r"-(?:f(?:no-)?([\w+-]+)|[DU](\w+))", flag)
-    return match.groups() if match and "prefix-map" not in flag else flag
 
 
 def is_gpu_runtime(option: Option, cwd: Path) -> bool:
@@ -92,18 +85,14 @@ def link_words(options: Sequence[Option], configuration: Configuration, folder: 
 
 def host_flags(configuration: Configuration) -> list[str]:
     """Those of the configuration's flags that mean something to a Fortran compiler."""
-    flags = configuration.flags
-    if configuration.family is NVCC:
-        text = " ".join(flags)
-        passed = re.findall(r"(?:-Xcompiler|--compiler-options)[= ](\S+(?: -[fm](?!mad|tz)\S+)*)", text)
-        flags = (*re.findall(r"(?<!\S)(?<!ptxas )-O\d", text), *re.split("[ ,]", " ".join(passed)))
-    return [flag for flag in flags if re.match(r"-([Ofg]|m(?!llvm)|[DUI].|pthread)", flag)]
+    flags = (flag for flag in unwrapped(configuration.parsed) if flag.reaches(on_device=False))
+    passed = (flag for flag in flags if flag.wrapper or flag.matches(LEVEL) or not configuration.family.host_prefix)
+    return [flag.text for flag in passed if flag.matches(r"-([Ofg]|m(?!llvm)|[DUI].|pthread).*")]
 
 
 def _for_host(option: Option, configuration: Configuration) -> list[str]:
-    if configuration.family is not NVCC:
-        return list(option.words)
-    return configuration.family.for_host(*_escaped(option.words))
+    family = configuration.family
+    return family.for_host(*_escaped(option.words)) if family.host_prefix else list(option.words)
 
 
 def _escaped(words: Iterable[str]) -> list[str]:

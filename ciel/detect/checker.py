@@ -23,7 +23,7 @@ from ciel.source.model import Site
 from ciel.source.text import Place
 from ciel.toolchain import witness
 from ciel.toolchain.compiler import Compiler
-from ciel.toolchain.families import NVCC, Device
+from ciel.toolchain.families import Device
 from native_detectors import source
 from native_detectors.record import Event, Histogram, Kind
 from native_detectors.source.settings import Settings
@@ -150,4 +150,4 @@ class Checker:
 
 
 def fewer_registers(side: BuiltSide) -> list[str]:
-    return [*([] if side.build.compiler.family is NVCC else ["-Xcuda-ptxas"]), f"-maxrregcount={_REGISTERS}"]
+    return [*side.build.compiler.family.ptxas_prefix, f"-maxrregcount={_REGISTERS}"]

@@ -1,7 +1,7 @@
 """Whether a flag does what promoting one culprit does. The others stay promoted, so only it is left to differ."""
 
 from ciel.errors import CielError
-from ciel.explain.variants import Variants, flags_of
+from ciel.explain.variants import Variants
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.flags import ExtraFlags
 from ciel.instrument.promotion import Promotion
@@ -11,7 +11,8 @@ from ciel.oracle import Observation
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
-from ciel.toolchain.families import NVCC
+from ciel.toolchain.arithmetic import Cause
+from ciel.toolchain.flags import read
 
 _MOST = 16
 
@@ -22,20 +23,28 @@ class Experiments:
     ) -> None:
         self._baseline, self._instrument, self._trials = baseline, instrument, trials
         self._culprits, self._variants = culprits, variants
-        self._known: dict[tuple[int, str, str], bool] = {}
+        self._known: dict[tuple[int, str, tuple[str, ...]], bool] = {}
+
+    def avoiding_flag(self, number: int, name: str, cause: Cause, function: str = "") -> str | None:
+        """The flag that turns `cause` off, if it removes this culprit's difference when given to the side `name`,
+        which is `good`, `bad` or `both`. CONSTANT_FOLDING needs the `function` that is folded."""
+        sides = [side for side in (self._baseline.good, self._baseline.bad) if name in (side.name, "both")]
+        flags = tuple(_flag_against(cause, function, side) for side in sides)
+        key = number, name, flags
+        if key not in self._known:
+            may_try = all(flags) and len(self._known) < _MOST
+            self._known[key] = may_try and self._avoids(number, dict(zip(sides, flags, strict=True)))
+        return flags[-1] if self._known[key] else None
 
     def mends(self, number: int, name: str, flag: str) -> bool:
-        """`name` is `good`, `bad` or `both`."""
-        sides = [side for side in (self._baseline.good, self._baseline.bad) if name in (side.name, "both")]
-        key = number, name, flag
-        if key not in self._known:
-            on_host = not any(side.build.compiler.uses_gpu or side.build.compiler.family is NVCC for side in sides)
-            self._known[key] = on_host and len(self._known) < _MOST and self._mends(number, sides, flag)
-        return self._known[key]
+        rules = self._baseline.bad.build.compiler.family.arithmetic.rules
+        cause = next((cause for cause, rule in rules.items() if rule.avoided_by == flag), Cause.CONSTANT_FOLDING)
+        return bool(self.avoiding_flag(number, name, cause, flag.removeprefix("-fno-builtin-")))
 
-    def _mends(self, number: int, sides: list[BuiltSide], flag: str) -> bool:
+    def _avoids(self, number: int, flags: dict[BuiltSide, str]) -> bool:
         baseline, fresh, others = self._baseline, self._trials.fresh, self._culprits - {number}
-        runs = baseline.context.runner.map(lambda side: self._run(side, others, flag), sides)
+        sides = list(flags)
+        runs = baseline.context.runner.map(lambda side: self._run(side, others, flags[side]), sides)
         first, last = runs[0], runs[-1]
         if not first or not last:
             return False
@@ -54,7 +63,8 @@ class Experiments:
     def _run(self, side: BuiltSide, others: Trial, flag: str) -> Observation | None:
         baseline, instrument, strength = self._baseline, self._instrument, self._trials.strength
         if not others:
-            return self._variants.run(side, [*flags_of(side), flag])
+            configuration = side.build.compiler.configuration
+            return self._variants.run(side, read([*configuration.flags, flag], configuration.family.syntax))
         readings = instrument.readings[side].items()
         held = [unit.key for unit, item in readings if instrument.held_by(item, self._culprits)]
         try:
@@ -62,3 +72,14 @@ class Experiments:
             return side.run_once(program, baseline.timeout(side))
         except CielError:
             return None
+
+
+def _flag_against(cause: Cause, function: str, side: BuiltSide) -> str:
+    """Empty where there is none, and for GPU programs, which are too slow to start for each culprit."""
+    family = side.build.compiler.family
+    if side.build.compiler.uses_gpu or family.host_prefix:
+        return ""
+    if cause is Cause.CONSTANT_FOLDING:
+        return f"-fno-builtin-{function}"
+    rule = family.arithmetic.rules.get(cause)
+    return rule.avoided_by if rule else ""

@@ -9,12 +9,12 @@ from ciel import portable
 from ciel.source.libclang import native_folder
 from ciel.toolchain.compiler import STUB_HEADERS, Compiler, toolkit_folder
 from ciel.toolchain.families import Device
+from ciel.toolchain.flags import read, unwrapped
 from ciel.toolchain.memo import Memo
 from ciel.toolchain.process import Runner
 from ciel.toolchain.unit import Language, Unit
 
-_PATH_FLAG = re.compile(r"(-I|-isystem|-iquote|-idirafter|-include|--include-path|--pre-include)=?(.*)")
-_LONG_NAMES = {"--include-path": "-I", "--pre-include": "-include"}
+_PATH_FLAG = re.compile(r"(-I|-isystem|-iquote|-idirafter|-include) ?(?!-pch )(.+)", re.DOTALL)
 # Flags that define macros, which a source can test.
 _DEFINING = re.compile(r"-O[0-3sg]?|-Ofast|-ffast-math|-ffinite-math-only|-m(arch=[\w-]+|fma|f16c|avx\w*|s?sse[\d.]*)")
 _LENIENT = (
@@ -69,19 +69,19 @@ class Dialects:
         configuration = compiler.configuration
         is_c = unit.language is Language.C and not configuration.compiles_c_as_cxx
         arguments, definitions, included = ["-std=gnu17" if is_c else "-std=gnu++17", *_LENIENT], [], []
-        words = iter(_unwrapped([*configuration.flags, *unit.flags]))
-        for word in words:
+        for word in (
+            flag.text for flag in unwrapped(read([*configuration.flags, *unit.flags], compiler.family.syntax))
+        ):
             if found := _PATH_FLAG.fullmatch(word):
-                flag, path = _LONG_NAMES.get(found[1], found[1]), found[2] or next(words, "")
+                flag, path = found.groups()
                 is_file = flag == "-include"
                 if is_file and (unit.cwd / path).exists():
                     included.append(Path(os.path.realpath(unit.cwd / path)))
                 arguments += [flag, path if is_file and not (unit.cwd / path).exists() else str(unit.cwd / path)]
             elif word[:2] in ("-D", "-U"):
-                definitions.append(word if word[2:] else word + next(words, ""))
-            elif found := re.fullmatch(r"--?std(?:=(.*))?", word):
-                standard = found[1] or next(words, "")
-                arguments += [f"-std={standard}"] if ("++" in standard) != is_c else []
+                definitions.append(word)
+            elif word.startswith("-std="):
+                arguments += [word] if ("++" in word) != is_c else []
             elif word in ("-fopenmp", "-qopenmp", "-fopenmp=libomp", "-fopenmp=libgomp"):
                 definitions.append("-D_OPENMP=201511")  # the flag itself would hide the bodies of directives
             elif _DEFINING.fullmatch(word) and not unit.language.has_kernels:
@@ -110,15 +110,3 @@ class Dialects:
             return ["-nostdlibinc", *flags] if flags else []
 
         return self._searched.get((program, is_c), ask)
-
-
-def _unwrapped(flags: list[str]) -> list[str]:
-    """With what nvcc passes on to the host compiler written out."""
-    found: list[str] = []
-    for previous, word in zip(["", *flags], flags, strict=False):
-        name, equals, value = word.partition("=")
-        if previous in ("-Xcompiler", "--compiler-options"):
-            found += re.split(r"[ ,]+", word)
-        else:
-            found += re.split(r"[ ,]+", value) if equals and name in ("-Xcompiler", "--compiler-options") else [word]
-    return found

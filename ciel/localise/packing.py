@@ -49,7 +49,7 @@ class _Pack(Probe):
         versions = [target.copies([ending, *change.edits], f"{n}-") for n, change in enumerate(changes)]
         compiler = target.side.build.compiler
         # Optimising each copy's host code would be half the cost of a CUDA pack.
-        host_matters = not compiler.uses_gpu or compiler.configuration.has_flag("(-Xcompiler|--compiler-options).*")
+        host_matters = not compiler.uses_gpu or compiler.configuration.has_flag("-Xcompiler .*")
         return Change(
             headers=(HEADER,),
             defines={name for change in changes for name in change.defines},

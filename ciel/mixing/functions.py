@@ -19,13 +19,11 @@ from ciel.machine.elf import Elf, Symbol
 from ciel.result import Part
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
-from ciel.toolchain.families import CLANG
+from ciel.toolchain.families import GCC
 from ciel.toolchain.process import BUILD_TIMEOUT
 from ciel.toolchain.unit import Language
 
 _SEPARATE = ("-w", "-g", "-ffunction-sections", "-fdata-sections", "-fno-lto")
-# Without these, gcc's callers rely on what they see of a callee's body.
-_OPAQUE = ("-fno-ipa-ra", "-fno-ipa-sra", "-fno-ipa-cp", "-fno-ipa-icf", "-fno-ipa-stack-alignment")
 _STARTERS = (".init_array*", ".fini_array*", ".ctors*", ".dtors*")
 _SUFFIX = re.compile(r"\.ciel\d+$")
 _CALL_ADDEND = -4
@@ -140,9 +138,9 @@ class Splice:
 def _compile(side: BuiltSide, key: str, inlining: bool) -> Path:
     unit, family = next(unit for unit in side.build.units if unit.key == key), side.build.compiler.family
     flags = [*_SEPARATE, *([] if inlining else ["-fno-inline"])]
-    if family is not CLANG or unit.language is Language.OTHER:
+    if opaque := (GCC if unit.language is Language.OTHER else family).opaque_calls:
         try:
-            return side.build.compile(unit, None, family.for_host(*flags, *_OPAQUE))
+            return side.build.compile(unit, None, family.for_host(*flags, *opaque))
         except BuildError:
             pass
     return side.build.compile(unit, None, family.for_host(*flags))

@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Sequence
 
 from ciel.sides.built import BuiltSide
-from ciel.toolchain.compiler import Compiler, toolkit_folder
+from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.families import Device
-from ciel.toolchain.gpu import nvidia_gpu
+from ciel.toolchain.flags import as_typed
 from ciel.toolchain.unit import SUFFIXES, Language, Unit
 
 
@@ -27,22 +27,15 @@ def side_commands(side: BuiltSide) -> tuple[str, ...]:
 def build_command(compiler: Compiler, units: Sequence[Unit], output: str, extra: Sequence[str] = ()) -> str:
     configuration, family = compiler.configuration, compiler.family
     path = configuration.compiler
-    libraries = [flag for flag in configuration.flags if flag.startswith("-l") and flag != "-lineinfo"]
+    libraries = [flag for flag in configuration.parsed if flag.matches("-l(?!ineinfo$).+")]
     words = [path.name if shutil.which(path.name) == str(path) else str(path)]
-    words += [*(flag for flag in configuration.flags if flag not in libraries), *extra]
-    if compiler.device is Device.NVIDIA:
-        gpu = nvidia_gpu()
-        if gpu and family.architecture_flag and not configuration.has_flag(family.architecture_named):
-            words.append(family.architecture_flag.format(gpu.architecture))
-        if family.needs_toolkit_path and (toolkit := toolkit_folder()):
-            libraries += [f"-L{toolkit / 'lib64'}", *family.device_libraries]
+    words += as_typed(flag for flag in configuration.parsed if flag not in libraries)
+    words += [*extra, *compiler.architecture_flags()]
     kernels = [unit for unit in units if unit.language.has_kernels]
     if unmarked := [unit for unit in kernels if SUFFIXES.get(unit.source.suffix) is not unit.language]:
         words += family.language_flags[unmarked[0].language]
     elif configuration.language in (Language.C, Language.CXX):
         words += ["-x", configuration.language.value]
-    if compiler.languages - {Language.C} and not configuration.compiles_c_as_cxx:
-        libraries.append("-lc++" if configuration.has_flag(r"-stdlib=libc\+\+") else "-lstdc++")
     words += [f"./{unit.spelled}" if unit.spelled[0] in "-@" else unit.spelled for unit in units]
     variables = "".join(f"{name}={shlex.quote(value)} " for name, value in configuration.env.items())
-    return variables + shlex.join([*words, *libraries, "-lm", "-o", output])
+    return variables + shlex.join([*words, *as_typed(libraries), *compiler.libraries(), "-o", output])

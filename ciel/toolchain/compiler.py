@@ -1,5 +1,6 @@
 """Compiling and linking under one configuration."""
 
+import functools
 import os
 import re
 import shutil
@@ -9,9 +10,11 @@ from pathlib import Path
 from ciel import portable
 from ciel.errors import BuildError, CielError
 from ciel.toolchain import witness
+from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.configuration import Configuration
-from ciel.toolchain.families import CLANG, GCC, Device
+from ciel.toolchain.families import Device
+from ciel.toolchain.flags import as_typed, unwrapped
 from ciel.toolchain.gpu import has_amd_gpu, nvidia_gpu
 from ciel.toolchain.memo import Memo
 from ciel.toolchain.natives import build_native
@@ -20,7 +23,7 @@ from ciel.toolchain.unit import Language, Unit
 
 STUB_HEADERS = Path(__file__).with_name("native") / "stubs"
 # The flags that choose an ABI, which Ciel's own objects must share with the program.
-_ABI_FLAGS = r"-m(32|64|x32)|--target=.*|--sysroot=.*"
+_ABI_FLAGS = r"-m(32|64|x32)|--?target[= ].*|--sysroot=.*"
 _LOOSENING_FLAGS = (
     r"-Ofast|-m.*|-f(?!no-fast-math).*(math|fp-|signed-zeros|honor|cx-|precision|openmp|approx|complex).*"
 )
@@ -56,11 +59,43 @@ class Compiler:
     def uses_gpu(self) -> bool:
         return self.device in (Device.NVIDIA, Device.AMD)
 
+    @functools.cached_property
+    def target(self) -> str:
+        """The architecture that it compiles host code for, such as `x86_64` or `aarch64`."""
+        command = (self.family.runtime_compiler or str(self.configuration.compiler), *self._abi(), "-dumpmachine")
+        said = self._runner.shared.get(
+            command, lambda: self._runner.run(command, env=self.configuration.env, timeout=60).stdout
+        )
+        triple = re.match(rb"(\w+)-", said)
+        return triple[1].decode() if triple else os.uname().machine
+
+    def allowed_by_machine(self, on_device: bool) -> set[Cause]:
+        """What its processor, or its GPU, allows with no flag."""
+        if on_device and self.device is Device.AMD:
+            return {Cause.CONTRACTION, Cause.FLUSH_TO_ZERO}
+        return {Cause.CONTRACTION} if on_device or self.target != "x86_64" else set()
+
+    def allowed(self, on_device: bool) -> frozenset[Cause]:
+        """What it may do to the arithmetic of device code, or else of host code."""
+        return self.family.allowed(self.configuration.parsed, on_device, self.allowed_by_machine(on_device))
+
     @property
     def may_change_arithmetic(self) -> bool:
         """False only where basic operations are known to be IEEE's: gcc or clang on x86-64, with no flag for more."""
-        is_known = self.family in (GCC, CLANG) and os.uname().machine == "x86_64"
-        return not is_known or self.uses_gpu or self.configuration.has_flag(_LOOSENING_FLAGS)
+        has_own_gpu_code = self.uses_gpu or self.family.runtime_compiler is not None
+        return has_own_gpu_code or bool(self.allowed(False)) or self.configuration.has_flag(_LOOSENING_FLAGS)
+
+    @property
+    def strict_flags(self) -> tuple[str, ...]:
+        """Flags for the host compiler that give IEEE arithmetic when they follow the configuration's."""
+        if not self.may_change_arithmetic:
+            return ()
+        flags, steps = list(unwrapped(self.configuration.parsed)), self.family.arithmetic_of(on_device=False).strict
+        return tuple(word for step in steps if step.applies(flags) for word in step.added.split())
+
+    @property
+    def uses_openmp(self) -> bool:
+        return self.configuration.has_flag(r"-[fq]i?openmp.*|-mp(=.*)?")
 
     def require_gpu(self) -> None:
         if (self.device is Device.NVIDIA and not nvidia_gpu()) or (self.device is Device.AMD and not has_amd_gpu()):
@@ -93,7 +128,17 @@ class Compiler:
     def link(self, inputs: Sequence[str | Path], output: Path, cwd: Path, extra: Sequence[str] = ()) -> None:
         """Link `inputs` (objects, libraries and linker flags, in order) into `output`. Raises `BuildError`."""
         compiler, *flags = self._driver(None)
-        command = [compiler, *inputs, *self._support_objects(), *flags, *extra, *self._libraries(), "-o", output]
+        command = [
+            compiler,
+            *inputs,
+            *self._support_objects(),
+            *flags,
+            *extra,
+            *self.libraries(),
+            *self._witnessed(),
+            "-o",
+            output,
+        ]
         self._call(command, cwd, f"{self.configuration.text!r} cannot link the program")
 
     def support_object(self, source: Path, *flags: str) -> Path:
@@ -104,8 +149,7 @@ class Compiler:
         configuration = self.configuration
         if self.family.runtime_compiler:
             configuration = Configuration.parse(self.family.runtime_compiler)
-        abi = [flag for flag in configuration.flags if re.fullmatch(_ABI_FLAGS, flag)]
-        options = [*abi, "-c", "-fPIC", *(flags or ["-O1"])]
+        options = [*self._abi(), "-c", "-fPIC", *(flags or ["-O1"])]
         return build_native(
             f"{source.stem}.o",
             [source],
@@ -116,6 +160,10 @@ class Compiler:
             self.configuration.env,
         )
 
+    def _abi(self) -> tuple[str, ...]:
+        own = [] if self.family.runtime_compiler else self.configuration.parsed
+        return as_typed(flag for flag in own if flag.matches(_ABI_FLAGS))
+
     def _support_objects(self) -> list[Path]:
         if self.device is Device.HOST:
             return [self.support_object(portable.RUNTIME)]
@@ -124,14 +172,12 @@ class Compiler:
     def _driver(self, language: Language | None) -> list[str]:
         """The compiler and the user's flags, less a `-std` that is meant for the program's other language."""
         is_c = language is Language.C and not self.configuration.compiles_c_as_cxx
-        flags = [
-            flag
-            for flag in self.configuration.flags
-            if not (language and flag.startswith("-std=") and ("++" in flag) == is_c)
-        ]
-        return [str(self.configuration.compiler), *flags, *self.family.always, *self._architecture()]
+        other_standard = r"-std=.*\+\+.*" if is_c else r"-std=[^+]*"
+        flags = as_typed(flag for flag in self.configuration.parsed if not (language and flag.matches(other_standard)))
+        return [str(self.configuration.compiler), *flags, *self.family.always, *self.architecture_flags()]
 
-    def _architecture(self) -> list[str]:
+    def architecture_flags(self) -> list[str]:
+        """What names this machine's GPU, unless the configuration names one."""
         template = self.family.architecture_flag
         if self.device is not Device.NVIDIA or not template:
             return []
@@ -160,12 +206,15 @@ class Compiler:
             flags += ["-x", self.configuration.language.value]
         return flags
 
-    def _libraries(self) -> list[str]:
+    def _witnessed(self) -> list[str]:
+        wrapped = witness.WRAPPED if self.device is Device.NVIDIA else ()
+        return [word for name in wrapped for word in ("-Xlinker", f"--wrap={name}")]
+
+    def libraries(self) -> list[str]:
+        """Those that its languages need."""
         libraries = []
         if toolkit := self._toolkit():
             libraries += [f"-L{toolkit / 'lib64'}", f"-L{toolkit / 'lib'}", *self.family.device_libraries]
-        if self.device is Device.NVIDIA:
-            libraries += [word for name in witness.WRAPPED for word in ("-Xlinker", f"--wrap={name}")]
         if self.languages - {Language.C, Language.OTHER} and not self.configuration.compiles_c_as_cxx:
             libraries.append("-lc++" if self.configuration.has_flag(r"-stdlib=libc\+\+") else "-lstdc++")
         return [*libraries, "-lm"]

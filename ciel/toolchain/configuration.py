@@ -1,22 +1,23 @@
 """A compiler and its flags, as typed in a shell."""
 
+import functools
 import os
 import re
 import shlex
 import shutil
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from ciel.errors import CielError
 from ciel.toolchain.families import Device, Family, family_of
+from ciel.toolchain.flags import Flag, as_typed, read, unwrapped
 from ciel.toolchain.process import Runner
 from ciel.toolchain.unit import SUFFIXES, Language
 
 _LAUNCHERS = {"env", "ccache", "sccache", "distcc"}
-_REFUSED = re.compile(r"-[oScE]|-MM?|--?save-temps.*|--?keep|-fsyntax-only|--?(cubin|ptx|fatbin)")
-_TAKES_A_WORD = re.compile(r"-X\w+|--\w+-options|-mllvm")
+_REFUSED = r"-[oScE]|-o .*|-MM?|--?save-temps.*|-keep|-fsyntax-only|-(cubin|ptx|fatbin)"
 _LANGUAGES = {"c": Language.C, "c++": Language.CXX, "cu": Language.CUDA, "cuda": Language.CUDA, "hip": Language.HIP}
 
 
@@ -55,11 +56,30 @@ class Configuration:
                 f"({hint or '`ciel doctor` lists the compilers found'})"
             )
         compiler = Path(found).absolute()
-        flags, language = _take_language(words[1:], text)
-        return cls(text, compiler, flags, family_of(compiler), tuple(environment), language)
+        family = family_of(compiler)
+        try:
+            flags, language = _take_language(read(words[1:], family.syntax, folder or Path()), text)
+        except (OSError, ValueError) as error:
+            raise CielError(f"cannot read the flags of {text!r}: {error}") from None
+        return cls(text, compiler, flags, family, tuple(environment), language)
+
+    @functools.cached_property
+    def parsed(self) -> tuple[Flag, ...]:
+        return tuple(read(self.flags, self.family.syntax))
 
     def has_flag(self, pattern: str) -> bool:
-        return any(re.fullmatch(pattern, flag) for flag in self.flags)
+        """Whether a flag matches in its usual spelling, or one that a wrapper such as `-Xcompiler` passes on."""
+        return any(flag.matches(pattern) for flag in (*self.parsed, *unwrapped(self.parsed)))
+
+    def with_flags(self, flags: Iterable[Flag]) -> Self:
+        """The same compiler with other flags, and a text that says so."""
+        words = shlex.split(self.text)
+        first_flag = next((n for n, word in enumerate(words) if word.startswith(("-", "@"))), len(words))
+        language = (
+            self.family.language_flags.get(self.language, ("-x", self.language.value))[:2] if self.language else ()
+        )
+        typed = as_typed(flags)
+        return replace(self, text=shlex.join([*words[:first_flag], *language, *typed]), flags=typed)
 
     @property
     def device(self) -> Device:
@@ -107,21 +127,14 @@ def _refuse_variables(words: list[str], text: str) -> None:
                 )
 
 
-def _take_language(words: list[str], text: str) -> tuple[tuple[str, ...], Language | None]:
-    flags, language = [], None
-    rest = iter(words)
-    for word in rest:
-        if _TAKES_A_WORD.fullmatch(word):
-            flags += [word, next(rest, "")]
-        elif _REFUSED.fullmatch(word):
+def _take_language(flags: list[Flag], text: str) -> tuple[tuple[str, ...], Language | None]:
+    language = None
+    for flag in flags:
+        word = flag.words[0]
+        if flag.matches(_REFUSED):
             raise CielError(f"leave {word} out of {text!r}: Ciel chooses the build's steps and where its files go")
-        elif Path(word).suffix in SUFFIXES and word[0] != "-" and flags[-1:] != ["-include"]:
+        if Path(word).suffix in SUFFIXES and word[0] != "-":
             raise CielError(f"leave {word} out of {text!r}: a configuration is a compiler and flags; sources follow it")
-        elif word.startswith("-x") and (word == "-x" or word[2:].lstrip("=") in _LANGUAGES):
-            name = word[2:].lstrip("=") or next(rest, "")
-            if name not in _LANGUAGES:
-                raise CielError(f"-x {name} in {text!r} is not a language that Ciel reads ({', '.join(_LANGUAGES)})")
-            language = _LANGUAGES[name]
-        else:
-            flags.append(word)
-    return tuple(flags), language
+        if flag.plain[0] == "-x" and not (language := _LANGUAGES.get(flag.plain[-1])):
+            raise CielError(f"{flag.text} in {text!r} is not a language that Ciel reads ({', '.join(_LANGUAGES)})")
+    return as_typed(flag for flag in flags if flag.plain[0] != "-x"), language
