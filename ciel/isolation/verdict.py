@@ -9,7 +9,11 @@ from ciel.instrument import places
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.promotion import promotion_runtime
 from ciel.instrument.reading import Reader, View
+from ciel.isolation.advice import FlagAdvice
 from ciel.isolation.doubts import doubts, gather_facts
+from ciel.isolation.effects import by_effect
+from ciel.isolation.limits import MOST_CULPRITS
+from ciel.isolation.partial import Interrupted, narrowest, with_region
 from ciel.localise.localiser import Answer, Localiser, is_in_files, is_wanted
 from ciel.localise.ranking import rank
 from ciel.mixing.mixer import suspect_units
@@ -33,10 +37,13 @@ _CHEAP_RUN = 0.1
 
 
 def isolate(job: Job, listener: Listener | None = None, reported_as: str | None = None) -> Result:
-    """With `reported_as`, the command line that asked for a report, the result has a dossier."""
+    """With `reported_as`, the command line that asked for a report, the result has a dossier.
+
+    Ctrl-C raises `Interrupted` once the sides are known to differ.
+    """
     with Runner(job.jobs) as runner:
         context, reader = Context(job, runner, listener), Reader(runner)
-        baseline = measure(context, _start_early(context, reader))
+        baseline = _first_round(context, reader)
         result, catalogue = first_result(baseline), None
         if result.verdict == "different":
             instrument = Instrumenter(baseline, reader)
@@ -46,6 +53,21 @@ def isolate(job: Job, listener: Listener | None = None, reported_as: str | None 
 
             result = replace(result, dossier=gather(result, baseline, catalogue, context.history, reported_as))
         return finished(result, context)
+
+
+def _first_round(context: Context, reader: Reader) -> Baseline:
+    """Also tells the context how long a round is."""
+    start_more, built_after = _start_early(context, reader), []
+
+    def when_built(side: BuiltSide) -> None:
+        built_after.append(context.elapsed)
+        if start_more:
+            start_more(side)
+
+    baseline = measure(context, when_built)
+    building = sum(built_after) if context.runner.jobs > 1 else max(built_after)  # with one job they took turns
+    context.round_seconds = building + baseline.good_run.run.seconds + baseline.bad_run.run.seconds
+    return baseline
 
 
 def _start_early(context: Context, reader: Reader) -> Callable[[BuiltSide], object] | None:
@@ -68,16 +90,32 @@ class _Isolation:
         self._context, self._job = baseline.context, baseline.context.job
         self._strengths = [Strength(self._job.promote)] if self._job.promote else list(Strength)
         self._localiser: Localiser | None = None
+        self._advice = FlagAdvice(baseline)
+        self._known: Result | None = None
+        """The answer, once there is one that is only being added to."""
 
     def run(self) -> Result:
-        result = self._verdict()
+        try:
+            return self._finish(self._verdict())
+        except KeyboardInterrupt:
+            raise Interrupted(finished(self._so_far(), self._context)) from None
+        finally:
+            self._advice.close()
+
+    def _so_far(self) -> Result:
+        result = self._known
+        if not result:
+            result = with_region(self._draft, self._instrument.catalogue, narrowest(self._context.history))
+            result = replace(result, reason="The search was interrupted. Run again to go on from here.")
+        return replace(result, flags=result.flags or self._advice.so_far(), interrupted=True)
+
+    def _finish(self, result: Result) -> Result:
+        self._known = result
         quick = _CHEAP_RUN if result.confirmed else None
         if result.verdict != "not-floating-point" and (change := instability(self._baseline, quick)):
             result = replace(self._draft, verdict="unstable", reason=change, tolerance=None)
-        if result.verdict == "unresolved" and self._job.explain and not result.ranking and self._job.budget is None:
-            from ciel.explain.explainer import flags_alone
-
-            result = replace(result, flags=flags_alone(self._baseline))
+        if result.verdict == "unresolved":
+            result = replace(result, flags=self._advice.result())
         unbuildable = [
             n for trials in (self._localiser.trials.values() if self._localiser else ()) for n in trials.unbuildable
         ]
@@ -99,7 +137,9 @@ class _Isolation:
             return self._conclude(answer)
         if evidence := find_bug(self._baseline, settled=False, reader=self._instrument.reader):
             return self._not_floating_point(evidence)
-        if self._localiser and (answer := self._useful(self._localiser.search(self._strengths[0], thorough=True))):
+        if self._localiser and (
+            answer := self._useful(self._localiser.search(self._strengths[0], thorough=True, most=MOST_CULPRITS))
+        ):
             return self._conclude(answer)
         return self._by_objects()
 
@@ -119,10 +159,19 @@ class _Isolation:
         if not sites:
             return None
         self._localiser = localiser = Localiser(self._baseline, self._instrument, sites)
-        return next((answer for strength in strengths if (answer := self._useful(localiser.search(strength)))), None)
+        return next(
+            (
+                answer
+                for strength in strengths
+                if (answer := self._useful(localiser.search(strength, most=MOST_CULPRITS)))
+            ),
+            None,
+        )
 
     @staticmethod
     def _useful(answer: Answer) -> Answer | None:
+        if answer.found.ending is Ending.WIDESPREAD:
+            answer = replace(answer, confirmed=answer.trials.confirm(answer.found.sites))
         return answer if answer.confirmed or answer.found.ending is Ending.OUT_OF_BUDGET else None
 
     def _conclude(self, answer: Answer) -> Result:
@@ -142,12 +191,13 @@ class _Isolation:
                     f"the value at {culprit.file}:{culprit.line} does not seem to reach the output that differs; "
                     "promoting it may help only by changing how the code around it is optimised"
                 )
-            result = replace(result, verdict="isolated", culprits=places.culprits(catalogue, sites))
+            culprits = by_effect(places.culprits(catalogue, sites), self._baseline, catalogue, answer.trials, sites)
+            self._known = result = replace(result, verdict="isolated", culprits=culprits, up_to="bits")
+            self._advice.close()
             return self._explained(result, answer) if self._job.explain or self._job.patch else result
         if not answer.confirmed:
             return replace(result, verdict="unresolved", reason="The budget ran out before any region was confirmed.")
-        region = tuple(places.part(catalogue, group) for group in places.by_function(catalogue, sites))
-        result = replace(result, verdict="unresolved", region=region)
+        result = with_region(result, catalogue, sites)
         if answer.found.ending is Ending.OUT_OF_BUDGET:
             advice = "Give a larger one." if self._job.test else "Run again to go on from here."
             return replace(result, reason=f"The budget ran out. {advice}")

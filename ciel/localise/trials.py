@@ -34,6 +34,7 @@ class Trials:
         self._on_gpu = baseline.good.build.compiler.uses_gpu or baseline.bad.build.compiler.uses_gpu
         self._fresh: Memo[Observation] = Memo()
         self._pairs: dict[Trial, tuple[Observation, Observation]] = {}
+        self._fewest = 0
         self.packed_on_host = False
         self.careful = False
         """When set, every trial is a plain build of both sides, made now."""
@@ -42,6 +43,7 @@ class Trials:
         """The same trials under another comparison. Builds and runs are shared."""
         other = copy.copy(self)
         other._baseline, other.steady, other.careful, other._pairs = baseline, steady, False, {}
+        other._fewest = 0
         return other
 
     @property
@@ -66,13 +68,27 @@ class Trials:
         self._context.count(trials=len(trials))
         answers = self._context.runner.map(self.confirm, trials) if self.careful else self._answers(trials, self.packs)
         self._context.history.update(zip(((self.strength, trial) for trial in trials), answers, strict=True))
+        settled = [trial for trial, agreed in zip(trials, answers, strict=True) if agreed]
+        self._announce(min(settled, key=len, default=frozenset()))
         return answers
+
+    def _announce(self, settled: Trial) -> None:
+        if not settled or 0 < self._fewest <= len(settled):
+            return
+        self._fewest, sites = len(settled), [self._instrument.catalogue.sites[number] for number in settled]
+        functions, files = {site.function for site in sites}, {site.file for site in sites}
+        where = min(files) if len(files) == 1 else f"{len(files)} files"
+        if len(functions) == 1 and min(functions):
+            where = f"{min(functions)} ({where})"
+        self._context.announce(f"searching: down to {len(settled)} of the operations in {where}")
 
     def plainly(self, trials: Sequence[Trial]) -> list[bool]:
         return self._answers(trials, packs=False)
 
     def runs_of(self, trial: Trial) -> tuple[Observation, Observation]:
         """The good and the bad run by which a trial was judged. One that has not been asked is built now."""
+        if not trial:
+            return self._baseline.good_run, self._baseline.bad_run
         if trial not in self._pairs:
             self._answers([trial], packs=False)
         return self._pairs[trial]

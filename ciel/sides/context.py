@@ -1,11 +1,13 @@
 """What every stage of one job shares."""
 
+import math
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from ciel.errors import CielError
 from ciel.program.direct import direct_workspace
 from ciel.program.job import Job
 from ciel.program.workspace import Workspace
@@ -13,16 +15,22 @@ from ciel.result import Stats
 from ciel.search import OutOfBudgetError, Trial
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.memo import Memo
-from ciel.toolchain.process import Runner
+from ciel.toolchain.process import Runner, StoppedError
 
 if TYPE_CHECKING:
     from ciel.promote.promotion import Strength
 
+T = TypeVar("T")
 Listener = Callable[[str, Stats], None]
 """Told what Ciel is doing, and how much it has done, whenever either changes. Called from any thread."""
+DEFAULT_ROUNDS = 30.0
+_LEAST_SECONDS = 120.0
+"""What the default bound allows at least. A tiny program's round is shorter than Ciel's own work for a trial."""
 
 
 class Context:
+    """A *round* is the time to build and run every side once, plainly. Until it is known, only `--budget` binds."""
+
     def __init__(self, job: Job, runner: Runner, listener: Listener | None = None) -> None:
         self.job, self.runner, self.cache = job, runner, Cache()
         self.warnings: dict[str, None] = {}
@@ -32,6 +40,8 @@ class Context:
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter()
         self._started = time.monotonic()
+        self._is_bounded = True
+        self.round_seconds: float | None = None
         self._workspace: Memo[Workspace] = Memo()
         self.shared: Memo[Any] = Memo()
         """What several stages need and should make once, by keys of their own choosing."""
@@ -43,7 +53,25 @@ class Context:
     @property
     def stats(self) -> Stats:
         with self._lock:
-            return Stats(**self._counts, seconds=round(time.monotonic() - self._started, 3))
+            seconds = self.elapsed
+            rounds = round(seconds / self.round_seconds, 1) if self.round_seconds else 0.0
+            return Stats(**self._counts, seconds=round(seconds, 3), rounds=rounds)
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def allowed_seconds(self) -> float:
+        """How long after the start a trial may still begin."""
+        job, limits = self.job, [math.inf]
+        if job.budget is not None:
+            limits.append(job.budget)
+        if self.round_seconds and job.rounds is not None:
+            limits.append(job.rounds * self.round_seconds)
+        elif self.round_seconds and job.budget is None:
+            limits.append(max(_LEAST_SECONDS, DEFAULT_ROUNDS * self.round_seconds))
+        return min(limits)
 
     def count(self, **amounts: int) -> None:
         with self._lock:
@@ -58,6 +86,22 @@ class Context:
     def warn(self, message: str) -> None:
         self.warnings[message] = None
 
+    def attempt(self, what: str, work: Callable[[], T]) -> T | None:
+        """For what only adds to an answer, which stands whatever goes wrong here. A failure becomes a warning."""
+        try:
+            return work()
+        except StoppedError:
+            raise
+        except OutOfBudgetError:
+            self.warn(f"the budget ran out before Ciel could {what}")
+        except Exception as error:
+            self.warn(f"could not {what}: {error if isinstance(error, CielError) else repr(error)}")
+        return None
+
+    def lift_budget(self) -> None:
+        """The search is over. What follows it has a fixed cost, and is not cut short."""
+        self._is_bounded = False
+
     def check_budget(self) -> None:
-        if self.job.budget is not None and time.monotonic() - self._started > self.job.budget:
+        if self._is_bounded and self.elapsed > self.allowed_seconds:
             raise OutOfBudgetError
