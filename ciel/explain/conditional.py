@@ -3,13 +3,14 @@
 import itertools
 from collections.abc import Sequence
 
-from ciel.explain.licences import Cause
-from ciel.explain.reasoning import Finding
+from ciel.explain.evidence import Basis, Finding
+from ciel.explain.partings import Which
 from ciel.instrument.builder import Instrumenter
 from ciel.sides.built import BuiltSide
 from ciel.source import lexer
 from ciel.source.model import Site, SiteKey
 from ciel.source.text import EXPANSION_LIMIT, SourceFile, readable
+from ciel.toolchain.arithmetic import Cause
 
 _LOOKED_AT = 20
 
@@ -25,8 +26,8 @@ def one_sided(instrument: Instrumenter, sides: Sequence[BuiltSide], site: Site) 
         fused = next((item for item in near if item.operation == "fma"), None)
         if fused and site.operation in ("add", "sub", "mul", "fma"):
             text += f", and the {side.name} side's calls fma on line {file.line(fused.span[0])}."
-            return Finding(Cause.CONTRACTION, "source", text, side.name)
-    return Finding(Cause.UNKNOWN, None, f"{text}.")
+            return Finding(Cause.CONTRACTION, Basis.SOURCE, Which(side.name), text)
+    return Finding(Cause.UNKNOWN, None, None, f"{text}.")
 
 
 def different_code(instrument: Instrumenter, sides: Sequence[BuiltSide]) -> str | None:

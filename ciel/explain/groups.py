@@ -26,8 +26,8 @@ CASTS = {
 """A conversion, which may be implicit, is written out so that its result can be captured."""
 _MOST_STEPS = 8
 _LITERAL = re.compile(r"(?:\+|(-?)) ?((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,4})?)(f|l|)", re.I)
-_SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}
-_SYMBOLS["ne"] = "!="
+_SYMBOLS = {name: sign for sign, name in library.SYMBOLS.items()}
+_SYMBOLS |= {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,10 @@ def walk(node: Node) -> Iterator[Node]:
         yield from walk(operand)
 
 
+def steps(node: Node) -> list[Step]:
+    return [item for item in walk(node) if isinstance(item, Step)]
+
+
 def source_text(file: SourceFile, span: Span) -> str:
     return lexer.one_line(file.expanded[file.index(span[0]) : file.index(span[1])])
 
@@ -76,13 +80,21 @@ def _literal(text: str) -> Value | None:
     found = _LITERAL.fullmatch(text)
     if not found or re.fullmatch(r"0\d+", found[2]):
         return None
-    kind = "i" if found[2].isdigit() else found[3].lower() or "d"
-    size = rounded(Fraction(found[2]), "l" if kind == "i" else kind)
-    return Value(kind, -size if found[1] and (size or kind != "i") else size, constant=True)
+    kind = Format.INTEGER if found[2].isdigit() else Format(found[3].lower() or "d")
+    size = rounded(Fraction(found[2]), Format.LONG_DOUBLE if kind is Format.INTEGER else kind)
+    return Value(kind, -size if found[1] and (size or kind is not Format.INTEGER) else size, constant=True)
 
 
 def is_arithmetic(site: Site) -> bool:
     return site.form in (Form.BINARY, Form.COMPOUND, Form.NEGATION)
+
+
+def is_test(site: Site) -> bool:
+    return site.form is Form.COMPARISON or site.operation in library.TESTS or site.operation == "fpclassify"
+
+
+def is_function(site: Site) -> bool:
+    return site.form is Form.CALL and not is_test(site) and site.operation not in library.ARITHMETIC
 
 
 class Grouper:
@@ -112,9 +124,8 @@ class Grouper:
                 if inner and inner not in members and len(members) < _MOST_STEPS and self._joins(site, inner):
                     members.append(inner)
         root = self._step(top, members, None)
-        nodes = list(walk(root))
-        leaves = tuple(dict.fromkeys(node for node in nodes if isinstance(node, Leaf) and not node.literal))
-        holds_culprit = any(isinstance(node, Step) and node.site == culprit for node in nodes)
+        leaves = tuple(dict.fromkeys(node for node in walk(root) if isinstance(node, Leaf) and not node.literal))
+        holds_culprit = any(step.site == culprit for step in steps(root))
         return Group(culprit, root, leaves) if holds_culprit and len(leaves) <= MOST_LEAVES else None
 
     @staticmethod

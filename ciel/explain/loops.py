@@ -6,27 +6,28 @@ from pathlib import Path
 from ciel import result
 from ciel.errors import BuildError
 from ciel.explain import numbers
-from ciel.explain.causes import Case
+from ciel.explain.evidence import Case
 from ciel.explain.numbers import TYPES, Value
-from ciel.explain.partings import Parting, nearer
-from ciel.explain.watching import capture_value
+from ciel.explain.partings import Parting, Which, nearer
+from ciel.explain.watching import watch_value
 from ciel.instrument.builder import Instrumenter
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
-from ciel.source.model import ParsedUnit
+from ciel.source.model import Format, ParsedUnit
 
 _SOURCE = Path(__file__).with_name("native") / "vector_call.c"
-_INSTRUCTION_SETS = {"b": (16, "-msse2"), "c": (32, "-mavx"), "d": (32, "-mavx2"), "e": (64, "-mavx512f")}
+_INSTRUCTION_SETS = {"b": (16, "-msse2"), "c": (32, "-mavx"), Format.DOUBLE: (32, "-mavx2"), "e": (64, "-mavx512f")}
 _MOST_CALLS = 1000
 
 
 def vector_parting(case: Case, side: BuiltSide) -> Parting | None:
     """Gives the operands that the other side saw to the vector function that `side` calls."""
-    view, records = (case.bad, case.good_records) if side.name == "bad" else (case.good, case.bad_records)
+    view, other = next(pair for pair in case.pairs if pair[0].name == side.name)
+    records = other.records[:_MOST_CALLS]
     symbol = view.shows(rf"\b_ZGV[bcde]N\d+v{{1,2}}_{case.site.operation}f?\b")
-    if not symbol or not records or not re.search(f"[0-9]v{{{len(records[0].leaves)}}}_", symbol):
+    if not case.group or not symbol or not records or not re.search(f"[0-9]v{{{len(records[0].leaves)}}}_", symbol):
         return None
-    records, kind = records[:_MOST_CALLS], "f" if symbol.endswith(f"{case.site.operation}f") else "d"
+    kind = Format.FLOAT if symbol.endswith(f"{case.site.operation}f") else Format.DOUBLE
     size, flag = _INSTRUCTION_SETS[symbol[4]]
     macros = {"FUNCTION": symbol, "REAL": TYPES[kind], "BYTES": size, "OPERANDS": len(records[0].leaves)}
     compiler, runner = side.build.compiler, side.context.runner
@@ -40,8 +41,8 @@ def vector_parting(case: Case, side: BuiltSide) -> Parting | None:
     for record, word in zip(records, run.stdout.decode().split() if run.ok else (), strict=False):
         value = Value(kind, float.fromhex(word))
         if record.result.kind == kind and not numbers.same(value.real, record.result.real):
-            good, bad = (record.result, value) if side.name == "bad" else (value, record.result)
-            return Parting(record.leaves, good, bad, side.name)
+            good, bad = (record.result, value) if view.name is Which.BAD else (value, record.result)
+            return Parting(case.group, record.leaves, good, bad, view.name)
     return None
 
 
@@ -61,8 +62,8 @@ def reduction_parting(
         return None
     wide = frozenset({instrument.catalogue.numbers[site.key]})
     runs = (baseline.good, frozenset[int]()), (baseline.bad, frozenset[int]()), (baseline.good, wide)
-    seen = baseline.context.runner.map(lambda run: capture_value(baseline, instrument, site, min(later), *run), runs)
-    if len({len(values) for values in seen}) > 1 or not all(numbers.is_finite(v.real) for row in seen for v in row):
+    seen = baseline.context.runner.map(lambda run: watch_value(baseline, instrument, site, min(later), *run), runs)
+    if len({len(values) for values in seen}) > 1 or not all(v.is_finite for row in seen for v in row):
         return None
     # Threads may reach the read in any order, and the three values of one reduction lie close together.
     for good, bad, precise in zip(*(sorted(values, key=lambda value: value.real) for values in seen), strict=True):
@@ -75,6 +76,6 @@ def reduction_parting(
                 bad=bad.text,
                 ulps=numbers.ulps(good.real, bad.real, bad.kind),
                 precise=precise.text,
-                nearer=nearer([precise.real], good, bad),
+                nearer=nearer(precise, good, bad),
             )
     return None

@@ -1,42 +1,76 @@
 """Finds the evaluations at which the sides part, and describes one for a report."""
 
+import contextlib
+import enum
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from ciel import result
 from ciel.explain import numbers
-from ciel.explain.groups import Group, Leaf, Node, names, shown, symbol
-from ciel.explain.numbers import TYPES, Real, Value
-from ciel.explain.replay import Replay, UnreplayableError, textbook
+from ciel.explain.groups import Group, Leaf, Node, is_test, names, shown, symbol, walk
+from ciel.explain.numbers import TYPES, Real, Value, Wider
+from ciel.explain.replay import Replay, UnreplayableError, Way, textbook
 from ciel.explain.watching import Record
 from ciel.source import library
-from ciel.source.model import Form, Format
+from ciel.source.model import Form, Format, Site
 
 _OF_EACH_SORT = 3
 _UNPAIRED = 400
 """How many evaluations that the good side did not make are replayed."""
 
 
+class Which(enum.StrEnum):
+    GOOD = "good"
+    BAD = "bad"
+    BOTH = "both"
+
+
 @dataclass(frozen=True)
 class Parting:
     """Equal operands that gave two results."""
 
+    group: Group
     leaves: tuple[Value, ...]
     good: Value
     bad: Value
-    replayed: str | None = None
+    replayed: Which | None = None
+    """The side whose value was computed, and not captured."""
+
+    def of(self, side: Which) -> Value:
+        return self.good if side is Which.GOOD else self.bad
+
+    def replay(self, ways: Iterable[Way] = (), pinned: Site | None = None) -> Replay:
+        return Replay(self.group, self.leaves, ways, pinned)
+
+    def gives(self, value: Value, ways: Iterable[Way] = (), pinned: Site | None = None) -> bool:
+        """Whether computing the operands in these ways can give `value`."""
+        wanted = numbers.magnitude(value.real) if is_test(self.group.root.site) else value.real
+        return any(numbers.same(x, wanted) for x in self.replay(ways, pinned).results(value.kind))
+
+    @property
+    def operands(self) -> list[Value]:
+        """Literals too."""
+        return [self.replay().value(node) for node in walk(self.group.root) if isinstance(node, Leaf)]
+
+    @property
+    def met(self) -> list[Value]:
+        """The operands, and the intermediates as written."""
+        replay = self.replay()
+        with contextlib.suppress(UnreplayableError):
+            replay.results(self.bad.kind)
+        return [*self.leaves, *(Value(kind, x) for x, kind in replay.met)]
 
     @property
     def both_nan(self) -> bool:
-        return not self.bad.is_complex and numbers.is_nan(self.good.real) and numbers.is_nan(self.bad.real)
+        return not self.bad.is_complex and self.good.is_nan and self.bad.is_nan
 
     @property
     def ulps(self) -> int | None:
         """For complex values, of the part that differs more."""
         pairs = (self.good.real, self.bad.real), (self.good.imaginary, self.bad.imaginary)
-        real, imaginary = (numbers.ulps(*pair, self.bad.kind[-1]) for pair in pairs)
+        real, imaginary = (numbers.ulps(*pair, numbers.part(self.bad.kind)) for pair in pairs)
         return None if real is None or imaginary is None else max(real, imaginary)
 
     @property
@@ -47,19 +81,8 @@ class Parting:
         )
 
 
-def is_exceptional(value: Value) -> bool:
-    return not numbers.is_finite(value.real) or numbers.is_subnormal(value.real, value.kind[-1])
-
-
-def as_written(group: Group, leaves: Sequence[Value], kind: str) -> Value | None:
-    try:
-        return Value(kind, Replay(group, leaves).results(kind)[0])
-    except UnreplayableError:
-        return None
-
-
 def _key(leaves: Sequence[Value]) -> tuple[int, ...]:
-    return tuple(-1 if numbers.is_nan(value.real) else value.bits for value in leaves)
+    return tuple(-1 if value.is_nan else value.bits for value in leaves)
 
 
 def _differ(group: Group, good: Value, bad: Value) -> bool:
@@ -74,30 +97,33 @@ def partings(group: Group, good: Sequence[Record], bad: Sequence[Record], good_i
     for record in good:
         seen.setdefault(_key(record.leaves), []).append(record.result)
     found: dict[tuple[bool, ...], list[Parting]] = {}
-    replays = dict.fromkeys((False, True), _UNPAIRED * good_is_strict)
+    replays = dict.fromkeys((False, True), _UNPAIRED if good_is_strict else 0)
     order = []
     for record in bad:
-        odd = any(map(is_exceptional, (*record.leaves, record.result))) or record.result.real == 0
+        odd = record.is_exceptional or record.result.real == 0
         parting = None
         if results := seen.get(_key(record.leaves)):
             if other := next((value for value in results if _differ(group, value, record.result)), None):
-                parting = Parting(record.leaves, other, record.result)
+                parting = Parting(group, record.leaves, other, record.result)
         elif replays[odd]:
             replays[odd] -= 1
-            strict = as_written(group, record.leaves, record.result.kind)
-            if strict and not numbers.same(strict.real, record.result.real) and strict.real * record.result.real != -1:
-                parting = Parting(record.leaves, strict, record.result, "good")
+            with contextlib.suppress(UnreplayableError):
+                strict = Replay(group, record.leaves).results(record.result.kind)[0]
+                if not numbers.same(strict, record.result.real) and strict * record.result.real != -1:
+                    parting = Parting(
+                        group, record.leaves, Value(record.result.kind, strict), record.result, Which.GOOD
+                    )
         if parting and len(sort := found.setdefault((odd, parting.both_nan), [])) < _OF_EACH_SORT:
             sort.append(parting)
             order.append(parting)
     return sorted(order, key=lambda parting: bool(parting.replayed))
 
 
-def described(group: Group, parting: Parting) -> result.Parting:
-    replay, called = Replay(group, parting.leaves), names(group, parting.leaves)
+def described(parting: Parting) -> result.Parting:
+    group, replay, called = parting.group, parting.replay(), names(parting.group, parting.leaves)
     distinct = {called[leaf]: (leaf, value) for leaf, value in zip(group.leaves, parting.leaves, strict=True)}
-    precise = _precise(group, parting)
-    width = {"f": 8, "d": 16}.get(parting.bad.kind, 20)
+    precise = _precise(parting)
+    width = {Format.FLOAT: 8, Format.DOUBLE: 16}.get(parting.bad.kind, 20)
     return result.Parting(
         formula=_formula(group.root, replay, called, outermost=True),
         operands=tuple(
@@ -109,37 +135,27 @@ def described(group: Group, parting: Parting) -> result.Parting:
         type=TYPES[parting.bad.kind],
         good=parting.good.text,
         bad=parting.bad.text,
-        replayed=parting.replayed,
+        replayed=parting.replayed.value if parting.replayed else None,
         ulps=parting.ulps,
-        precise=",".join(map(numbers.spelled, precise))
-        if precise and parting.bad.kind != "i"
-        else Value("i", precise[0]).text
-        if precise
-        else None,
+        precise=precise.text if precise else None,
         nearer=nearer(precise, parting.good, parting.bad) if precise else None,
         bits=(f"0x{parting.good.bits:0{width}x}", f"0x{parting.bad.bits:0{width}x}") if parting.both_nan else None,
     )
 
 
-def _precise(group: Group, parting: Parting) -> tuple[Real, ...] | None:
-    site, replay = group.root.site, Replay(group, parting.leaves, precise=True)
-    if parting.bad.is_complex:
-        operands = [replay.value(node) for node in group.root.operands if isinstance(node, Leaf)]
-        is_modelled = len(operands) == 2 and site.operation in ("mul", "div")
-        return (
-            tuple(numbers.rounded(x, "q") for x in textbook(site.operation, operands[0], operands[1], "x")[0])
-            if is_modelled
-            else None
-        )
-    try:
-        return (replay.results(parting.bad.kind)[0],)
-    except UnreplayableError:
-        return None
+def _precise(parting: Parting) -> Value | None:
+    name, kind, operands = parting.group.root.site.operation, parting.bad.kind, parting.operands
+    with contextlib.suppress(UnreplayableError):
+        return Value(kind, Replay(parting.group, parting.leaves, precise=True).results(kind)[0])
+    if parting.bad.is_complex and len(operands) == 2 and name in ("mul", "div"):
+        real, imaginary = textbook(name, operands[0], operands[1], Wider.EXACT)[0]
+        return Value(kind, numbers.rounded(real, Wider.QUAD), numbers.rounded(imaginary, Wider.QUAD))
+    return None
 
 
-def nearer(precise: Sequence[Real], good: Value, bad: Value) -> str:
+def nearer(precise: Value, good: Value, bad: Value) -> str:
     def errors(value: Value) -> Iterator[Real]:
-        for part, true in zip((value.real, value.imaginary), precise, strict=False):
+        for part, true in (value.real, precise.real), (value.imaginary, precise.imaginary):
             if numbers.is_finite(part) and numbers.is_finite(true):
                 yield abs(Fraction(part) - Fraction(true))
             else:
@@ -161,13 +177,9 @@ def _formula(node: Node, replay: Replay, called: dict[Leaf, str], outermost: boo
     elif sign := symbol(site):
         text = f" {sign} ".join(parts)
     else:
-        name = "cabs" if kind[0] == "c" and site.operation == "fabs" else site.operation
+        name = "cabs" if kind in numbers.COMPLEX and site.operation == "fabs" else site.operation
         is_macro = name in library.TESTS or name == "fpclassify"
-        return f"{name}{'' if is_macro or kind[-1] in 'di' else kind[-1]}({', '.join(parts)})"
+        return f"{name}{'' if is_macro else numbers.SUFFIXES.get(numbers.part(kind), '')}({', '.join(parts)})"
     if outermost:
         return text
-    return (
-        f"({TYPES[node.stored.value]})({text})"
-        if node.stored and node.stored.value in TYPES.keys() - {kind}
-        else f"({text})"
-    )
+    return f"({TYPES[node.stored]})({text})" if node.stored in TYPES and node.stored is not kind else f"({text})"

@@ -1,4 +1,4 @@
-"""Computes a group from captured operands: as written, and in every way that a set of licences allows."""
+"""Computes a group from captured operands: as written, and in every way that a side's flags allow."""
 
 import enum
 import itertools
@@ -10,13 +10,13 @@ from fractions import Fraction
 
 from ciel.explain import numbers
 from ciel.explain.groups import Group, Leaf, Node, Step
-from ciel.explain.numbers import Real, Value
-from ciel.source.model import Form, Format, Site
+from ciel.explain.numbers import Real, Value, Wider
+from ciel.source.model import REAL_FORMATS, Format, Site
 
 _MOST_TERMS = 7
 _MOST_VALUES = 16
 _COMPARISONS = {name: getattr(operator, name) for name in ("lt", "le", "gt", "ge", "eq", "ne")}
-_REAL = ("f", "d", "l")
+_WIDEST_FIRST = (Format.COMPLEX_DOUBLE, Format.COMPLEX_FLOAT, *reversed(REAL_FORMATS))
 
 
 class Way(enum.Enum):
@@ -81,14 +81,14 @@ class Replay:
     ) -> None:
         self._group, self._ways, self._pinned, self._precise = group, frozenset(ways), pinned, precise
         self._values = dict(zip(group.leaves, leaves, strict=True))
-        self.met: list[tuple[Real, str]] = []
+        self.met: list[tuple[Real, Format]] = []
         """Every operand and intermediate, with its format."""
 
-    def results(self, kind: str) -> list[Real]:
+    def results(self, kind: Format) -> list[Real]:
         """The values that the group can give when it is stored as `kind`."""
         values = self._node(self._group.root).all
-        if kind in _REAL:
-            values = [numbers.rounded(x, "q" if self._precise else kind) for x in values]
+        if kind in REAL_FORMATS:
+            values = [numbers.rounded(x, Wider.QUAD if self._precise else kind) for x in values]
             self.met += [(x, kind) for x in values]
             flushes = Way.FLUSH in self._ways and kind != self.kind(self._group.root)
             return [numbers.flushed(x, kind) if flushes else x for x in values]
@@ -100,30 +100,29 @@ class Replay:
     def value_of(self, node: Node) -> Value:
         return Value(self.kind(node), self._node(node).all[0])
 
-    def kind(self, node: Node) -> str:
+    def kind(self, node: Node) -> Format:
         """The format of a node's value, before any variable stores it."""
         if isinstance(node, Leaf):
             return self.value(node).kind
         site = node.site
         if site.conversion:
-            target: str = site.conversion.target.value
-            return target if target in _REAL else "i"
-        if site.format.value in _REAL:
-            return str(site.format.value)
+            return site.conversion.target if site.conversion.target in REAL_FORMATS else Format.INTEGER
+        if site.format in REAL_FORMATS:
+            return site.format
         kinds = {self._stored_kind(operand) for operand in node.operands}
-        return next((kind for kind in ("cd", "cf", "l", "d", "f") if kind in kinds), "i")
+        return next((kind for kind in _WIDEST_FIRST if kind in kinds), Format.INTEGER)
 
-    def _stored_kind(self, node: Node) -> str:
+    def _stored_kind(self, node: Node) -> Format:
         stored = node.stored if isinstance(node, Step) else None
-        return str(stored.value) if stored and stored is not Format.GENERIC else self.kind(node)
+        return stored if stored and stored is not Format.GENERIC else self.kind(node)
 
-    def _operand(self, node: Node, kind: str, flush: bool) -> _Results:
+    def _operand(self, node: Node, kind: Format, flush: bool) -> _Results:
         """A node's value as an operand of an operation in `kind`."""
         results, own = self._node(node), self.kind(node)
         if self._precise:
             return results
         for target in (self._stored_kind(node), kind):
-            if target != own and target in _REAL:
+            if target != own and target in REAL_FORMATS:
                 values = [numbers.flushed(x, own) if flush else x for x in results.all]
                 kept = values if Way.WIDEN in self._ways else []
                 results, own = _of([*(numbers.rounded(x, target) for x in values), *kept]), target
@@ -132,22 +131,22 @@ class Replay:
 
     def _node(self, node: Node) -> _Results:
         kind = self.kind(node)
-        if kind[0] == "c":
+        if kind in numbers.COMPLEX:
             raise UnreplayableError
         results = _of([self.value(node).real]) if isinstance(node, Leaf) else self._step(node, kind)
         self.met += [(x, kind) for x in results.all]
         return results
 
-    def _step(self, step: Step, kind: str) -> _Results:
+    def _step(self, step: Step, kind: Format) -> _Results:
         site, name = step.site, step.site.operation
         ways = frozenset() if site == self._pinned else self._ways
         flush = Way.FLUSH in ways
-        if site.form is Form.CONVERSION:
+        if site.conversion:
             values = self._operand(step.operands[0], self._stored_kind(step.operands[0]), flush).all
-            if name.endswith("bool"):
+            if site.conversion.target is Format.BOOL:
                 return _of(float(x != 0) for x in values)
-            return _of(_truncated(x) if kind == "i" else self._finish(x, kind, ways) for x in values)
-        if kind not in _REAL:
+            return _of(_truncated(x) if kind is Format.INTEGER else self._finish(x, kind, ways) for x in values)
+        if kind not in REAL_FORMATS:
             raise UnreplayableError
         if name == "neg":
             return self._operand(step.operands[0], kind, False).negated()
@@ -158,20 +157,20 @@ class Replay:
         operands = itertools.product(*(self._operand(operand, kind, flush).all for operand in step.operands))
         return _of(self._function(name, list(values), kind, ways) for values in operands)
 
-    def _function(self, name: str, values: list[Real], kind: str, ways: frozenset[Way]) -> Real:
+    def _function(self, name: str, values: list[Real], kind: Format, ways: frozenset[Way]) -> Real:
         x = values[0]
         if name in _COMPARISONS:
             return float(_COMPARISONS[name](*values))
         tests = {"isnan": numbers.is_nan(x), "isfinite": numbers.is_finite(x), "isinf": abs(x) == math.inf}
         if name in tests:
             return float(tests[name])
-        result = numbers.library_call(name, values, "l" if self._precise else kind)
+        result = numbers.library_call(name, values, Format.LONG_DOUBLE if self._precise else kind)
         if result is None or name in ("signbit", "lround", "lrint"):
             raise UnreplayableError
         return self._finish(result, kind, ways)
 
     def _terms(
-        self, step: Step, kind: str, ways: frozenset[Way], names: tuple[str, str]
+        self, step: Step, kind: Format, ways: frozenset[Way], names: tuple[str, str]
     ) -> list[tuple[_Results, bool]]:
         """The terms of a sum or the factors of a product, each with whether it is subtracted or divided by."""
         found = [(step.operands[0], False), (step.operands[1], step.site.operation == names[1])]
@@ -192,20 +191,20 @@ class Replay:
                 index += 1
         return [(self._operand(node, kind, Way.FLUSH in ways), inverse) for node, inverse in found]
 
-    def _finish(self, x: Real, kind: str, ways: frozenset[Way]) -> Real:
+    def _finish(self, x: Real, kind: Format, ways: frozenset[Way]) -> Real:
         x = x if self._precise else numbers.rounded(x, kind)
         return numbers.flushed(x, kind) if Way.FLUSH in ways else x
 
-    def _combine(self, into: _Results, name: str, a: _Results, b: _Results, kind: str, ways: frozenset[Way]) -> None:
+    def _combine(self, into: _Results, name: str, a: _Results, b: _Results, kind: Format, ways: frozenset[Way]) -> None:
         for x, y in itertools.product(a.all, b.all):
-            into.add(self._finish(numbers.compute(name, x, y, "x" if self._precise else kind), kind, ways))
+            into.add(self._finish(numbers.compute(name, x, y, Wider.EXACT if self._precise else kind), kind, ways))
             if Way.WIDEN in ways:
-                into.add(wide := numbers.compute(name, x, y, "l"))
+                into.add(wide := numbers.compute(name, x, y, Format.LONG_DOUBLE))
                 into.add(numbers.rounded(wide, kind))
             if name == "mul" and Way.FUSE in ways and len(into.products) < _MOST_VALUES:
                 into.products.append((x, y))
 
-    def _sum(self, terms: list[tuple[_Results, bool]], kind: str, ways: frozenset[Way]) -> _Results:
+    def _sum(self, terms: list[tuple[_Results, bool]], kind: Format, ways: frozenset[Way]) -> _Results:
         sums = {1 << n: term.negated() if inverse else term for n, (term, inverse) in enumerate(terms)}
         for whole in range(3, 1 << len(terms)):
             if whole not in sums:
@@ -213,21 +212,24 @@ class Replay:
                 for left, right in _splits(whole):
                     if left < right:
                         self._combine(results, "add", sums[left], sums[right], kind, ways)
-                    for (a, b), c in itertools.product(sums[left].products * (Way.FUSE in ways), sums[right].all):
+                    for (a, b), c in itertools.product(
+                        sums[left].products if Way.FUSE in ways else (), sums[right].all
+                    ):
                         results.add(self._finish(numbers.fused(a, b, c, kind), kind, ways))
         return sums[(1 << len(terms)) - 1]
 
-    def _product(self, factors: list[tuple[_Results, bool]], kind: str, ways: frozenset[Way]) -> _Results:
+    def _product(self, factors: list[tuple[_Results, bool]], kind: Format, ways: frozenset[Way]) -> _Results:
         """`above` holds the values of a set's product, and `below` those of its inverse, by which one divides."""
         above: dict[int, _Results] = {}
         below: dict[int, _Results] = {}
+        directions = [(above, below), (below, above)] if Way.MERGE in ways else [(above, below)]
         for whole in range(1, 1 << len(factors)):
             above[whole], below[whole] = _Results(), _Results()
             if whole.bit_count() == 1:
                 factor, inverse = factors[whole.bit_length() - 1]
                 (below if inverse else above)[whole] = factor
             for left, right in _splits(whole):
-                for one, other in ((above, below), (below, above))[: 1 + (Way.MERGE in ways)]:
+                for one, other in directions:
                     if left < right:
                         self._combine(one[whole], "mul", one[left], one[right], kind, ways)
                     self._combine(one[whole], "div", one[left], other[right], kind, ways)
@@ -237,10 +239,10 @@ class Replay:
 
 
 def _truncated(x: Real) -> Real:
-    return numbers.rounded(Fraction(int(x)), "l") if numbers.is_finite(x) else math.nan
+    return numbers.rounded(Fraction(int(x)), Format.LONG_DOUBLE) if numbers.is_finite(x) else math.nan
 
 
-def textbook(operation: str, a: Value, b: Value, kind: str, fuses: bool = False) -> list[tuple[Real, Real]]:
+def textbook(operation: str, a: Value, b: Value, kind: Format | Wider, fuses: bool = False) -> list[tuple[Real, Real]]:
     """A complex product or quotient by the formula with no care for range, in the real format `kind`."""
 
     def dot(w: Real, x: Real, y: Real, z: Real) -> list[Real]:

@@ -1,13 +1,13 @@
-"""Builds and runs a side with some groups watched, and reads what it saw."""
+"""Builds and runs a side with some groups watched, and reads the operands and results that it wrote to a log."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ciel.errors import BuildError
 from ciel.explain.groups import CASTS, Group, Leaf
-from ciel.explain.numbers import Value, decode
+from ciel.explain.numbers import TYPES, Value, decode
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.probe import Change, Points, Probe, Runtime, Target
 from ciel.instrument.promotion import Promotion
@@ -23,7 +23,8 @@ from ciel.toolchain.compiler import Compiler
 MOST_GROUPS = 32
 _NATIVE = Path(__file__).with_name("native")
 _LINE = re.compile(rb"@ciel ([0-9a-f]+(?: [0-9a-f]+){3,})\n")
-_KINDS = dict(enumerate(("f", "d", "l", "i", "cf", "cd"), 1))
+_KINDS = dict(enumerate(TYPES, 1))
+"""By the tags of watch.h."""
 _CONSTANT, _FLUSHES, _ON_DEVICE = 8, 1, 2
 
 
@@ -37,11 +38,18 @@ class Record:
     """Whether the host was flushing subnormals to zero."""
     on_device: bool
 
+    @property
+    def values(self) -> tuple[Value, ...]:
+        return *self.leaves, self.result
+
+    @property
+    def is_exceptional(self) -> bool:
+        return any(value.is_subnormal or not value.is_finite for value in self.values)
+
 
 @dataclass(frozen=True)
-class Capture:
-    records: Sequence[Sequence[Record]]
-    """For each group."""
+class Watched:
+    records: Mapping[Group, Sequence[Record]] = field(default_factory=dict)
     disturbed: bool = False
 
 
@@ -60,11 +68,7 @@ class _Watches(Probe):
         return Runtime([compiler.support_object(_NATIVE / "watch.c")])
 
 
-def nothing(groups: Sequence[Group]) -> Capture:
-    return Capture([()] * len(groups))
-
-
-def capture(baseline: Baseline, instrument: Instrumenter, side: BuiltSide, groups: Sequence[Group]) -> Capture:
+def watch(baseline: Baseline, instrument: Instrumenter, side: BuiltSide, groups: Sequence[Group]) -> Watched:
     """Holds no records when the watched program does not compile."""
     watches = [(group.culprit, list(_edits(group, number))) for number, group in enumerate(groups)]
     lines, disturbed = _run(baseline, instrument, side, watches, frozenset())
@@ -72,10 +76,10 @@ def capture(baseline: Baseline, instrument: Instrumenter, side: BuiltSide, group
     for number, *words in dict.fromkeys(lines):
         if number < len(groups) and (record := _record(words, len(groups[number].leaves))):
             records[number].append(record)
-    return Capture(records, disturbed)
+    return Watched(dict(zip(groups, records, strict=True)), disturbed)
 
 
-def capture_value(
+def watch_value(
     baseline: Baseline, instrument: Instrumenter, site: Site, span: Span, side: BuiltSide, widened: Trial
 ) -> list[Value]:
     """The values of one expression in the file of `site`, watched alone, with some sites in the wider type."""

@@ -2,11 +2,11 @@
 
 import enum
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from ciel.instrument.builder import Instrumenter
+from ciel.machine import instructions as code
 from ciel.program.listing import instructions
 from ciel.sides.baseline import Baseline
 from ciel.source import library
@@ -14,11 +14,6 @@ from ciel.source.model import Site
 
 _WORTH_A_COMPILE = 150
 """With fewer sites, the trials that hints would save cost less than the hints."""
-
-_FUSED = re.compile(r"\b(vfn?m(add|sub)|fn?m(add|sub|l[as])\b|fma\.|v_fmac?_)")
-_ESTIMATE = re.compile(r"\bv?(rcp|rsqrt)|\.approx|\.full|_ZGV|__svml")
-_PACKED = re.compile(r"\bv?(add|sub|mul|fn?m\w+)p[sd]\b")
-_DIVISION = re.compile(r"div")
 
 
 class Hint(enum.Enum):
@@ -44,11 +39,10 @@ def hinted_sites(baseline: Baseline, instrument: Instrumenter) -> dict[int, Hint
 
 
 def _hint(site: Site, emitted: Sequence[str]) -> Hint | None:
-    text = "\n".join(emitted)
-    if site.operation == "div" and "mul" in text and not _DIVISION.search(text):
+    if site.operation == "div" and code.find(code.PRODUCT, emitted) and not code.find(code.DIVISION, emitted):
         return Hint.ESTIMATED
     if site.operation in ("div", "sqrt", *library.APPROXIMATE):
-        return Hint.ESTIMATED if _ESTIMATE.search(text) else None
-    if site.accumulates and site.in_loop and _PACKED.search(text):
+        return Hint.ESTIMATED if code.find(f"{code.ESTIMATE}|{code.VECTOR_CALL}", emitted) else None
+    if site.accumulates and site.in_loop and code.find(f"{code.PACKED_SUM}|{code.PACKED_PRODUCT}", emitted):
         return Hint.VECTORISED
-    return Hint.FUSED if site.operation in ("add", "sub") and _FUSED.search(text) else None
+    return Hint.FUSED if site.operation in ("add", "sub") and code.find(code.FUSED, emitted) else None
