@@ -11,7 +11,7 @@ import re
 import time
 from pathlib import Path
 
-from ciel.hunt.bayes import Model, Sampling, Split, modelling
+from ciel.hunt.bayes import Model, Sampling, Split
 from ciel.hunt.outcomes import EXCEPTIONS
 from ciel.hunt.probe import Caller, Probe
 from ciel.hunt.request import Request, resolve
@@ -73,7 +73,7 @@ def main():
 
     row("function", "trigger", *methods)
     row(*["---"] * (2 + len(methods)))
-    with Runner() as runner, modelling():
+    with Runner() as runner:
         (harness,) = harnesses(request, resolve(request, runner, Cache()))
         with serving(request, harness, runner) as (process,):
             for which, function in enumerate(harness.functions):

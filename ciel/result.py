@@ -1,9 +1,9 @@
 """What `isolate`, `compare` and `digits` return. docs/results.md describes the JSON."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
-SCHEMA = 1
+from ciel.envelope import wrapped
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -318,7 +318,7 @@ class Reproducer:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Dossier:
+class ReportData:
     """What a bug report needs beyond the answer."""
 
     version: str
@@ -335,6 +335,9 @@ class Dossier:
     trials: tuple[TrialRecord, ...] = ()
     trials_left_out: int = 0
     reproducers: tuple[Reproducer, ...] = ()
+
+
+Dossier = ReportData
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -376,12 +379,11 @@ class Result:
     left_out: tuple[Skipped, ...] = ()
     warnings: tuple[str, ...] = ()
     stats: Stats = field(default_factory=Stats)
-    dossier: Dossier | None = None
+    dossier: ReportData | None = None
     """Only with `--report`."""
 
     def to_json(self) -> dict[str, Any]:
-        document: dict[str, Any] = _plain(asdict(self))
-        return {"schema": SCHEMA, **document}
+        return wrapped(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -397,10 +399,4 @@ class Digits:
     stats: Stats = field(default_factory=Stats)
 
     def to_json(self) -> dict[str, Any]:
-        return {"schema": SCHEMA, **_plain(asdict(self))}
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, tuple | list) else value
+        return wrapped(self)

@@ -10,6 +10,7 @@ import click
 
 from ciel.cli import COMMANDS, overview
 from ciel.errors import CielError
+from ciel.report.printable import printable
 from ciel.version import __version__
 
 
@@ -49,9 +50,12 @@ def run() -> None:
     try:
         root(prog_name="ciel")
     except CielError as error:
-        click.echo(f"ciel: error: {error}", err=True)
-        sys.exit(2)
+        _fail(str(error))
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        click.echo(f"ciel: error: {place}{error.strerror or error}", err=True)
-        sys.exit(2)
+        _fail(f"{place}{error.strerror or error}")
+
+
+def _fail(message: str) -> None:
+    click.echo("ciel: error: " + printable(message, keep="\t\n"), err=True)
+    sys.exit(2)

@@ -6,23 +6,29 @@ import math
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from ciel.cli._options import require_writable
+from ciel.cli._options import together
+from ciel.cli._output import (
+    destination,
+    require_report_folder,
+    require_writable,
+)
 from ciel.corpus.local import Local
 from ciel.corpus.programs import Corpus
 from ciel.corpus.run import Pair, Plan, Shard, anchored, evaluate
 from ciel.corpus.store import Store, open_store
-from ciel.corpus.task import Backend, Document, Method, gist
+from ciel.corpus.task import Backend, Method
+from ciel.envelope import write_list
 from ciel.errors import CielError
 from ciel.report import corpus_diff, corpus_export
+from ciel.report.printable import printable
 from ciel.toolchain.process import default_jobs
 
-F = TypeVar("F", bound=Callable[..., None])
 _PATH = click.Path(path_type=Path)
 
 
@@ -41,13 +47,11 @@ def _shard(context: click.Context, parameter: click.Parameter, text: str | None)
     return Shard(int(match[1]), int(match[2]))
 
 
-def _exports(function: F) -> F:
-    report = click.option("--report", metavar="DIR", type=_PATH, help="Write the JSON and a page with plots there.")
-    function = report(function)
-    function = click.option("--csv", metavar="FILE", help="Write a row for each result; - is standard output.")(
-        function
-    )
-    return click.option("--json", metavar="FILE", help="Write every result; - is standard output.")(function)
+_exports = together(
+    click.option("--json", metavar="FILE", help="Write every result; - is standard output."),
+    click.option("--csv", metavar="FILE", help="Write a row for each result; - is standard output."),
+    click.option("--report", metavar="DIR", type=_PATH, help="Write the JSON and a page with plots there."),
+)
 
 
 @click.group("corpus")
@@ -103,7 +107,7 @@ def run_command(folder: Path, store: Path | None, json: str | None, csv: str | N
         advice = "name another --store and compare the two with `ciel corpus diff`, or start again with --fresh"
         results.adopt(toolchain, "this run", advice)
         for done, total, document in evaluate(plan, backend, results, options["retry"], _tell):
-            _tell(f"[{done}/{total}] {_outcome(document, len(pairs) > 1)}")
+            _tell(f"[{done}/{total}] {corpus_export.outcome(document, len(pairs) > 1)}")
         _publish(results, json, csv, options["report"])
         if not any(results.has_answer(*pair) for pair in pairs) and (row := next(results.rows(), None)):
             raise CielError(f"no program could be evaluated. The first, {row.key.name}: {row.document['error']}")
@@ -115,9 +119,9 @@ def run_command(folder: Path, store: Path | None, json: str | None, csv: str | N
 def report_command(stores: Sequence[Path], json: str | None, csv: str | None, report: Path | None) -> None:
     """Show or export stored results; those of several shards, together."""
     _check_exports(json, csv, stores, report)
-    with open_store(None) as together:
-        _absorb(together, stores)
-        _publish(together, json, csv, report)
+    with open_store(None) as joined:
+        _absorb(joined, stores)
+        _publish(joined, json, csv, report)
 
 
 @command.command("merge")
@@ -153,15 +157,15 @@ def diff_command(old: Path, new: Path, json: str | None) -> None:
         for subject in sorted(was.keys() | now.keys()):
             if was.get(subject) != now.get(subject):
                 line = f"{subject}: {was.get(subject, 'not used')}  ->  {now.get(subject, 'not used')}"
-                click.echo(corpus_export.printable(line), err=json == "-")
+                click.echo(printable(line), err=json == "-")
         count, matrix = 0, max(len(before.pairs()), len(after.pairs())) > 1
         for change in corpus_diff.changes(before, after):
             count += 1
             click.echo(corpus_diff.describe(change, matrix), err=json == "-")
         click.echo(f"{count} {'result' if count == 1 else 'results'} changed", err=json == "-")
         if json is not None:
-            with corpus_export.destination(json) as file:
-                corpus_export.write_list(file, {"old": was, "new": now}, "changes", corpus_diff.changes(before, after))
+            with destination(json) as file:
+                write_list({"old": was, "new": now}, "changes", corpus_diff.changes(before, after), file)
     sys.exit(1 if count else 0)
 
 
@@ -189,10 +193,7 @@ def _check_exports(json: str | None, csv: str | None, stores: Sequence[Path], re
     """Before the work, so that hours are not followed by a complaint about a file's name."""
     if json == csv == "-":
         raise click.UsageError("only one of --json and --csv can go to standard output")
-    if report:
-        from ciel.report.folder import require_usable
-
-        require_usable(report, inputs=[*stores, *(Path(name) for name in (json, csv) if name)])
+    require_report_folder(report, *stores, json, csv)
     taken = {os.path.realpath(store) for store in stores}
     for suffix, name in (("json", json), ("csv", csv)):
         if name is None or name == "-":
@@ -215,7 +216,7 @@ def _absorb(target: Store, paths: Iterable[Path]) -> None:
 def _publish(store: Store, json: str | None, csv: str | None, report: Path | None) -> None:
     for name, write in ((json, corpus_export.write_json), (csv, corpus_export.write_csv)):
         if name is not None:
-            with corpus_export.destination(name) as file:
+            with destination(name) as file:
                 write(store, file)
     click.echo(corpus_export.table(store), err="-" in (json, csv))
     if report:
@@ -234,13 +235,5 @@ def _write_report(store: Store, report: Path) -> None:
     _tell(f"ciel: wrote {written}")
 
 
-def _outcome(document: Document, with_pair: bool) -> str:
-    title = [document["name"], *([document["input"]] if document["input"] not in (None, "input.txt") else [])]
-    if with_pair:
-        title.append(f"({document['good']['configuration']}  against  {document['bad']['configuration']})")
-    details = [document["verdict"], document["class"], *list(dict.fromkeys(corpus_export.locations(document)))[:3]]
-    return " ".join(title) + ": " + " ".join(filter(None, [*details, gist(document.get("error", ""))]))
-
-
 def _tell(message: str) -> None:
-    click.echo(corpus_export.printable(message), err=True)
+    click.echo(printable(message), err=True)

@@ -1,26 +1,31 @@
 """`ciel detect`."""
 
 import contextlib
-import json
-import os
 import re
 import sys
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ciel.cli._options import ProgramCommand, require_report_folder, require_writable, write_report
-from ciel.detect.contrast import Contrast, contrast, count_events, read_counts
+from ciel.cli._options import ProgramCommand, shared
+from ciel.cli._output import (
+    require_json_file,
+    require_report_folder,
+    show,
+    tell,
+    write_report,
+)
+from ciel.detect.contrast import contrast, read_detection
+from ciel.envelope import wrapped
 from ciel.errors import CielError
 from ciel.program.job import Job
 from ciel.program.request import make_job
 from ciel.program.settings import SETTINGS_FILE, checked, read_settings
 from ciel.report.events import render
 from ciel.report.progress import Progress
-from ciel.report.terminal import printable
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.process import Runner
@@ -68,13 +73,11 @@ def _patterns(ctx: click.Context, param: click.Parameter, values: Iterable[str])
 
 
 @click.command("detect", cls=_Command)
-@click.argument("sources", nargs=-1)
+@shared("sources")
 @click.option(
     "--config", metavar="CFG", help="The compiler and flags, such as 'nvcc -O3'.  [default: bad in ciel.toml]"
 )
-@click.option("--build", metavar="COMMAND", help="Build the project with this, in place of naming sources.")
-@click.option("--compile-commands", metavar="FILE", help="Take the build from a compile_commands.json.")
-@click.option("--run", metavar="COMMAND", help="Run what the project built with this.")
+@shared("build compile-commands run")
 @click.option("--binary", is_flag=True, help="Watch the command after --, with no source and no rebuild.")
 @click.option("--no-gpu", is_flag=True, help="With --binary, watch only the host.")
 @click.option("--no-host", is_flag=True, help="With --binary, watch only NVIDIA kernels.")
@@ -82,7 +85,7 @@ def _patterns(ctx: click.Context, param: click.Parameter, values: Iterable[str])
 @click.option("--skip-kernel", metavar="REGEX", multiple=True, callback=_patterns, help="With --binary, skip these.")
 @click.option("--sample", metavar="N", type=click.IntRange(1), help="With --binary, check 1 in N launches of a kernel.")
 @click.option("--backend", type=click.Choice(["source", "amd"]), help="amd uses the traps of AMD GPUs.")
-@click.option("--stdin", metavar="FILE", help="Give this file to the program as its standard input.")
+@shared("stdin")
 @click.option("--kinds", metavar="KIND", multiple=True, callback=_kinds, help="Watch only these; exceptional is quick.")
 @click.option("--fail-on", metavar="KIND", multiple=True, callback=_kinds, help="Exit with 1 if one of these occurs.")
 @click.option("--stop-at", metavar="KIND", multiple=True, callback=_kinds, help="Trap at the first of these.")
@@ -97,9 +100,7 @@ def _patterns(ctx: click.Context, param: click.Parameter, values: Iterable[str])
 @click.option("--against", metavar="FILE", help="Compare the events with the JSON of an earlier run.")
 @click.option("--against-config", metavar="CFG", help="Compare the events with those under this configuration.")
 @click.option("--no-plain-run", is_flag=True, help="Do not also run without checks to see if they change the output.")
-@click.option("--timeout", metavar="SECONDS", type=float, help="Stop a run of the program after this long.")
-@click.option("-j", "--jobs", metavar="N", type=int, help="Run N processes at once.  [default: all cores]")
-@click.option("--json", "json_file", metavar="FILE", help="Write the result as JSON; - is standard output.")
+@shared("timeout jobs json")
 @click.option("--report", metavar="DIR", type=Path, help="Write the JSON and a page with plots there.")
 def command(**options: Any) -> None:
     """Run a program and show where NaNs, infinities and subnormals are born.
@@ -114,22 +115,15 @@ def command(**options: Any) -> None:
     """
     _refuse_misfits(options)
     json_file = options["json_file"]
-    if json_file not in (None, "-"):
-        require_writable(Path(json_file))
+    require_json_file(json_file)
     require_report_folder(options["report"], json_file, options["stdin"], options["keep"], *options["sources"])
-    earlier = read_counts(Path(options["against"])) if options["against"] else None
+    earlier = read_detection(Path(options["against"])) if options["against"] else None
     with contextlib.redirect_stdout(sys.stderr if json_file == "-" else sys.stdout):
         detection, other = _detect(options)
-    document = detection.to_json()
-    counts = count_events(other.to_json()["events"]) if other else earlier
-    compared: Contrast | None = None
-    if counts is not None:
-        compared = contrast(count_events(document["events"]), counts, options["against"] or options["against_config"])
-        document["comparison"] = asdict(compared)
-    click.echo(f"\n{render(detection, compared)}", err=True, color=False if os.environ.get("NO_COLOR") else None)
-    if json_file:
-        with click.open_file(json_file, "w", encoding="utf-8") as file:
-            file.write(json.dumps(document, indent=1) + "\n")
+    other = other or earlier
+    compared = contrast(detection, other, options["against"] or options["against_config"]) if other else None
+    document = wrapped(detection.to_json() | ({"comparison": compared} if compared else {}))
+    show(f"\n{render(detection, compared)}", document, json_file, err=True)
     write_report(options["report"], document)
     if detection.ending == "timed-out":
         raise CielError("the program timed out; give it longer with --timeout")
@@ -233,6 +227,5 @@ def _job(options: dict[str, Any]) -> Job:
     if not config:
         raise CielError(f"no configuration: give one such as --config 'gcc -O2', or set bad in {SETTINGS_FILE}")
     job = make_job(Path(), {name: options[name] for name in _JOB} | {"bad": config}, sides=("bad",))
-    if job.chosen:
-        click.echo(f"ciel: {printable(job.chosen)}", err=True)
+    tell(job.chosen)
     return replace(job, test=None)

@@ -1,20 +1,20 @@
 """`ciel doctor`."""
 
-import json
-import sys
-from dataclasses import asdict
-from pathlib import Path
-
 import click
 
-from ciel.cli._options import require_writable
-from ciel.result import SCHEMA
+from ciel.cli._options import shared
+from ciel.cli._output import (
+    require_json_file,
+    show,
+)
+from ciel.envelope import wrapped
+from ciel.errors import CielError
 
 _COLOURS = {"ok": "green", "absent": "yellow", "broken": "red"}
 
 
 @click.command("doctor")
-@click.option("--json", "json_file", metavar="FILE", help="Write the findings as JSON; - is standard output.")
+@shared("json")
 def command(json_file: str | None) -> None:
     """Check which compilers and GPUs Ciel can use here, by building and running a small program with each.
 
@@ -22,16 +22,10 @@ def command(json_file: str | None) -> None:
     """
     from ciel.isolation.checkup import check_machine
 
-    if json_file and json_file != "-":
-        require_writable(Path(json_file))
+    require_json_file(json_file)
     checks = check_machine()
-    for check in checks:
-        state = click.style(f"{check.state:<7}", fg=_COLOURS[check.state])
-        click.echo(f"{state}{check.name:<12}{check.detail}", err=json_file == "-")
-    if json_file:
-        with click.open_file(json_file, "w", encoding="utf-8") as file:
-            file.write(json.dumps({"schema": SCHEMA, "checks": [asdict(check) for check in checks]}, indent=1) + "\n")
+    lines = (click.style(f"{one.state:<7}", fg=_COLOURS[one.state]) + f"{one.name:<12}{one.detail}" for one in checks)
+    show("\n".join(lines), wrapped({"checks": checks}), json_file)
     working = {check.role for check in checks if check.state == "ok"}
     if not {"parser", "compiler"} <= working:
-        click.echo("ciel: error: Ciel cannot work here yet; it needs libclang and a C or C++ compiler", err=True)
-        sys.exit(2)
+        raise CielError("Ciel cannot work here yet; it needs libclang and a C or C++ compiler")

@@ -1,18 +1,20 @@
 """`ciel hunt`."""
 
-import json
-import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ciel.cli._options import F, require_writable
+from ciel.cli._options import Decorator, shared
+from ciel.cli._output import (
+    require_json_file,
+    show,
+    tell,
+    warn,
+)
 from ciel.errors import CielError
 from ciel.program.settings import checked
 from ciel.report.progress import Progress
-from ciel.report.terminal import printable
 from ciel.result import Stats
 from ciel.toolchain.configuration import Configuration
 
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from ciel.hunt.request import Request
 
 
-def _choice(name: str, words: str, text: str) -> Callable[[F], F]:
+def _choice(name: str, words: str, text: str) -> Decorator:
     choices = words.split()
     return click.option(name, type=click.Choice(choices), default=choices[0], show_default=True, help=text)
 
@@ -47,7 +49,7 @@ def _choice(name: str, words: str, text: str) -> Callable[[F], F]:
 @click.option("--no-explain", is_flag=True, help="Isolate it, but only name the expressions.")
 @click.option("--table", is_flag=True, help="Print a Markdown table, as --library does.")
 @click.option("-j", "--jobs", metavar="N", type=int, help="Run N compilers at once.  [default: all cores]")
-@click.option("--json", "json_file", metavar="FILE", help="Write the result as JSON; - is standard output.")
+@shared("json")
 def command(json_file: str | None, table: bool, **options: Any) -> None:
     """Search a function's inputs for exceptional results or for inconsistencies.
 
@@ -64,22 +66,17 @@ def command(json_file: str | None, table: bool, **options: Any) -> None:
     from ciel.report import hunt_text
 
     request = _request(options)
-    if json_file and json_file != "-":
-        require_writable(Path(json_file))
+    require_json_file(json_file)
     notes: list[str] = []
     try:
         with Progress() as progress:
             result = hunt(request, lambda stage: progress(stage, Stats()), notes.append)
     finally:
         for note in notes:
-            click.echo(f"ciel: {printable(note)}", err=True)
-    for warning in (warning for one in result.searched if one.isolation for warning in one.isolation.warnings):
-        click.echo("ciel: warning: " + "\n".join(map(printable, warning.splitlines())), err=True)
-    text = hunt_text.table(result) if table or options["library"] else hunt_text.render(result)
-    click.echo(text, err=json_file == "-", color=False if os.environ.get("NO_COLOR") else None)
-    if json_file:
-        with click.open_file(json_file, "w", encoding="utf-8") as file:
-            file.write(json.dumps(result.to_json(), indent=1) + "\n")
+            tell(note)
+    warn(warning for one in result.searched if one.isolation for warning in one.isolation.warnings)
+    render = hunt_text.table if table or options["library"] else hunt_text.render
+    show(render(result), result.to_json(), json_file)
 
 
 def _request(options: dict[str, Any]) -> "Request":

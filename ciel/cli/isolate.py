@@ -7,13 +7,11 @@ from typing import Any
 
 import click
 
-from ciel.cli._options import (
-    ProgramCommand,
-    deliver,
-    program_options,
+from ciel.cli._options import ProgramCommand, deliver, program_options, typed_command
+from ciel.cli._output import (
     require_report_folder,
     require_writable,
-    typed_command,
+    tell,
     write_report,
 )
 from ciel.errors import CielError
@@ -55,10 +53,10 @@ def command(patch: Path | None, report: Path | None, **options: Any) -> None:
 
 def _write_patch(result: Result, path: Path) -> None:
     if not (result.patch and result.patch.text):
-        click.echo(f"ciel: there is no patch, so {path} was not written", err=True)
+        tell(f"there is no patch, so {path} was not written")
         return
     try:
         path.write_bytes(result.patch.text.encode("utf-8", "surrogateescape"))
     except OSError as error:
         raise CielError(f"cannot write --patch {path}: {error.strerror}") from None
-    click.echo(f"ciel: wrote {path}; apply it from this folder with `patch -p1`", err=True)
+    tell(f"wrote {path}; apply it from this folder with `patch -p1`")

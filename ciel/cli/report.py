@@ -4,9 +4,12 @@ from pathlib import Path
 
 import click
 
+from ciel.cli._output import tell
+from ciel.envelope import DamagedError, read
 from ciel.errors import CielError
-from ciel.report import documents, folder
-from ciel.report.terminal import printable
+from ciel.report import folder
+
+_FOREIGN = "is not a result that `ciel report` renders; give the JSON of `ciel isolate`, `detect` or `corpus run`"
 
 
 @click.command("report")
@@ -14,11 +17,13 @@ from ciel.report.terminal import printable
 @click.option("--out", metavar="DIR", type=Path, required=True, help="The folder for the report.")
 def command(file: Path, out: Path) -> None:
     """Render the saved JSON of `ciel isolate`, `ciel detect` or `ciel corpus`. Nothing is built or run."""
-    document = documents.read(file)
+    document = read(file, _FOREIGN)
+    if not document.keys() & folder.RENDERED:
+        raise CielError(f"{file} {_FOREIGN}")
     try:
         files = folder.rendered(document)
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
         # Fields of the right type can still hold nonsense, such as a value that is not a number.
-        problem = error if isinstance(error, documents.DamagedError) else repr(error)
+        problem = error if isinstance(error, DamagedError) else repr(error)
         raise CielError(f"{file} is damaged: {problem}; run the command that wrote it again") from None
-    click.echo(printable(f"ciel: wrote {folder.write(out, files, '--out')}"), err=True)
+    tell(f"wrote {folder.write(out, files, '--out')}")

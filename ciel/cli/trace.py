@@ -1,8 +1,6 @@
 """`ciel trace`."""
 
 import importlib.util
-import json
-import os
 import platform
 from dataclasses import replace
 from pathlib import Path
@@ -10,13 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ciel.cli._options import ProgramCommand, require_writable
+from ciel.cli._options import ProgramCommand, shared
+from ciel.cli._output import (
+    require_writable,
+    show,
+    tell,
+)
 from ciel.errors import CielError
 from ciel.oracle import Rules
 from ciel.program.request import make_job
 from ciel.program.settings import checked
 from ciel.report.progress import Progress
-from ciel.report.terminal import printable
 from ciel.result import Stats
 from ciel.toolchain.process import Runner
 
@@ -30,18 +32,11 @@ _SOURCES_TIMEOUT = 60.0
 
 
 @click.command("trace", cls=ProgramCommand)
-@click.argument("sources", nargs=-1)
-@click.option("--good", metavar="CFG", help="The compiler and flags whose answer you trust, such as 'gcc -O0'.")
-@click.option("--bad", metavar="CFG", help="The compiler and flags that give another answer.")
-@click.option("--build", metavar="COMMAND", help="Build the project with this, in place of naming sources.")
-@click.option("--compile-commands", metavar="FILE", help="Take the build from a compile_commands.json.")
-@click.option("--run", metavar="COMMAND", help="Run what the project built with this.")
+@shared("sources good bad build compile-commands run")
 @click.option("--executables", nargs=2, metavar="GOOD BAD", help="Trace these two programs, and build nothing.")
-@click.option("--stdin", metavar="FILE", help="Give this file to the program as its standard input.")
+@shared("stdin")
 @click.option("--library", "libraries", metavar="GLOB", multiple=True, help="Also trace this library, such as libm.")
-@click.option("--timeout", metavar="SECONDS", type=float, help="Stop a run of the program after this long.")
-@click.option("-j", "--jobs", metavar="N", type=int, help="Run N processes at once.  [default: all cores]")
-@click.option("--json", "json_file", metavar="FILE", help="Write the result as JSON; - is standard output.")
+@shared("timeout jobs json")
 @click.option("--html", "html_file", metavar="FILE", help="Write a page with the two sides' graphs.")
 @click.option("--folded", metavar="DIR", help="Write each thread's whole trace there, as nested loops.")
 def command(
@@ -68,10 +63,7 @@ def command(
         require_writable(Path(folded, "good-0.txt") if Path(folded).exists() else Path(folded), "--folded", "folded")
     options = Options(libraries=libraries, fold=html_file is not None, folded=None if folded is None else Path(folded))
     result = _trace(given, options)
-    click.echo(trace_text.render(result), err=json_file == "-", color=False if os.environ.get("NO_COLOR") else None)
-    if json_file:
-        with click.open_file(json_file, "w", encoding="utf-8") as file:
-            file.write(json.dumps(result.to_json(), indent=1) + "\n")
+    show(trace_text.render(result), result.to_json(), json_file)
     if html_file:
         Path(html_file).write_text(trace_page.render(result), encoding="utf-8")
 
@@ -96,8 +88,7 @@ def _trace(given: dict[str, Any], options: "Options") -> "TraceResult":
         options = replace(options, timeout=given["timeout"] or options.timeout)
     else:
         job = make_job(Path(), given)
-        if job.chosen:
-            click.echo(f"ciel: {printable(job.chosen)}", err=True)
+        tell(job.chosen)
         rules = Rules(ignore=job.rules.ignore, only=job.rules.only, mask=job.rules.mask)
         timeout = job.timeout or (_SOURCES_TIMEOUT if job.sources else options.timeout)
         options = replace(options, rules=rules, timeout=timeout)

@@ -18,7 +18,8 @@ from distributed.comm.addressing import resolve_address
 from ciel.corpus import remote
 from ciel.corpus.pool import File, empty_program
 from ciel.corpus.programs import Corpus
-from ciel.corpus.task import Demand, Document, Method, Task, Toolchain, failure
+from ciel.corpus.task import Demand, Method, Task, Toolchain, failure
+from ciel.envelope import Document
 from ciel.errors import CielError
 
 _PROGRAM_LIMIT = 256 << 20

@@ -9,7 +9,8 @@ from typing import Self
 import ciel
 from ciel.corpus.pool import Pool, empty_program
 from ciel.corpus.programs import Corpus
-from ciel.corpus.task import Demand, Document, Method, Task, Toolchain
+from ciel.corpus.task import Demand, Method, Task, Toolchain
+from ciel.envelope import Document
 from ciel.errors import CielError
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.families import Device

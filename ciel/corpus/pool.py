@@ -11,7 +11,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from ciel.corpus.task import Document, Key, Method, failure
+from ciel.corpus.task import Key, Method, failure
+from ciel.envelope import Document
 from ciel.toolchain.process import Ending, Finished, Runner, StoppedError
 
 File = tuple[str, bool, bytes]

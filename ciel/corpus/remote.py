@@ -11,7 +11,8 @@ import distributed
 
 from ciel.corpus.local import require_gpu, survey
 from ciel.corpus.pool import File, Pool
-from ciel.corpus.task import Document, Key, Method, failure
+from ciel.corpus.task import Key, Method, failure
+from ciel.envelope import Document
 from ciel.errors import CielError
 from ciel.toolchain.process import StoppedError
 

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from ciel.corpus.programs import Corpus, display_name
 from ciel.corpus.store import Store
-from ciel.corpus.task import Backend, Demand, Document, Key, Task, Toolchain
+from ciel.corpus.task import Backend, Demand, Key, Task, Toolchain
+from ciel.envelope import Document
 from ciel.errors import CielError
 from ciel.toolchain.cache import cache_folder, digest
 from ciel.toolchain.configuration import Configuration

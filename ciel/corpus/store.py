@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ciel.corpus.classes import classify
-from ciel.corpus.task import Document, Key, Task
+from ciel.corpus.task import Key, Task
+from ciel.envelope import Document
 from ciel.errors import CielError
 
 FORMAT = 1

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-Document = dict[str, Any]
-"""A result as JSON."""
+from ciel.envelope import Document, wrapped
 
 Toolchain = Mapping[str, str]
 """What results depend on besides the programs: each configuration's compiler version, Ciel's version, the GPU."""
@@ -75,7 +74,7 @@ class Backend(Protocol):
 
 
 def failure(message: str) -> Document:
-    return {"schema": 1, "verdict": "error", "culprits": [], "error": message}
+    return wrapped({"verdict": "error", "culprits": [], "error": message})
 
 
 def gist(error: str) -> str:

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import ciel
-from ciel.corpus.task import Document, Key, Method, failure
+from ciel.corpus.task import Key, Method, failure
+from ciel.envelope import Document
 from ciel.errors import CielError
 from ciel.program.discover import ARGUMENTS_FILE, read_arguments
 

@@ -1,63 +1,78 @@
-"""Sets two detections side by side."""
+"""Reads a saved detection, and sets two side by side."""
 
-import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
+from ciel.envelope import Document, read, typed
 from ciel.errors import CielError
-from native_detectors.record import SCHEMA
+from native_detectors.record import Detection, Event, Kind, Role, ranked
 
-_IDENTITY = ("kind", "role", "file", "line", "function", "format", "detail", "module", "kernel", "address")
-_LIMIT = 256 << 20
 
-Counts = Counter[tuple[Any, ...]]
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """The events of one kind at one place, whose count in this run is not that in the other."""
+
+    kind: Kind
+    role: Role
+    file: str | None = None
+    line: int | None = None
+    function: str | None = None
+    format: str | None = None
+    detail: str | None = None
+    module: str | None = None
+    kernel: str | None = None
+    address: int | None = None
+    count: int = 0
+    other_count: int = 0
 
 
 @dataclass(frozen=True)
 class Contrast:
     against: str
     """The other configuration, or the file that holds the other run."""
-    changes: tuple[Mapping[str, Any], ...]
-    """The events whose counts differ, with `count` for this run and `other_count`."""
+    changes: tuple[Change, ...]
 
 
-def count_events(events: Iterable[Mapping[str, Any]]) -> Counts:
-    """By line where one is known, since columns and addresses move with small edits."""
-    counts: Counts = Counter()
-    for event in events:
-        blank = ("module", "kernel", "address") if event.get("line") else ()
-        counts[tuple(None if name in blank else event.get(name) for name in _IDENTITY)] += event["count"]
-    return counts
+def saved_detection(document: Document) -> Detection:
+    """The reverse of `Detection.to_json`. A back end may have written a truth value as 0 or 1."""
+    events = [
+        event
+        | {"operands": [float.fromhex(text) for text in event["operands"]], "on_gpu": bool(event["on_gpu"])}
+        | {"result": event["result"] and float.fromhex(event["result"])}
+        for event in document["events"]
+    ]
+    histograms = [
+        item | {"exponents": sorted((int(exponent), count) for exponent, count in item["exponents"].items())}
+        for item in document.get("histograms", ())
+    ]
+    if gpu := document.get("gpu"):
+        kernels = [item | {"borrows_registers": bool(item["borrows_registers"])} for item in gpu["kernels"]]
+        gpu = gpu | {"kernels": kernels}
+    return typed(Detection, document | {"events": events, "histograms": histograms, "gpu": gpu})
 
 
-def read_counts(path: Path) -> Counts:
-    problem = f"{path} is not the JSON of ciel detect; make one with --json"
-    if not path.is_file():
-        raise CielError(f"{path} is not a file; give --against the JSON of an earlier ciel detect")
-    if path.stat().st_size > _LIMIT:
-        raise CielError(f"{path} is larger than the limit of {_LIMIT >> 20} MiB for a result")
+def read_detection(path: Path) -> Detection:
+    problem = "is not the JSON of ciel detect; make one with --json"
     try:
-        document = json.loads(path.read_bytes())
-        events = document["events"]
-        if document["schema"] != SCHEMA or not all(_is_event(event) for event in events):
-            raise CielError(problem)
-        return count_events(events)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise CielError(problem) from None
+        return saved_detection(read(path, problem))
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+        raise CielError(f"{path} {problem}") from None
 
 
-def _is_event(event: Mapping[str, Any]) -> bool:
-    numbers = [event["count"], event.get("line") or 0, event.get("address") or 0]
-    return all(type(number) is int for number in numbers) and isinstance(event["kind"], str)
+def contrast(found: Detection, other: Detection, against: str) -> Contrast:
+    here, there = _counts(ranked(found.events)), _counts(ranked(other.events))
+    changed = (key for key in {**here, **there} if here[key] != there[key])
+    return Contrast(against, tuple(replace(key, count=here[key], other_count=there[key]) for key in changed))
 
 
-def contrast(counts: Counts, other: Counts, against: str) -> Contrast:
-    changes = (
-        dict(zip(_IDENTITY, key, strict=True)) | {"count": counts[key], "other_count": other[key]}
-        for key in dict.fromkeys([*counts, *other])
-        if counts[key] != other[key]
-    )
-    return Contrast(against, tuple(changes))
+def _counts(events: Iterable[Event]) -> Counter[Change]:
+    """By line where one is known, since columns and addresses move with small edits."""
+    counts: Counter[Change] = Counter()
+    for event in events:
+        names = ["kind", "role", "file", "line", "function", "format", "detail"]
+        if not event.line:
+            names += ["module", "kernel", "address"]
+        counts[Change(**{name: getattr(event, name) for name in names})] += event.count
+    return counts

@@ -1,14 +1,9 @@
 """Bayesian optimisation of the result toward one kind, within one box of the inputs, after Xscope."""
 
-import contextlib
 import enum
 import itertools
 import math
-import os
-import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -21,6 +16,7 @@ _CUTS = (1e-100, 1e-10, 0.1, 1.0, 10.0, 1e10, 1e100, math.inf)
 _LENGTH_SCALES = (0.03, 0.15, 0.6)
 _CANDIDATES = 384
 _REMEMBERED = 64
+_NOISE = 1e-6
 _ERF = np.vectorize(math.erf, otypes=[float])
 
 
@@ -65,26 +61,30 @@ def boxes(space: Space, split: Split, random: np.random.Generator, most: int) ->
     return [every[n] for n in random.permutation(len(every))]
 
 
-@contextlib.contextmanager
-def modelling() -> Iterator[None]:
-    """Loads scikit-learn. The matrices are tiny, and threads would only spin."""
-    unset = "OPENBLAS_NUM_THREADS" not in os.environ
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    try:
-        import sklearn.gaussian_process  # type: ignore[import-untyped]
-        from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
-    finally:
-        if unset:
-            del os.environ["OPENBLAS_NUM_THREADS"]
-    unchecked = sklearn.config_context(assume_finite=True, skip_parameter_validation=True)
-    with threadpool_limits(1), unchecked, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        yield
+class Regression:
+    """A Gaussian process with a fixed Matern 5/2 kernel (Rasmussen and Williams, algorithm 2.1). The products are
+    `einsum`s, since a BLAS would start threads that only spin on matrices as small as these."""
+
+    def __init__(self, places: Reals, heights: Reals, length: float) -> None:
+        self._places, self._length = places, length
+        factor = np.linalg.cholesky(self._kernel(places) + _NOISE * np.eye(len(places)))
+        self._inverse = np.linalg.inv(factor)
+        self._whitened = np.einsum("ij,j", self._inverse, heights)
+        misfit = (self._whitened**2).sum() + len(places) * math.log(2 * math.pi)
+        self.log_likelihood = float(-misfit / 2 - np.log(factor.diagonal()).sum())
+
+    def predict(self, candidates: Reals) -> tuple[Reals, Reals]:
+        """The mean and the standard deviation at each."""
+        weights = np.einsum("ij,cj->ci", self._inverse, self._kernel(candidates))
+        return np.einsum("ci,i", weights, self._whitened), np.sqrt(np.maximum(1 - (weights**2).sum(axis=1), 0))
+
+    def _kernel(self, others: Reals) -> Reals:
+        distance = np.linalg.norm(others[:, None] - self._places, axis=2) * math.sqrt(5) / self._length
+        return np.asarray((1 + distance + distance**2 / 3) * np.exp(-distance))
 
 
 class Optimiser:
-    """Use it inside `modelling`. The model sees the box as a unit cube, and the scores of `outcomes.scores`, which are
-    logarithmic in the result."""
+    """The model sees the box as a unit cube, and `outcomes.scores`, which are logarithmic in the result."""
 
     def __init__(
         self, probe: Probe, random: np.random.Generator, model: Model, aim: Kind | None, box: tuple[Axis, ...]
@@ -119,22 +119,16 @@ class Optimiser:
         heights[~usable] = 1.5 * heights[usable].max() + 1
         heights = (heights - heights.mean()) / (heights.std() or 1)
         lengths = _LENGTH_SCALES if self._steps % 8 == 0 else (self._length,)
-        fits = {length: self._fit(length, heights) for length in lengths}
-        self._length = max(fits, key=lambda length: fits[length].log_marginal_likelihood_value_)
+        fits = {length: Regression(self._places, heights, length * math.sqrt(len(self._box))) for length in lengths}
+        self._length = max(fits, key=lambda length: fits[length].log_likelihood)
         self._steps += 1
         candidates = self._random.random((_CANDIDATES, len(self._box)))
         near = candidates[: _CANDIDATES // 3]
         near[:] = self._places[heights.argmin()] + (near - 0.5) * 10 ** self._random.uniform(-5, 0, (len(near), 1))
         candidates = candidates.clip(0, 1)
-        mean, deviation = fits[self._length].predict(candidates, return_std=True)
+        mean, deviation = fits[self._length].predict(candidates)
         merits = merit(self._model.acquisition, heights.min() - mean, np.maximum(deviation, 1e-12))
         return candidates[[int(merits.argmax())]]
-
-    def _fit(self, length: float, heights: Reals) -> Any:
-        from sklearn.gaussian_process import GaussianProcessRegressor, kernels
-
-        kernel = kernels.Matern(length * math.sqrt(len(self._box)), "fixed", nu=2.5)
-        return GaussianProcessRegressor(kernel, alpha=1e-6, optimizer=None).fit(self._places, heights)
 
 
 def merit(acquisition: Acquisition, gain: Reals, deviation: Reals) -> Reals:

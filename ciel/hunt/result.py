@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ciel.envelope import wrapped
 from ciel.hunt.function import Function, hexadecimal
 from ciel.hunt.outcomes import Kind
-from ciel.result import SCHEMA, Result
+from ciel.result import Result
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,7 @@ class Hunt:
 
     def to_json(self) -> dict[str, Any]:
         every = [(one.function, finding) for one in self.searched for finding in one.findings]
-        return {
-            "schema": SCHEMA,
+        fields = {
             "findings": [_finding(*pair) for pair in every if pair[1].outcome.value is not None],
             "failures": [_finding(*pair) for pair in every if pair[1].outcome.value is None],
             "functions": [_searched(one) for one in self.searched],
@@ -69,6 +69,7 @@ class Hunt:
             "seed": self.seed,
             "stats": {"calls": sum(one.calls for one in self.searched), "seconds": round(self.seconds, 3)},
         }
+        return wrapped(fields)
 
 
 def _number(value: float | None) -> str | int | None:

@@ -112,13 +112,12 @@ def _optimise(
     aims: list[Kind | None] = [kind for kind in _GRADED if kind in probe.missing]
     if not aims:
         return []
-    with bayes.modelling():
-        optimisers = [
-            bayes.Optimiser(probe, random, model, aim, box)
-            for aim in [*[None] * probe.compares, *aims]
-            for box in bayes.boxes(probe.space, model.split, random, box_count)
-        ]
-        for optimiser in optimisers * steps:
-            if not probe.expired and optimiser.aim in (None, *probe.missing):
-                optimiser.step()
+    optimisers = [
+        bayes.Optimiser(probe, random, model, aim, box)
+        for aim in [*[None] * probe.compares, *aims]
+        for box in bayes.boxes(probe.space, model.split, random, box_count)
+    ]
+    for optimiser in optimisers * steps:
+        if not probe.expired and optimiser.aim in (None, *probe.missing):
+            optimiser.step()
     return optimisers

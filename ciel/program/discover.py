@@ -1,7 +1,6 @@
 """What Ciel takes from a folder when the user names no sources."""
 
-import codecs
-import os
+import logging
 import shlex
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from ciel.toolchain.unit import SUFFIXES
 
 ARGUMENTS_FILE = "input.txt"
 _ARGUMENTS_LIMIT = 1 << 20
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # it takes an empty file for a damaged one
 
 
 def find_sources(folder: Path) -> list[Path]:
@@ -20,6 +20,8 @@ def find_sources(folder: Path) -> list[Path]:
 
 def read_text(path: Path, limit: int) -> str:
     """A small text file however it was saved: UTF-8 or UTF-16 with a byte-order mark, or Latin-1; any line ends."""
+    from bs4.dammit import UnicodeDammit
+
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -27,10 +29,7 @@ def read_text(path: Path, limit: int) -> str:
         raise CielError(f"cannot read {path}: {error.strerror}") from None
     if len(data) > limit:
         raise CielError(f"{path} is larger than the limit of {limit >> 20} MiB")
-    try:
-        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.removeprefix(codecs.BOM_UTF8).decode("latin-1")
+    text = UnicodeDammit(data, user_encodings=["utf-8", "latin-1"]).unicode_markup or ""
     if "\0" in text:
         raise CielError(f"{path} is not a text file: it holds a NUL byte")
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
@@ -44,4 +43,4 @@ def read_arguments(path: Path) -> list[str]:
     try:
         return shlex.split(text)
     except ValueError as error:
-        raise CielError(f"cannot read the arguments in {os.fspath(path)}: {str(error).lower()}") from None
+        raise CielError(f"cannot read the arguments in {path}: {str(error).lower()}") from None

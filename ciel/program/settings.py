@@ -5,8 +5,11 @@ import re
 import shlex
 import sys
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, ValidationError, convert
 
 from ciel.errors import CielError
 from ciel.program.discover import read_text
@@ -15,81 +18,30 @@ SETTINGS_FILE = "ciel.toml"
 VERSION = 1
 _LIMIT = 1 << 20
 
+_Text = Annotated[str, Meta(pattern=r"\A\s*[^\s\x00][^\x00]*\Z")]
+_Word = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
+_Tolerance = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
+_Amount = Annotated[float, Meta(gt=0, le=sys.float_info.max)]
+_TEXTS = ("sources", "ignore", "only", "outputs", "files", "functions")
 
-def _text(value: object) -> str:
-    if not isinstance(value, str) or not value.strip() or "\0" in value:
-        raise ValueError("a string that is not empty")
-    return value
-
-
-def _texts(value: object) -> tuple[str, ...]:
-    try:
-        return tuple(map(_text, value if isinstance(value, list) else [value]))
-    except ValueError:
-        raise ValueError("a string or a list of strings, none of them empty") from None
-
-
-def _arguments(value: object) -> tuple[str, ...]:
-    """Numbers are let through only when whole, since TOML forgets how a fraction was spelled."""
-    try:
-        words = shlex.split(value) if isinstance(value, str) else value
-    except ValueError as error:
-        raise ValueError(f"quoted as in a shell ({str(error).lower()})") from None
-    if not isinstance(words, list) or any(type(word) not in (str, int) or "\0" in str(word) for word in words):
-        raise ValueError('a string or a list of strings, such as ["-n", "0.5"]')
-    return tuple(map(str, words))
-
-
-def _tolerance(value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= sys.float_info.max:
-        raise ValueError("a finite number, 0 or more")
-    return float(value)
-
-
-def _amount(unit: str) -> Callable[[object], float]:
-    def check(value: object) -> float:
-        if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value <= sys.float_info.max:
-            raise ValueError(f"a finite number of {unit}, more than 0")
-        return float(value)
-
-    return check
-
-
-def _whole(least: int) -> Callable[[object], int]:
-    def check(value: object) -> int:
-        if type(value) is not int or value < least:
-            raise ValueError(f"a whole number, {least} or more")
-        return value
-
-    return check
-
-
-def _switch(value: object) -> bool:
-    if not isinstance(value, bool):
-        raise ValueError("true or false")
-    return value
-
-
-def _strength(value: object) -> object:
-    if value not in ("exact", "wide"):
-        raise ValueError('"exact" or "wide"')
-    return value
-
-
-_KEYS: dict[str, Callable[[object], object]] = {
-    "version": _whole(1),
-    **dict.fromkeys(("good", "bad", "build", "compile_commands", "run", "stdin", "test"), _text),
-    **dict.fromkeys(("sources", "ignore", "only", "outputs", "files", "functions"), _texts),
-    **dict.fromkeys(("rtol", "atol"), _tolerance),
-    **dict.fromkeys(("timeout", "budget"), _amount("seconds")),
-    "rounds": _amount("rounds"),
-    "args": _arguments,
-    "ulps": _whole(0),
-    "jobs": _whole(1),
-    "promote": _strength,
-    "mask": _switch,
-    "precise": _switch,
+_KEYS: dict[str, tuple[object, str]] = {
+    key: (kind, description)
+    for keys, kind, description in (
+        (("good", "bad", "build", "compile_commands", "run", "stdin", "test"), _Text, "a string that is not empty"),
+        (_TEXTS, tuple[_Text, ...], "a string or a list of strings, none of them empty"),
+        # A number is let through only when whole, since TOML forgets how a fraction was spelled.
+        (("args",), tuple[_Word | int, ...], 'a string or a list of strings, such as ["-n", "0.5"]'),
+        (("rtol", "atol"), _Tolerance, "a finite number, 0 or more"),
+        (("timeout", "budget"), _Amount, "a finite number of seconds, more than 0"),
+        (("rounds",), _Amount, "a finite number of rounds, more than 0"),
+        (("ulps",), Annotated[int, Meta(ge=0)], "a whole number, 0 or more"),
+        (("version", "jobs"), Annotated[int, Meta(ge=1)], "a whole number, 1 or more"),
+        (("promote",), Literal["exact", "wide"], '"exact" or "wide"'),
+        (("mask", "precise"), bool, "true or false"),
+    )
+    for key in keys
 }
+"""For each key, its type and how a message describes that."""
 
 
 def read_settings(path: Path) -> dict[str, object]:
@@ -109,10 +61,19 @@ def checked(table: Mapping[str, object], origin: str = "") -> dict[str, object]:
         if key not in _KEYS:
             raise CielError(f"{origin}unknown key {key[:80]!r}; {_advice(key, value)}")
         try:
-            settings[key] = _KEYS[key](value)
-        except ValueError as error:
-            raise CielError(f"{origin}{key} must be {error}, not {value!r:.80}") from None
+            settings[key] = _converted(key, value)
+        except (ValidationError, ValueError) as error:
+            expected = _KEYS[key][1] if isinstance(error, ValidationError) else f"quoted as in a shell ({error})"
+            raise CielError(f"{origin}{key} must be {expected}, not {value!r:.80}") from None
     return settings
+
+
+def _converted(key: str, value: object) -> object:
+    # msgspec takes only plain floats, and a caller in Python may give one of numpy's.
+    value = float(value) if isinstance(value, float) else value
+    if key == "args":
+        return tuple(map(str, convert(shlex.split(value) if isinstance(value, str) else value, _KEYS[key][0])))
+    return convert([value] if key in _TEXTS and isinstance(value, str) else value, _KEYS[key][0])
 
 
 def _parse(path: Path) -> dict[str, object]:

@@ -5,9 +5,10 @@ import itertools
 from collections.abc import Iterator
 
 from ciel.corpus.store import Row, Store
-from ciel.corpus.task import Document
+from ciel.envelope import Document
 from ciel.errors import CielError
-from ciel.report.corpus_export import cause, locations, printable
+from ciel.report.corpus_export import cause, locations
+from ciel.report.printable import printable
 
 _DIFFERING = {"different", "isolated", "unresolved", "not-floating-point"}
 

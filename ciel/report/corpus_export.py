@@ -1,18 +1,15 @@
 """Writes a store as a table, JSON or CSV, one result at a time."""
 
-import contextlib
 import csv
-import json
-import os
 import re
-import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import TextIO
 
 from ciel.corpus.store import Store
-from ciel.corpus.task import Document
+from ciel.corpus.task import gist
+from ciel.envelope import Document, write_list
+from ciel.report.printable import printable
 
 _COLUMNS = (
     *("name", "input", "good", "bad", "verdict", "class", "cause"),
@@ -30,9 +27,12 @@ def locations(document: Document) -> list[str]:
     return [f"{each['file']}:{each['line']}:{each['column']}" for each in document["culprits"]]
 
 
-def printable(text: str) -> str:
-    """For a terminal, which would obey the control characters in a name or a program's output."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+def outcome(document: Document, with_pair: bool) -> str:
+    title = [document["name"], *([document["input"]] if document["input"] not in (None, "input.txt") else [])]
+    if with_pair:
+        title.append(f"({document['good']['configuration']}  against  {document['bad']['configuration']})")
+    details = [document["verdict"], document["class"], *list(dict.fromkeys(locations(document)))[:3]]
+    return " ".join(title) + ": " + " ".join(filter(None, [*details, gist(document.get("error", ""))]))
 
 
 def summary(store: Store) -> list[Document]:
@@ -66,16 +66,6 @@ def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
         yield "  " + "  ".join([*map(str.ljust, words, widths), count.rjust(widths[-1])])
 
 
-def write_list(file: TextIO, head: Document, name: str, items: Iterable[Document]) -> int:
-    """A JSON document of `head` and one list, with an item on each line. Returns the number of items."""
-    file.write(json.dumps({"schema": 1, **head})[:-1] + f',\n"{name}": [')
-    count = 0
-    for count, item in enumerate(items, 1):
-        file.write(("\n" if count == 1 else ",\n") + json.dumps(item))
-    file.write("\n]}\n")
-    return count
-
-
 def scope(store: Store) -> Document:
     """What the results come from, and which are lacking."""
     pending = store.count(pending=True)
@@ -83,7 +73,7 @@ def scope(store: Store) -> Document:
 
 
 def write_json(store: Store, file: TextIO) -> None:
-    write_list(file, {**scope(store), "summary": summary(store)}, "programs", (row.document for row in store.rows()))
+    write_list({**scope(store), "summary": summary(store)}, "programs", (row.document for row in store.rows()), file)
 
 
 def write_csv(store: Store, file: TextIO) -> None:
@@ -106,21 +96,3 @@ def _cell(value: object) -> str:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
     text = "" if value is None else str(value).replace("\0", "\\0").encode(errors="backslashreplace").decode()
     return "'" + text if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
-
-
-@contextlib.contextmanager
-def destination(name: str) -> Iterator[TextIO]:
-    """Standard output for `-`. A regular file is replaced only once the new one is complete."""
-    if name == "-":
-        yield sys.stdout
-        return
-    direct = Path(name).is_symlink() or (Path(name).exists() and not Path(name).is_file())
-    draft = Path(name) if direct else Path(name).with_name(f".ciel-{os.getpid()}.partial")
-    try:
-        with draft.open("w", encoding="utf-8", newline="") as file:
-            yield file
-        if not direct:
-            draft.replace(name)
-    finally:
-        if not direct:
-            draft.unlink(missing_ok=True)

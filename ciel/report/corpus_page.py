@@ -1,50 +1,46 @@
 """The page of `ciel corpus`. It reads the programs once, one at a time, and keeps only those that it lists."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+
+from msgspec import Struct, field
 
 from ciel.corpus.task import gist
+from ciel.envelope import Document, typed
 from ciel.report import html, plots
-from ciel.report.documents import Document, typed
 
 _LISTED, _CONFIGURATIONS = 300, 16
 _DIFFERING = ("isolated", "unresolved", "not-floating-point", "different")
 
 
-@dataclass(frozen=True)
-class _Side:
+class _Side(Struct):
     configuration: str
 
 
-@dataclass(frozen=True)
-class _Culprit:
+class _Culprit(Struct):
     file: str
     line: int
     expression: str
     cause: str | None = None
 
 
-@dataclass(frozen=True)
-class _Evidence:
+class _Evidence(Struct):
     kind: str
     file: str | None = None
     line: int | None = None
 
 
-@dataclass(frozen=True)
-class _Difference:
+class _Difference(Struct):
     good: str = ""
     bad: str = ""
 
 
-@dataclass(frozen=True)
-class _Program:
+class _Program(Struct):
     name: str
     verdict: str
     good: _Side
     bad: _Side
     input: str | None = None
-    class_: str | None = None
+    class_: str | None = field(default=None, name="class")
     culprits: tuple[_Culprit, ...] = ()
     evidence: tuple[_Evidence, ...] = ()
     differences: tuple[_Difference, ...] = ()
@@ -52,8 +48,7 @@ class _Program:
     error: str | None = None
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(Struct):
     """Of one pair of configurations. Errors and unstable programs were not compared."""
 
     differing: int

@@ -1,18 +1,18 @@
 """A detection as text for a terminal, whichever back end made it."""
 
-import signal
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
 from click import style
 
-from ciel.detect.contrast import Contrast
-from ciel.report.terminal import printable
+from ciel.detect.contrast import Change, Contrast
+from ciel.report import wording
+from ciel.report.printable import printable
+from ciel.report.wording import more, paragraphs
 from native_detectors.record import Coverage, Detection, Event, Histogram, Kind, Role, Severity, ranked, summary
 
 _COLOURS = {Severity.HIGH: "red", Severity.MEDIUM: "yellow", Severity.LOW: "cyan"}
-_TITLES = {Role.ORIGIN: "Origins", Role.PROPAGATION: "Propagation", Role.DISAPPEARANCE: "Disappearances"}
+TITLES = {Role.ORIGIN: "Origins", Role.PROPAGATION: "Propagation", Role.DISAPPEARANCE: "Disappearances"}
 _ORIGINS_SHOWN, _OTHERS_SHOWN, _HISTOGRAMS_SHOWN = 30, 10, 40
 _BARS = "▁▂▃▄▅▆▇█"
 _BINS = 24
@@ -22,20 +22,17 @@ _NAME_SHOWN = 160
 def render(detection: Detection, contrast: Contrast | None = None) -> str:
     events = ranked(detection.events)
     exceptional = [event for event in events if event.kind.is_exceptional]
-    blocks = [
-        list(_headline(detection, exceptional)),
-        *(
-            list(_section(_TITLES[role], [e for e in exceptional if e.role is role], role is Role.ORIGIN))
-            for role in Role
-        ),
-        list(_section("Advisory", events[len(exceptional) :], False)),
-        list(_histograms(detection.histograms)),
-        list(_summary(events)) if detection.gpu else [],
-        list(_untouched(detection.gpu)) if detection.gpu else [],
-        list(_contrast(contrast)) if contrast else [],
+    blocks: list[Iterable[str]] = [
+        _headline(detection, exceptional),
+        *(_section(TITLES[role], [e for e in exceptional if e.role is role], role is Role.ORIGIN) for role in Role),
+        _section("Advisory", events[len(exceptional) :], False),
+        _histograms(detection.histograms),
+        _summary(events) if detection.gpu else [],
+        _untouched(detection.gpu) if detection.gpu else [],
+        _contrast(contrast) if contrast else [],
         [f"note: {printable(note)}" for note in detection.notes],
     ]
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+    return paragraphs(blocks)
 
 
 def _headline(detection: Detection, exceptional: Sequence[Event]) -> Iterator[str]:
@@ -61,8 +58,7 @@ def _ending(detection: Detection) -> str | None:
     if detection.ending == "exited":
         return f"exited with status {detection.status}" if detection.status else None
     if detection.ending == "crashed":
-        names = {number.value: number.name for number in signal.Signals}
-        return f"crashed with {names.get(detection.status, f'signal {detection.status}')}; the counts are up to then"
+        return f"{wording.ending(detection.ending, detection.status)}; the counts are up to then"
     said = {"stopped": "was stopped at an event of --stop-at", "timed-out": "timed out; the counts are up to then"}
     return said.get(detection.ending, "passed the output limit")
 
@@ -75,14 +71,13 @@ def _section(title: str, events: Sequence[Event], in_full: bool) -> Iterator[str
         kind = style(event.kind.value, fg=_COLOURS[event.severity], bold=in_full)
         facts = [event.format, event.detail, "on the GPU" if event.on_gpu else None, _times(event.count)]
         facts += [] if event.launch is None else [f"first in launch {event.launch:,}"]
-        yield f"  {_place(vars(event))}: {kind} ({printable(', '.join(filter(None, facts)))})"
+        yield f"  {_place(event)}: {kind} ({printable(', '.join(filter(None, facts)))})"
         what = printable(event.expression or event.instruction or "")
-        if first := _first(event) if in_full or event.role is Role.DISAPPEARANCE else "":
-            yield f"      {what}{'   ' * bool(what)}{style(f'first: {first}', dim=True)}"
+        if call := first(event) if in_full or event.role is Role.DISAPPEARANCE else "":
+            yield f"      {what}{'   ' * bool(what)}{style(f'first: {call}', dim=True)}"
         elif what:
             yield f"      {what}"
-    if len(events) > shown:
-        yield f"  and {len(events) - shown} more; --json lists them"
+    yield from more(events, shown)
 
 
 def _summary(events: Sequence[Event]) -> Iterator[str]:
@@ -100,8 +95,7 @@ def _untouched(coverage: Coverage) -> Iterator[str]:
         yield f"  {printable(_shortened(kernel.name))}"
         missed, reason = kernel.launches - kernel.checked_launches, kernel.reason or "of an unknown fault"
         yield f"      {missed:,} of {kernel.launches:,} launches, because {printable(reason)}"
-    if len(kernels) > _OTHERS_SHOWN:
-        yield f"  and {len(kernels) - _OTHERS_SHOWN} more; --json lists them"
+    yield from more(kernels, _OTHERS_SHOWN)
 
 
 def _shortened(kernel: str) -> str:
@@ -112,19 +106,22 @@ def _times(count: int) -> str:
     return "once" if count == 1 else f"{count:,} times"
 
 
-def _place(fields: Mapping[str, Any]) -> str:
-    holder = fields.get("function") or fields.get("kernel")
-    if fields.get("file"):
-        place = ":".join(str(fields[name]) for name in ("file", "line", "column") if fields.get(name))
-    else:
-        address = "" if fields.get("address") is None else f"+{fields['address']:#x}"
-        place = f"{_shortened(fields.get('kernel') or '') or fields.get('module') or 'unknown'}{address}"
-        holder = None if holder == fields.get("kernel") else holder
-    holder = _shortened(holder) if holder and fields.get("kernel") else holder
-    return printable(place + (f" in {holder}" if holder else ""))
+def place(item: Event | Change) -> str:
+    if item.file:
+        return ":".join(str(part) for part in (item.file, item.line, getattr(item, "column", None)) if part)
+    address = "" if item.address is None else f"+{item.address:#x}"
+    return (_shortened(item.kernel or "") or item.module or "unknown") + address
 
 
-def _first(event: Event) -> str:
+def _place(item: Event | Change) -> str:
+    """With the function or kernel that holds it."""
+    holder = item.function or item.kernel
+    if not holder or (not item.file and holder == item.kernel):
+        return printable(place(item))
+    return printable(f"{place(item)} in {_shortened(holder) if item.kernel else holder}")
+
+
+def first(event: Event) -> str:
     if not event.operands:
         return ""
     digits = 17 if event.format in ("double", "long double") else 9
@@ -139,8 +136,7 @@ def _histograms(histograms: Sequence[Histogram]) -> Iterator[str]:
         counts = (("normal or subnormal", sum(n for _, n in item.exponents)), ("zero", item.zeros))
         totals = ", ".join(f"{count:,} {name}" for name, count in (*counts, ("not finite", item.not_finite)) if count)
         yield f"  {printable(item.file)}:{item.line} {item.format}: {_bars(item.exponents)}({totals})"
-    if len(histograms) > _HISTOGRAMS_SHOWN:
-        yield f"  and {len(histograms) - _HISTOGRAMS_SHOWN} more; --json lists them"
+    yield from more(histograms, _HISTOGRAMS_SHOWN)
 
 
 def _bars(exponents: Sequence[tuple[int, int]]) -> str:
@@ -158,7 +154,6 @@ def _contrast(contrast: Contrast) -> Iterator[str]:
     verdict = "here, and there" if contrast.changes else "the same events, with the same counts"
     yield style(f"Against {printable(contrast.against)}: {verdict}", bold=True)
     for change in contrast.changes[:_ORIGINS_SHOWN]:
-        what = " ".join(str(change[name]) for name in ("kind", "role", "format", "detail") if change[name])
-        yield f"  {change['count']:>10,} {change['other_count']:>10,}  {_place(change)}: {printable(what)}"
-    if len(contrast.changes) > _ORIGINS_SHOWN:
-        yield f"  and {len(contrast.changes) - _ORIGINS_SHOWN} more; --json lists them"
+        what = " ".join(filter(None, (change.kind, change.role, change.format, change.detail)))
+        yield f"  {change.count:>10,} {change.other_count:>10,}  {_place(change)}: {printable(what)}"
+    yield from more(contrast.changes, _ORIGINS_SHOWN)

@@ -9,12 +9,15 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TextIO
 
+from ciel import envelope
+from ciel.envelope import DamagedError, Document, typed
 from ciel.errors import CielError
-from ciel.report.documents import Command, DamagedError, Document, command_of, typed
 from ciel.result import Result
 from ciel.toolchain.unit import SUFFIXES
 
 RESULT, PAGE, MARKDOWN, SARIF = "result.json", "report.html", "report.md", "result.sarif"
+RENDERED = {"culprits", "events", "programs"}
+"""The fields that tell the documents of `isolate`, `detect` and `corpus` apart."""
 
 Content = str | Callable[[TextIO], None]
 
@@ -78,9 +81,9 @@ def rendered(document: Document) -> dict[str, Content]:
     """Every file of a report, by name. Raises `DamagedError`."""
     from ciel.report import corpus_page, detect_page, isolate_page, markdown, sarif
 
-    files: dict[str, Content] = {RESULT: lambda file: json.dump(_schema_first(document), file, indent=1)}
-    if (command := command_of(document)) is not Command.ISOLATE:
-        return files | {PAGE: (detect_page if command is Command.DETECT else corpus_page).render(document)}
+    files: dict[str, Content] = {RESULT: lambda file: envelope.write(document, file)}
+    if "culprits" not in document:
+        return files | {PAGE: (detect_page if "events" in document else corpus_page).render(document)}
     result = typed(Result, document)
     files[PAGE], files[MARKDOWN] = isolate_page.render(result), markdown.render(result)
     files[SARIF] = json.dumps(sarif.log(result), indent=1) + "\n"
@@ -90,10 +93,6 @@ def rendered(document: Document) -> dict[str, Content]:
         if item.name and item.text:
             files[item.name] = _sealed(item.text)
     return files
-
-
-def _schema_first(document: Document) -> Document:
-    return {"schema": document["schema"], **document}
 
 
 def write(folder: Path, files: Mapping[str, Content], option: str = "--report") -> Path:

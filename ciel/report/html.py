@@ -1,16 +1,14 @@
 """Self-contained HTML pages. Templates extend `base.html`, and every value is escaped unless they say otherwise."""
 
 import functools
-import re
 from pathlib import Path
 
 import jinja2
 
+from ciel.report.printable import printable
 from ciel.version import __version__
 
 _TEMPLATES = Path(__file__).with_name("templates")
-# Control characters, and the stand-ins for bytes of a file name that are not UTF-8, cannot be written to a page.
-_UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @functools.cache
@@ -29,4 +27,4 @@ def _environment() -> jinja2.Environment:
 
 def render(template: str, **context: object) -> str:
     """`template` is a file's name in `templates/`. The page can always be encoded as UTF-8."""
-    return _UNWRITABLE.sub("\ufffd", _environment().get_template(template).render(context))
+    return printable(_environment().get_template(template).render(context), keep="\t\n\r")

@@ -12,7 +12,7 @@ from ciel.hunt.function import Function, Scalar, literal
 from ciel.hunt.outcomes import EXCEPTIONS, FAILURES, Kind
 from ciel.hunt.result import Finding, Hunt, Outcome, Searched
 from ciel.report import terminal
-from ciel.report.terminal import printable
+from ciel.report.printable import printable
 
 _TESTS = {Kind.NAN: "isnan({})", Kind.PLUS_INF: "{} == INFINITY", Kind.MINUS_INF: "{} == -INFINITY"}
 

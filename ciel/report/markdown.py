@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ciel.report import wording
+from ciel.report.printable import printable
 from ciel.report.reasons import parting_lines, remedies
 from ciel.report.wording import SHOWN, Line
 from ciel.result import Culprit, Reproducer, Result
 from ciel.version import __version__
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _DIFFERENCES, _INSTRUCTIONS = 5, 40
 
 
 def _one_line(text: str) -> str:
-    return _CONTROLS.sub("\ufffd", " ".join(text.split()))
+    return printable(" ".join(text.split()))
 
 
 def prose(text: str) -> str:
@@ -33,7 +33,7 @@ def code(text: str) -> str:
 
 
 def block(text: str, language: str = "text") -> str:
-    text = _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n")).rstrip("\n")
+    text = printable(text.replace("\r\n", "\n"), keep="\t\n").rstrip("\n")
     fence = _backticks(text, 3)
     return f"{fence}{language}\n{text}\n{fence}"
 
@@ -59,7 +59,7 @@ def render(result: Result) -> str:
     ]
     if notes := _bullets(map(prose, wording.notes(result))):
         blocks += ["## Notes", notes]
-    blocks.append(f"Made by Ciel {__version__}: {wording.effort(result)}.")
+    blocks.append(f"Made by Ciel {__version__}: {wording.effort(result.stats)}.")
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from click import style
 
-from ciel.report.terminal import printable
-from ciel.report.wording import count
+from ciel.report.printable import printable
+from ciel.report.terminal import heading
+from ciel.report.wording import count, more, paragraphs
 from ciel.trace.result import Concept, Divergence, TraceResult
 
 _SHOWN = 6
@@ -61,8 +62,7 @@ def groups(result: TraceResult) -> list[Concept]:
 
 
 def render(result: TraceResult) -> str:
-    blocks = (list(part(result)) for part in (_head, _divergence, _undecided, _functions, _groups, _notes))
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+    return paragraphs(part(result) for part in (_head, _divergence, _undecided, _functions, _groups, _notes))
 
 
 def _short(text: str, width: int = _WIDTH) -> str:
@@ -70,9 +70,8 @@ def _short(text: str, width: int = _WIDTH) -> str:
 
 
 def _head(result: TraceResult) -> Iterator[str]:
-    yield style(result.verdict, fg=_COLOURS[result.verdict], bold=True) + style(f": {headline(result)}", bold=True)
-    yield f"  good  {printable(result.good.configuration)}"
-    yield f"  bad   {printable(result.bad.configuration)}"
+    configurations = result.good.configuration, result.bad.configuration
+    return heading(result.verdict, _COLOURS[result.verdict], headline(result), *configurations)
 
 
 def _divergence(result: TraceResult) -> Iterator[str]:
@@ -95,8 +94,7 @@ def _undecided(result: TraceResult) -> Iterator[str]:
     for item in result.undecided[:_SHOWN]:
         condition = f" {_short(item.condition, 40)}:" if item.condition else ""
         yield f"  {printable(item.file)}:{item.line}:{condition} {printable(item.reason)}"
-    if len(result.undecided) > _SHOWN:
-        yield f"  and {len(result.undecided) - _SHOWN} more; --json lists them"
+    yield from more(result.undecided, _SHOWN)
 
 
 def _functions(result: TraceResult) -> Iterator[str]:
@@ -111,8 +109,7 @@ def _functions(result: TraceResult) -> Iterator[str]:
             good, bad = function.good.get(label, 0), function.bad.get(label, 0)
             if label.endswith("arithmetic") and good != bad:
                 yield f"       {label:<26}{good:>15,} -> {bad:,}"
-    if len(changed) > _SHOWN:
-        yield f"  and {len(changed) - _SHOWN} more; --json lists them"
+    yield from more(changed, _SHOWN)
 
 
 def _groups(result: TraceResult) -> Iterator[str]:

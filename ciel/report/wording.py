@@ -1,14 +1,15 @@
 """What the Markdown, the page and the SARIF log say alike about a result, as plain text."""
 
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 
 from ciel.report.reasons import rounds
-from ciel.result import Culprit, Difference, Evidence, Part, Reproducer, Result, Side
+from ciel.result import Culprit, Difference, Evidence, Part, Reproducer, Result, Side, Stats
 
 SHOWN = 50
 """The most items of one list in a report. The JSON has them all."""
+_REMARKS = 8
 
 CAUSES = {
     "contraction": "A product and a sum are fused into one operation, with one rounding.",
@@ -46,6 +47,16 @@ class Line:
 
 def count(number: int, noun: str, plural: str = "s") -> str:
     return f"{number:,} {noun}{'' if number == 1 else plural}"
+
+
+def more(items: Sized, shown: int) -> list[str]:
+    """The last line of a list in a terminal, if it was cut."""
+    return [f"  and {len(items) - shown:,} more; --json lists them"] if len(items) > shown else []
+
+
+def paragraphs(blocks: Iterable[Iterable[str]]) -> str:
+    """Each block is some lines. One with none leaves no gap."""
+    return "\n\n".join(filter(None, map("\n".join, blocks)))
 
 
 def headline(result: Result) -> str:
@@ -89,7 +100,7 @@ def confirmation(result: Result) -> str | None:
     return f"Confirmed: both sides, rebuilt with only {these} computed {how}, agree."
 
 
-def region_title(result: Result) -> str:
+def _region_title(result: Result) -> str:
     if not result.confirmed:
         return "Where it lies"
     is_, has = ("these are", "these have") if len(result.region) > 1 else ("this is", "this has")
@@ -98,7 +109,7 @@ def region_title(result: Result) -> str:
 
 def part_lists(result: Result) -> Iterator[tuple[str, Sequence[Part]]]:
     if result.region:
-        yield region_title(result), result.region
+        yield _region_title(result), result.region
     if result.ranking:
         yield f"By the largest {result.ranked_by} difference that each part makes alone", result.ranking
 
@@ -153,26 +164,35 @@ def source(result: Result, item: Culprit | Evidence) -> list[Line]:
     return lines
 
 
-def notes(result: Result) -> Iterator[str]:
-    yield from (f"Warning: {warning}" for warning in result.warnings[:SHOWN])
-    for name, side in sides(result):
-        yield from (f"The {name} side: {note}" for note in side.notes[:SHOWN])
-    for item in result.varying[:8]:
-        done = "Compared against its noise" if item.kind == "noise" else f"Masked a {item.kind}"
-        yield f"{done} at {item.where}:{item.line}: {item.text.strip()}"
+def remarks(result: Result) -> Iterator[str]:
+    """On how the sides were built and compared. Each follows the word "note"."""
+    yield from (note for note in result.good.notes[:SHOWN] if note in result.bad.notes)
+    for name, side, other in (("good", result.good, result.bad), ("bad", result.bad, result.good)):
+        yield from (f"{name} side: {note}" for note in side.notes[:SHOWN] if note not in other.notes)
+    for varying in {(item.where, item.line, item.kind): item for item in result.varying[:_REMARKS]}.values():
+        done = "compared against its noise" if varying.kind == "noise" else f"masked a {varying.kind}"
+        yield f"{done} at {varying.where}:{varying.line}: {varying.text.strip()}"
+    if len(result.varying) > _REMARKS:
+        yield f"{len(result.varying) - _REMARKS} more fields vary; the JSON lists them"
+    if result.verdict == "unresolved":
+        for item in result.left_out[:_REMARKS]:
+            yield f"left out {item.file}:{item.line}: {item.expression[:60]} ({item.reason})"
     if result.left_out:
-        first = result.left_out[0]
-        yield (
-            f"{count(len(result.left_out), 'expression')} could not be promoted; the first is at "
-            f"{first.file}:{first.line} ({first.reason})."
-        )
+        yield f"{count(len(result.left_out), 'expression')} could not be promoted; the JSON lists them"
+
+
+def notes(result: Result) -> Iterator[str]:
+    """The end of a report in a file."""
+    yield from (f"Warning: {warning}" for warning in result.warnings[:SHOWN])
+    yield from (f"Note: {remark}" for remark in remarks(result))
     if len(result.culprits) > SHOWN or len(result.evidence) > SHOWN:
         yield f"Only the first {SHOWN} findings are shown; result.json has them all."
     if not result.dossier:
         yield "The result was saved without --report, so it lacks versions, hardware, commands and trials."
 
 
-def effort(result: Result) -> str:
-    stats = result.stats
-    counts = count(stats.trials, "trial"), count(stats.builds, "build"), count(stats.runs, "run")
-    return f"{', '.join(counts)}, {stats.seconds:.1f} s"
+def effort(stats: Stats) -> str:
+    trials = [count(stats.trials, "trial")] if stats.trials else []
+    cached = [f"{stats.cached} from the cache"] if stats.cached else []
+    work = count(stats.builds, "build"), count(stats.runs, "run")
+    return ", ".join([*trials, *work, *cached, f"{stats.seconds:.1f} s"])

@@ -1,8 +1,10 @@
 """What `ciel trace` finds. The fields are those of its JSON."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
+
+from ciel.envelope import wrapped
 
 
 @dataclass(frozen=True)
@@ -117,4 +119,4 @@ class TraceResult:
     notes: tuple[str, ...]
 
     def to_json(self) -> dict[str, Any]:
-        return {"schema": 1, **asdict(self)}
+        return wrapped(self)

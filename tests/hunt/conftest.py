@@ -24,7 +24,7 @@ class Hunted:
 
 @pytest.fixture
 def hunt(monkeypatch, tmp_path):
-    """Runs `ciel hunt` in this process, which loads scikit-learn once. Errors come up as exceptions.
+    """Runs `ciel hunt` in this process. Errors come up as exceptions.
     The budget is so large that a busy machine changes nothing."""
 
     def hunt(line, folder=tmp_path):

@@ -54,7 +54,7 @@ def isolated():
     side = r.Side(configuration=f"gcc {MARKUP}", ending="exited", status=0, notes=(MARKUP,))
     record = r.SideRecord(compiler=MARKUP, commands=(MARKUP,), output=f"{MARKUP}\n```\n# title\n\x1b[2J")
     trials = [(1, None, 9, True), (2, 1, 4, False), (3, 1, 5, True), (4, 3, 1, True)]
-    dossier = r.Dossier(
+    dossier = r.ReportData(
         **{"version": "0.1.0", "command": MARKUP, "system": MARKUP, "good": record, "bad": record},
         excerpts=(r.Excerpt(file=culprit.file, around=2, line=1, lines=("```", line, MARKUP)),),
         trials=tuple(

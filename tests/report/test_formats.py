@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from ciel import result as r
+from ciel.envelope import typed
 from ciel.report import corpus_page, detect_page, isolate_page, markdown, plots, reasons, sarif
-from ciel.report.documents import typed
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 AWKWARD = st.text("`*_[]()<>|&~#$\\!-+=.1 a\n\t", min_size=1).filter(str.strip)
