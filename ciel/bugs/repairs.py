@@ -1,6 +1,6 @@
 """Rebuilding the two sides with a change, to see whether it makes them agree.
 
-Any change can also mend a rounding difference, by getting in the optimiser's way. So changes are tried with the
+Any change can also remove a rounding difference, by getting in the optimiser's way. So changes are tried with the
 arithmetic of both sides made strict, where the optimiser has no say in a correct program's answer.
 """
 
@@ -9,13 +9,13 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ciel.bugs import slots
-from ciel.bugs.scanning import scan
-from ciel.bugs.syntax import Fault, Spot
-from ciel.errors import BuildError
+from ciel.bugs import expressions, slots
+from ciel.bugs.suspects import Fault, Suspect
+from ciel.errors import BuildError, CielError
 from ciel.instrument import probe
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.flags import ExtraFlags
+from ciel.instrument.reading import Reading
 from ciel.oracle import Observation
 from ciel.program.build import Program
 from ciel.promote.edits import Edit, Replace
@@ -23,27 +23,37 @@ from ciel.search import Ending
 from ciel.sides.baseline import Baseline
 from ciel.sides.bisecting import fewest
 from ciel.sides.built import BuiltSide, discard
+from ciel.source import kinds
+from ciel.source.parse import open_tree
 from ciel.toolchain.compiler import Compiler
-from ciel.toolchain.families import GCC
 from ciel.toolchain.memo import Memo
 from ciel.toolchain.unit import Language, Unit
 
+Runs = dict[BuiltSide, Observation]
 _GROSS, _SLIGHT = 1e-3, 1e-9
-_MOST_SPOTS = 6
+_MOST_SUSPECTS = 6
+_FINDERS = {
+    Fault.UNINITIALISED: slots.slots,
+    Fault.ALIASING: expressions.accesses,
+    Fault.ORDER: expressions.calls,
+    Fault.OVERFLOW: expressions.operations,  # with all else that a sanitizer checks
+}
 _NATIVE = Path(__file__).with_name("native")
 # These let the compiler reorder a sum whatever the flags say.
 _REORDERING_PRAGMA = re.compile(r"pragma\s+(omp\b.*\bsimd\b.*reduction|clang\s+(loop|fp))")
 
 
 @dataclass(frozen=True)
-class Change:
+class Variant:
+    """A way to build and run a side differently."""
+
     flags: tuple[str, ...] = ()
     """For the host compiler and the link."""
     keys: Collection[str] | None = None
     """The units that it applies to, if not all."""
-    spots: Sequence[Spot] = ()
+    suspects: Sequence[Suspect] = ()
     sought: Fault = Fault.OVERFLOW
-    """What `Lab.spots` was asked for."""
+    """What `Repairer.suspects` was asked for."""
     runtime: str | None = None
     """A file in native/ to link."""
     wrapped: tuple[str, ...] = ()
@@ -54,13 +64,13 @@ class Change:
 
 @dataclass(frozen=True)
 class _Edits(probe.Probe):
-    """The edits of a change, and its runtime. The points are the numbers of its spots."""
+    """The edits of a variant, and its runtime. The points are the numbers of its suspects."""
 
-    asked: Change
-    spots: Mapping[int, Spot]
+    asked: Variant
+    suspects: Mapping[int, Suspect]
 
     def points(self) -> probe.Points:
-        return frozenset(self.spots)
+        return frozenset(self.suspects)
 
     def kind(self) -> Hashable:
         return self.asked.sought
@@ -68,8 +78,8 @@ class _Edits(probe.Probe):
     def change(self, target: probe.Target, points: probe.Points) -> probe.Change:
         if self.asked.keys is not None and target.unit.key not in self.asked.keys:
             return probe.Change()
-        held = [number for number in sorted(points) if self.spots[number].file in target.parsed.files]
-        edits = [(self.spots[n].file, _numbered(edit, n)) for n in held for edit in self.spots[n].edits]
+        held = [number for number in sorted(points) if self.suspects[number].file in target.parsed.files]
+        edits = [(self.suspects[n].file, _numbered(edit, n)) for n in held for edit in self.suspects[n].edits]
         flags = target.side.build.compiler.family.for_host(*self.asked.flags) if edits else []
         return probe.Change(edits, (_NATIVE / "repairs.h",), flags=flags)
 
@@ -78,88 +88,107 @@ class _Edits(probe.Probe):
         return probe.Runtime(objects, [word for name in self.asked.wrapped for word in ("-Xlinker", f"--wrap={name}")])
 
 
+def _scan(side: BuiltSide, unit: Unit, reading: Reading, sought: Fault) -> tuple[Suspect, ...]:
+    """Nothing for a unit that cannot be read."""
+    found: list[Suspect] = []
+    try:
+        with open_tree(unit.source, reading.dialect.flags() or (), side.build.root) as tree:
+            for function in tree.functions():
+                if function.file and function.children and function.children[-1].kind == kinds.COMPOUND_STMT:
+                    name = function.qualified_name
+                    found += (replace(item, function=name) for item in _FINDERS[sought](function, reading.dialect.is_c))
+    except CielError:
+        return ()
+    return tuple(found)
+
+
 def _numbered(edit: Edit, number: int) -> Edit:
     if isinstance(edit, Replace):
         return replace(edit, text=edit.text.replace(slots.NUMBER, str(number)))
     return replace(edit, before=edit.before.replace(slots.NUMBER, str(number)))
 
 
-class Lab:
-    """`hosts` are the sides that can be changed, the good one first. A side on a GPU is left as it is."""
+class Repairer:
+    """Builds and runs variants of the two sides, and finds the least that makes them agree.
+
+    `host_sides` are those that can be changed, the good one first; a side on a GPU is left as it is. `settled` says
+    that a promotion made the sides agree.
+    """
 
     def __init__(self, baseline: Baseline, settled: bool, instrument: Instrumenter) -> None:
         self.baseline, self.context, self.settled = baseline, baseline.context, settled
-        self.hosts = [side for side in (baseline.good, baseline.bad) if not side.build.compiler.uses_gpu]
+        self.host_sides = [side for side in (baseline.good, baseline.bad) if not side.build.compiler.uses_gpu]
         self.keys = [unit.key for unit in baseline.bad.build.units if unit.language is not Language.OTHER]
-        self.numbers: dict[Spot, int] = {}
+        self.numbers: dict[Suspect, int] = {}
         self._instrument = instrument
-        self._scans: Memo[tuple[Spot, ...]] = Memo()
+        self._scans: Memo[tuple[Suspect, ...]] = Memo()
         self.runs = {side: baseline.plain_run(side) for side in (baseline.good, baseline.bad)}
         """What each side does before a change."""
-        self._strict = {side: _strict_flags(side) for side in self.hosts}
-        runs = self.observe(Change(), [side for side in self.hosts if self._strict[side]])
-        self.strict = runs is not None and not self.agree(runs)
+        self._strict = {side: side.build.compiler.strict_flags for side in self.host_sides}
+        runs = self.observe(Variant(), [side for side in self.host_sides if self._strict[side]])
+        self.differs_when_strict = runs is not None and not self.agree(runs)
         """Whether the sides still differ with strict arithmetic. If not, changes are tried on them as they are."""
-        if runs and self.strict:
+        if runs and self.differs_when_strict:
             self.runs = runs
         else:
-            self._strict = dict.fromkeys(self.hosts, ())
+            self._strict = dict.fromkeys(self.host_sides, ())
 
-    def spots(self, sought: Fault, keys: Collection[str]) -> list[Spot]:
+    def suspects(self, sought: Fault, keys: Collection[str]) -> list[Suspect]:
+        """Those in the units with these keys. Each gets a number, which it keeps."""
         self.context.check_budget()
-        side = self.hosts[0]
+        side = self.host_sides[0]
         self._instrument.read(keys)
         readings = self._instrument.readings[side]
 
-        def scanned(unit: Unit) -> tuple[Spot, ...]:
-            return self._scans.get((unit, sought), lambda: scan(side, unit, readings[unit].dialect, sought))
+        def scanned(unit: Unit) -> tuple[Suspect, ...]:
+            return self._scans.get((unit, sought), lambda: _scan(side, unit, readings[unit], sought))
 
         scans = self.context.runner.map(scanned, [unit for unit in readings if unit.key in keys])
-        found = list(dict.fromkeys(spot for spots in scans for spot in spots))
-        for spot in found:
-            self.numbers.setdefault(spot, len(self.numbers) + 1)
+        found = list(dict.fromkeys(suspect for suspects in scans for suspect in suspects))
+        for suspect in found:
+            self.numbers.setdefault(suspect, len(self.numbers) + 1)
         return found
 
-    def program(self, side: BuiltSide, change: Change) -> Program | None:
+    def program(self, side: BuiltSide, variant: Variant) -> Program | None:
         """None if it does not build."""
         self.context.check_budget()
         for_host = side.build.compiler.family.for_host
-        strict, flags = for_host(*self._strict[side]), for_host(*change.flags)
+        strict, flags = for_host(*self._strict[side]), for_host(*variant.flags)
         # Fortran compilers refuse many of these flags, so such units are tried with them first and then without.
         everything = [unit.key for unit in side.build.units]
         for keys in dict.fromkeys((tuple(everything), tuple(self.keys))):
-            changed = [key for key in keys if change.keys is None or key in change.keys]
+            changed = [key for key in keys if variant.keys is None or key in variant.keys]
             probes = [
                 ExtraFlags(strict, strict, keys),
-                ExtraFlags(flags, flags, () if change.spots else changed),  # flags that come with edits serve the edits
-                _Edits(change, {self.numbers[spot]: spot for spot in change.spots}),
+                ExtraFlags(flags, flags, () if variant.suspects else changed),  # edits bring their flags along
+                _Edits(variant, {self.numbers[suspect]: suspect for suspect in variant.suspects}),
             ]
             try:
                 program = self._instrument.build(side, probes, leave_out=len(keys) == len(self.keys))
             except BuildError:
                 continue
-            return replace(program, command=(*change.launcher, *program.command), env={**program.env, **change.env})
+            return replace(program, command=(*variant.launcher, *program.command), env={**program.env, **variant.env})
         return None
 
-    def observe(self, change: Change, sides: Sequence[BuiltSide] | None = None) -> dict[BuiltSide, Observation] | None:
+    def observe(self, variant: Variant, sides: Sequence[BuiltSide] | None = None) -> Runs | None:
         """The runs of both sides, of which `sides` are changed."""
 
         def run(side: BuiltSide) -> Observation | None:
-            if not (program := self.program(side, change)):
+            if not (program := self.program(side, variant)):
                 return None
             try:
                 return side.run(program, self.baseline.timeout(side))
             finally:
                 discard(program)
 
-        sides = self.hosts if sides is None else sides
+        sides = self.host_sides if sides is None else sides
         runs = {side: found for side, found in zip(sides, self.context.runner.map(run, sides), strict=True) if found}
         return self.runs | runs if len(runs) == len(sides) else None
 
-    def agree(self, runs: Mapping[BuiltSide, Observation]) -> bool:
+    def agree(self, runs: Runs) -> bool:
         return self.baseline.agree(runs[self.baseline.good], runs[self.baseline.bad])
 
-    def mended(self, runs: Mapping[BuiltSide, Observation] | None) -> bool:
+    def is_repaired(self, runs: Runs | None) -> bool:
         """Whether they agree, or all that is left of a gross difference is the rounding of libraries or a GPU."""
         if runs is None or self.agree(runs):
             return runs is not None
@@ -168,37 +197,42 @@ class Lab:
             for pair in (self.runs, runs)
         )
         was_gross = not before.numeric or before.max_relative > _GROSS
-        return self.strict and was_gross and after.count > 0 and after.numeric and after.max_relative < _SLIGHT
+        is_slight = after.count > 0 and after.numeric and after.max_relative < _SLIGHT
+        return self.differs_when_strict and was_gross and is_slight
 
-    def moved(self, runs: Mapping[BuiltSide, Observation]) -> list[BuiltSide]:
-        return [side for side in self.hosts if not self.baseline.repeats(self.runs[side], runs[side])]
+    def repairs(self, variant: Variant, sides: Sequence[BuiltSide] | None = None) -> bool:
+        return self.is_repaired(self.observe(variant, sides))
 
-    def units_mended_by(self, flag: str) -> list[str]:
+    def changed_sides(self, runs: Runs) -> list[BuiltSide]:
+        """Those whose output is no longer what it was."""
+        return [side for side in self.host_sides if not self.baseline.repeats(self.runs[side], runs[side])]
+
+    def units_needing(self, flag: str) -> list[str]:
         """The fewest units that need `flag` for the sides to agree; none if it does not help."""
-        runs = self.observe(Change((flag,)))
-        if not runs or not self.mended(runs):
+        runs = self.observe(Variant((flag,)))
+        if not runs or not self.is_repaired(runs):
             return []
-        sides = self.moved(runs)
         if len(self.keys) == 1:
             return self.keys
-        return fewest(self.context, self.keys, lambda keys: self.mended(self.observe(Change((flag,), keys), sides)))[1]
+        sides = self.changed_sides(runs)
+        return fewest(self.context, self.keys, lambda keys: self.repairs(Variant((flag,), keys), sides))[1]
 
-    def repair(self, change: Change, weights: Mapping[Spot, float] | None = None) -> list[Spot]:
-        """The fewest of its spots whose edits make the sides agree."""
-        runs = self.observe(change) if change.spots else None
-        if not runs or not self.mended(runs):
+    def repair(self, variant: Variant, weights: Mapping[Suspect, float] | None = None) -> list[Suspect]:
+        """The fewest of its suspects whose edits make the sides agree."""
+        runs = self.observe(variant) if variant.suspects else None
+        if not runs or not self.is_repaired(runs):
             return []
-        unbuildable = self._instrument.unbuildable(_Edits(change, {}))
-        sides, everything = self.moved(runs), [spot for spot in change.spots if self.numbers[spot] not in unbuildable]
+        sides, unbuildable = self.changed_sides(runs), self._instrument.unbuildable(_Edits(variant, {}))
+        everything = [suspect for suspect in variant.suspects if self.numbers[suspect] not in unbuildable]
         ending, found = fewest(
             self.context,
             everything,
-            lambda some: len(some) == len(everything) or self.mended(self.observe(replace(change, spots=some), sides)),
-            most=_MOST_SPOTS,
-            weight=lambda spot: (weights or {}).get(spot, spot.weight) or 1.0,
+            lambda some: len(some) == len(everything) or self.repairs(replace(variant, suspects=some), sides),
+            most=_MOST_SUSPECTS,
+            weight=lambda suspect: (weights or {}).get(suspect, suspect.weight) or 1.0,
             suspect=2.0,
         )
-        if self.settled and any(_REORDERING_PRAGMA.search(spot.source.text) for spot in found):
+        if self.settled and any(_REORDERING_PRAGMA.search(suspect.source.text) for suspect in found):
             return []
         return found if ending is Ending.MINIMAL else []
 
@@ -210,17 +244,3 @@ class Lab:
         path = self.context.runner.folder("fill") / "table"
         path.write_bytes(data)
         return {"CIEL_FILL": str(path)}
-
-
-def _strict_flags(side: BuiltSide) -> tuple[str, ...]:
-    compiler = side.build.compiler
-    if not compiler.may_change_arithmetic:
-        return ()
-    has = compiler.configuration.has_flag
-    return (
-        *(["-O3"] if has("-Ofast") else []),
-        "-fno-fast-math",
-        *(["-fno-unsafe-math-optimizations", "-fno-cx-limited-range"] if compiler.family is GCC else []),
-        "-ffp-contract=off",
-        *(["-msse2", "-mfpmath=sse"] if has("-mfpmath=.*|-m32") else []),
-    )

@@ -6,14 +6,14 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ciel.bugs.repairs import Change, Lab
-from ciel.bugs.syntax import Fault
+from ciel.bugs.repairs import Repairer, Variant
+from ciel.bugs.suspects import Fault
 from ciel.program.build import Program
 from ciel.result import Evidence
 from ciel.sides.built import BuiltSide
 from ciel.source import lexer
+from ciel.source.ownership import Ownership
 from ciel.source.text import readable
-from ciel.toolchain.families import CLANG
 from ciel.toolchain.process import Ending
 from ciel.toolchain.unit import Language
 
@@ -60,46 +60,48 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Sanitized:
+class SanitizerRun:
+    """`launcher` is what the program had to be started through."""
+
     program: Program
     reports: tuple[Report, ...]
     launcher: tuple[str, ...]
 
 
-def guarded(side: BuiltSide, launcher: tuple[str, ...]) -> Change:
+def under_asan(side: BuiltSide, launcher: tuple[str, ...]) -> Variant:
     """Under ASan alone, where a stray write hits nothing of the program's, and a stray read can be given a value."""
-    is_cxx = side.build.compiler.family is CLANG and side.build.compiler.languages != {Language.C}
-    flags = (*_ADDRESS, *(["-fsanitize-link-c++-runtime"] if is_cxx else []))
+    compiler = side.build.compiler
+    flags = (*_ADDRESS, *(compiler.family.cxx_sanitizer if compiler.languages != {Language.C} else ()))
     env = {"ASAN_OPTIONS": _ASAN_OPTIONS, "UBSAN_OPTIONS": "color=never", "CIEL_LOG": os.devnull}
-    return Change(flags, runtime="stray.c", wrapped=_WRAPPED, launcher=(*launcher, *_LOGGING), env=env)
+    return Variant(flags, runtime="stray.c", wrapped=_WRAPPED, launcher=(*launcher, *_LOGGING), env=env)
 
 
-def sanitize(lab: Lab) -> Sanitized | None:
+def sanitize(repairer: Repairer) -> SanitizerRun | None:
     """The first host side, unoptimised; with UBSan alone where ASan is missing or cannot start."""
-    side = lab.hosts[0]
+    side = repairer.host_sides[0]
     checks = ("-O0", "-g", "-fno-wrapv", *(f"-fsanitize={check}" for check in _CHECKS))
-    both = guarded(side, ())
-    for change in (replace(both, flags=(*both.flags, *checks)), Change(checks, launcher=_LOGGING, env=both.env)):
-        if not (built := lab.program(side, change)):
+    both = under_asan(side, ())
+    for variant in (replace(both, flags=(*both.flags, *checks)), Variant(checks, launcher=_LOGGING, env=both.env)):
+        if not (built := repairer.program(side, variant)):
             continue
         # Older ASan runtimes cannot cope with the address randomisation of newer kernels.
-        fixed = [("setarch", os.uname().machine, "-R")] if change.runtime and shutil.which("setarch") else []
+        fixed = [("setarch", os.uname().machine, "-R")] if variant.runtime and shutil.which("setarch") else []
         for launcher in [(), *fixed]:
             program = replace(built, command=(*launcher, *built.command))
-            log = lab.context.runner.folder("log") / "errors"
+            log = repairer.context.runner.folder("log") / "errors"
             log.touch()
-            run = side.run(program, lab.baseline.timeout(side), {"CIEL_LOG": str(log)}).run
+            run = side.run(program, repairer.baseline.timeout(side), {"CIEL_LOG": str(log)}).run
             with log.open("rb") as file:
                 text = os.fsdecode(file.read(_LOG_LIMIT))
             log.unlink()
             reports = tuple(dict.fromkeys([*_undefined(side, text), *_stray(side, text)]))
-            if reports or run.ending is Ending.TIMED_OUT or (run.ending, run.status) == _ending(lab, side):
-                return Sanitized(program, reports, launcher)
+            if reports or run.ending is Ending.TIMED_OUT or (run.ending, run.status) == _ending(repairer, side):
+                return SanitizerRun(program, reports, launcher)
     return None
 
 
-def _ending(lab: Lab, side: BuiltSide) -> tuple[Ending, int]:
-    return lab.runs[side].run.ending, lab.runs[side].run.status
+def _ending(repairer: Repairer, side: BuiltSide) -> tuple[Ending, int]:
+    return repairer.runs[side].run.ending, repairer.runs[side].run.status
 
 
 def _undefined(side: BuiltSide, log: str) -> Iterator[Report]:
@@ -142,10 +144,10 @@ def _neighbour(report: str) -> str:
 def _place(side: BuiltSide, name: str, line: int, column: int) -> Evidence | None:
     """None outside the project."""
     root = side.build.root.resolve()
-    homes = {root, *(unit.source.resolve().parent for unit in side.build.units)}
+    ownership = Ownership([root, *(unit.source.parent for unit in side.build.units)])
     for folder in dict.fromkeys(unit.cwd for unit in side.build.units):
         path = (folder / name).resolve()
-        if any(path.is_relative_to(home) for home in homes) and path.is_file():
+        if ownership.is_own(path) and path.is_file():
             lines = lexer.NEWLINE.split(path.read_bytes().decode("latin-1"))
             if 0 < line <= len(lines):
                 text = lines[line - 1]

@@ -1,123 +1,113 @@
-"""Slots: the variables, members, allocations and results that a function may leave uninitialised."""
+"""The variables, members, allocations and results that a function may leave uninitialised.
+
+Each gets a slot: a number, under which native/table.h looks up the byte to fill it with.
+"""
 
 import re
 from collections.abc import Iterator
 
-from ciel.bugs import syntax
-from ciel.bugs.syntax import Fault, Node, Spot, Tree, ask, span, type_name, type_of
+from ciel.bugs.suspects import Fault, Suspect, quoted, span, suspect
 from ciel.promote.edits import Replace, Wrap
-from ciel.source import kinds, lexer, libclang
-from ciel.source.libclang import Cursor, clang
+from ciel.source import kinds, lexer
+from ciel.source.nodes import Node, Trait
+from ciel.source.placing import has_own_text
 
 NUMBER = "CIEL_SLOT"
 """Stands for the slot's number in its edits."""
 HEAP = "the memory from "
-_NEW_EXPR = 134
-_AUTOMATIC = (1, 6)
 _ALLOCATORS = {"malloc", "realloc", "aligned_alloc", "posix_memalign"}
 _DEEPEST, _MOST_MEMBERS = 3, 64
 
 
-def slots(tree: Tree, function: Node, is_c: bool) -> Iterator[Spot]:
+def slots(function: Node, is_c: bool) -> Iterator[Suspect]:
     if function.kind == kinds.CONSTRUCTOR:
-        yield from _members(tree, function)
+        yield from _members(function)
     if is_c:
         yield from _result(function)
     for node in function.descendants():
         if node.kind == kinds.COMPOUND_STMT:
             for statement in node.children:
                 if statement.kind == kinds.DECL_STMT and statement.text.endswith(";"):
-                    yield from _locals(tree, statement)
-        elif _allocates(node) and node.is_written:
-            mark = Wrap(span(*node.extent), f"(ciel_allocating({NUMBER}), ", ")")
-            yield node.spot(Fault.UNINITIALISED, node.extent[0], HEAP + node.quoted(), mark)
+                    yield from _locals(statement)
+        elif _allocates(node) and has_own_text(node):
+            mark = Wrap(span(node), f"(ciel_allocating({NUMBER}), ", ")")
+            yield suspect(node, Fault.UNINITIALISED, node.begin, HEAP + quoted(node), mark)
 
 
 def _allocates(node: Node) -> bool:
-    return node.kind == _NEW_EXPR or (node.kind == kinds.CALL_EXPR and node.name in _ALLOCATORS)
+    return node.kind == kinds.CXX_NEW_EXPR or (node.kind == kinds.CALL_EXPR and node.name in _ALLOCATORS)
 
 
-def _filling(path: str, untouched: bool) -> str:
-    return f" if (CIEL_IS_PLAIN({path})) CIEL_FILL{'_UNTOUCHED' * untouched}({path}, {NUMBER}); else {{}}"
+def _filling(path: str, maybe_written: bool) -> str:
+    return f" if (CIEL_IS_PLAIN({path})) CIEL_FILL{'_UNTOUCHED' if maybe_written else ''}({path}, {NUMBER}); else {{}}"
 
 
-def _locals(tree: Tree, statement: Node) -> Iterator[Spot]:
-    text, end = statement.file.source.text, statement.extent[1]
+def _locals(statement: Node) -> Iterator[Suspect]:
     for node in statement.children:
-        if node.kind != kinds.VAR_DECL or clang.Cursor_getStorageClass(node.cursor) not in _AUTOMATIC:
-            continue
-        if clang.Cursor_hasVarDeclGlobalStorage(node.cursor) or not _is_bare(tree, node.cursor):
+        if node.kind != kinds.VAR_DECL or not node.is_automatic or not _is_bare(node):
             continue
         # A later declarator of the same statement may write to it.
-        untouched = node.name in lexer.words(text[node.extent[1] : end])
-        for path, sure in _parts(tree, node.cursor, node.name, _DEEPEST):
-            filling = _filling(path, untouched or not sure)
-            if type_of(node.cursor).kind == syntax.ARRAYS[1]:
+        is_named_later = node.name in lexer.words(statement.text[node.end - statement.begin :])
+        for path, sure in _parts(node, node.name, _DEEPEST):
+            filling = _filling(path, is_named_later or not sure)
+            if node.type.has_variable_length:
                 filling = filling.replace(f"CIEL_IS_PLAIN({path})", "1")
-            yield node.spot(Fault.UNINITIALISED, node.offset, f"`{path}`", Replace(span(end, end), filling))
+            edit = Replace(span(statement, statement.end), filling)
+            yield suspect(node, Fault.UNINITIALISED, node.offset, f"`{path}`", edit)
 
 
-def _is_bare(tree: Tree, declaration: Cursor) -> bool:
+def _is_bare(declaration: Node) -> bool:
     """Whether it is written out, and with no initialiser. libclang shows a default construction as one."""
-    if not (file := tree.file_of(declaration)):
+    file = declaration.file
+    if not file or file.uses_at(declaration.offset):
         return False
-    node = Node(declaration, file, "")
-    words = lexer.words(re.sub(r"\[[^=;]*\]", "", file.source.text[node.offset : node.extent[1]]))
-    return words[:1] == [node.name] and not {"=", "{", "(", ":"} & set(words) and not file.macro_around(node.offset)
+    words = lexer.words(re.sub(r"\[[^=;]*\]", "", file.text[declaration.offset : declaration.end]))
+    return words[:1] == [declaration.name] and not {"=", "{", "(", ":"} & set(words)
 
 
-def _parts(tree: Tree, declaration: Cursor, path: str, depth: int) -> Iterator[tuple[str, bool]]:
+def _parts(declaration: Node, path: str, depth: int) -> Iterator[tuple[str, bool]]:
     """What default initialisation leaves alone in it, and whether no constructor can have written there."""
-    kind = type_of(declaration)
-    if clang.isConstQualifiedType(kind):
+    kind = declaration.type
+    if kind.is_const:
         return
-    is_plain = bool(ask("isPODType", kind))
-    if kind.kind == syntax.RECORD and depth and (fields := _fields(tree, ask("getTypeDeclaration", kind), is_plain)):
+    if kind.is_record and depth and (fields := _fields(declaration.record, kind.is_plain_data)):
         for member in fields:
-            for part, sure in _parts(tree, member, f"{path}.{libclang.spelling(member)}", depth - 1):
-                yield part, sure and is_plain
-    elif is_plain or kind.kind in (*syntax.DEPENDENT, syntax.ARRAYS[1]):
+            for part, sure in _parts(member, f"{path}.{member.name}", depth - 1):
+                yield part, sure and kind.is_plain_data
+    elif kind.is_plain_data or kind.is_dependent or kind.has_variable_length:
         yield path, True
 
 
-def _fields(tree: Tree, record: Cursor, is_plain: bool) -> list[Cursor]:
+def _fields(record: Node, is_plain: bool) -> list[Node]:
     """Those without an initialiser; none if the record is better taken whole, or is its constructors' business."""
-    if record.kind == kinds.UNION_DECL:
+    constructors = [member for member in record.children if member.kind == kinds.CONSTRUCTOR]
+    if record.kind == kinds.UNION_DECL or not all(member.has(Trait.DEFAULTED) for member in constructors):
         return []
-    members = libclang.children(record)
-    if any(member.kind == kinds.CONSTRUCTOR and not ask("CXXMethod_isDefaulted", member) for member in members):
-        return []
-    fields = [member for member in members if member.kind == kinds.FIELD_DECL]
-    bare = [member for member in fields if _is_bare(tree, member) and not ask("Cursor_isBitField", member)]
+    fields = [member for member in record.children if member.kind == kinds.FIELD_DECL]
+    bare = [member for member in fields if _is_bare(member) and not member.has(Trait.BIT_FIELD)]
     return [] if is_plain and not len(fields) == len(bare) <= _MOST_MEMBERS else bare
 
 
-def _members(tree: Tree, constructor: Node) -> Iterator[Spot]:
-    record, body = clang.getCursorSemanticParent(constructor.cursor), constructor.children[-1]
-    head = constructor.file.source.text[constructor.offset : body.extent[0]]
-    owner = libclang.spelling(record)
-    delegates = re.search(rf"(?<!:):\s*{re.escape(owner)}\b", lexer.one_line(head))
+def _members(constructor: Node) -> Iterator[Suspect]:
+    record, body = constructor.scope, constructor.children[-1]
+    head = constructor.text[constructor.offset - constructor.begin : body.begin - constructor.begin]
+    delegates = re.search(rf"(?<!:):\s*{re.escape(record.name)}\b", lexer.one_line(head))
     if record.kind == kinds.UNION_DECL or delegates or not body.text.startswith("{"):
         return
     named = {child.name for child in constructor.children if child.kind == kinds.MEMBER_REF}
-    start = body.extent[0] + 1
-    for member in libclang.children(record):
-        name = libclang.spelling(member)
-        if member.kind == kinds.FIELD_DECL and name not in named and _is_bare(tree, member):
-            for path, _ in _parts(tree, member, name, _DEEPEST):
-                filling = Replace(span(start, start), _filling(f"this->{path}", True))
+    for member in record.children:
+        if member.kind == kinds.FIELD_DECL and member.name not in named and _is_bare(member):
+            for path, _ in _parts(member, member.name, _DEEPEST):
+                filling = Replace(span(body, body.begin + 1), _filling(f"this->{path}", True))
                 subject = f"the member `{path}`, which this constructor leaves out,"
-                yield constructor.spot(Fault.UNINITIALISED, constructor.offset, subject, filling)
+                yield suspect(constructor, Fault.UNINITIALISED, constructor.offset, subject, filling)
 
 
-def _result(function: Node) -> Iterator[Spot]:
+def _result(function: Node) -> Iterator[Suspect]:
     """In C, falling off a function's end is a fault only if the result is used, so it is one more unset value."""
-    body, result = function.children[-1], clang.getCanonicalType(ask("getCursorResultType", function.cursor))
+    body, result = function.children[-1], function.result_type
     returns = body.children and body.children[-1].kind == kinds.RETURN_STMT
-    if result.kind != syntax.VOID and not returns and function.name != "main" and body.text.endswith("}"):
-        end = body.extent[1] - 1
-        text = (
-            f"{{ __typeof__({type_name(result)}) ciel_result; CIEL_FILL(ciel_result, {NUMBER}); return ciel_result; }}"
-        )
+    if not result.is_void and not returns and function.name != "main" and body.text.endswith("}"):
+        text = f"{{ __typeof__({result.name}) ciel_result; CIEL_FILL(ciel_result, {NUMBER}); return ciel_result; }}"
         subject = f"the result of `{function.name}`, which reaches its end without a return,"
-        yield function.spot(Fault.RETURN, end, subject, Replace(span(end, end), text))
+        yield suspect(function, Fault.RETURN, body.end - 1, subject, Replace(span(body, body.end - 1), text))

@@ -7,10 +7,10 @@ it is what the two sides differ by.
 
 from collections.abc import Sequence
 
-from ciel.bugs.repairs import Change, Lab
+from ciel.bugs.repairs import Repairer, Variant
 from ciel.bugs.slots import HEAP
-from ciel.bugs.syntax import Fault, Spot
-from ciel.bugs.varying import Varying
+from ciel.bugs.suspects import Fault, Suspect
+from ciel.bugs.varying import FilledRuns
 from ciel.result import Evidence
 from ciel.sides.bisecting import fewest
 from ciel.sides.built import discard
@@ -19,57 +19,58 @@ _ALLOCATORS = ("malloc", "realloc", "aligned_alloc", "posix_memalign", "_Znwm", 
 _PATTERN = "-ftrivial-auto-var-init=pattern"
 _MOST_FOUND = 5
 _FEW_UNITS = 8
-Slot = Spot | None
+Slot = Suspect | None
 """None is every allocation that Ciel could not mark."""
 
 
-def find_uninitialised(lab: Lab) -> list[Evidence]:
-    if len(lab.keys) > _FEW_UNITS and not _any_sign(lab):
+def find_uninitialised(repairer: Repairer) -> list[Evidence]:
+    if len(repairer.keys) > _FEW_UNITS and not _any_sign(repairer):
         return []
-    spots = lab.spots(Fault.UNINITIALISED, lab.keys)
-    side, flags = lab.hosts[0], ("-O0", "-fno-access-control")
-    program = lab.program(side, _filling(spots, (*flags, _PATTERN))) or lab.program(side, _filling(spots, flags))
+    suspects = repairer.suspects(Fault.UNINITIALISED, repairer.keys)
+    side, flags = repairer.host_sides[0], ("-O0", "-fno-access-control")
+    program = repairer.program(side, _filling(suspects, (*flags, _PATTERN)))
+    program = program or repairer.program(side, _filling(suspects, flags))
     if not program:
         return []
-    varying = Varying(lab, program)
-    left: list[Slot] = [None, *spots]
+    filled = FilledRuns(repairer, program)
+    left: list[Slot] = [None, *suspects]
     found: list[list[Slot]] = []
-    while len(found) < _MOST_FOUND and (group := varying.decisive(left, lambda s: [lab.numbers[s] if s else 0])):
+    while len(found) < _MOST_FOUND and (group := filled.decisive(left, lambda s: [repairer.numbers[s] if s else 0])):
         found.append(group)
         left = [slot for slot in left if slot is not _named(group)]
     discard(program)
 
-    def mends(groups: Sequence[list[Slot]]) -> bool:
-        return lab.mended(lab.observe(_initialising([_named(group) for group in groups])))
+    def repairs(groups: Sequence[list[Slot]]) -> bool:
+        return repairer.repairs(_initialising([_named(group) for group in groups]))
 
-    needed = fewest(lab.context, found, mends)[1]
+    needed = fewest(repairer.context, found, repairs)[1]
     if needed:
         return [_evidence(_named(group), "and the sides agree once it is set to zero") for group in needed]
-    if found and varying.is_telling:
+    if found and filled.dependence_suffices:
         return [_evidence(_named(group), "and setting it changes the answer") for group in found]
-    for evidence in (_evidence(_named(group), "though that is not why the sides differ") for group in found):
-        lab.context.warn(f"{evidence.file}:{evidence.line}: {evidence.detail}" if evidence.file else evidence.detail)
+    for item in (_evidence(_named(group), "though that is not why the sides differ") for group in found):
+        repairer.context.warn(f"{item.file}:{item.line}: {item.detail}" if item.file else item.detail)
     return []
 
 
-def _any_sign(lab: Lab) -> bool:
+def _any_sign(repairer: Repairer) -> bool:
     """Spares a large project the reading of every unit. Flags name nothing, but show whether there is anything."""
-    poisoned = Change((_PATTERN,), runtime="fill.c", wrapped=_ALLOCATORS, env=lab.table({0: 0x40}))
-    runs = lab.observe(poisoned)
-    return runs is None or bool(lab.moved(runs))
+    poisoned = Variant((_PATTERN,), runtime="fill.c", wrapped=_ALLOCATORS, env=repairer.table({0: 0x40}))
+    runs = repairer.observe(poisoned)
+    return runs is None or bool(repairer.changed_sides(runs))
 
 
-def _filling(spots: Sequence[Spot], flags: tuple[str, ...]) -> Change:
-    return Change(flags, spots=spots, sought=Fault.UNINITIALISED, runtime="fill.c", wrapped=_ALLOCATORS)
+def _filling(suspects: Sequence[Suspect], flags: tuple[str, ...]) -> Variant:
+    return Variant(flags, suspects=suspects, sought=Fault.UNINITIALISED, runtime="fill.c", wrapped=_ALLOCATORS)
 
 
-def _initialising(slots: Sequence[Slot]) -> Change:
+def _initialising(slots: Sequence[Slot]) -> Variant:
     """With no table, the runtime sets all that is allocated to zero."""
     named = [slot for slot in slots if slot and not _is_heap(slot)]
     flags = ("-DCIEL_INITIALISE", "-fno-access-control") if named else ()
     if any(map(_is_heap, slots)):
         return _filling(named, flags)
-    return Change(flags, spots=named, sought=Fault.UNINITIALISED)
+    return Variant(flags, suspects=named, sought=Fault.UNINITIALISED)
 
 
 def _is_heap(slot: Slot) -> bool:

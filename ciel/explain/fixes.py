@@ -5,12 +5,12 @@ import re
 from dataclasses import dataclass, field
 
 from ciel.explain.groups import is_arithmetic, symbol
-from ciel.explain.licences import Cause
-from ciel.explain.written import Written
 from ciel.promote.edits import Edit, Layer, Replace, Wrap
 from ciel.source import lexer, library
-from ciel.source.model import Form, Format, ParsedUnit, Site
+from ciel.source.model import Binding, Form, Format, Operand, ParsedUnit, Site
 from ciel.source.text import Span
+from ciel.source.written import Written
+from ciel.toolchain.arithmetic import Cause
 
 _REAL = {Format.FLOAT: "float", Format.DOUBLE: "double", Format.LONG_DOUBLE: "long double"}
 _COMPLEX = {Format.COMPLEX_FLOAT: ("float", "double"), Format.COMPLEX_DOUBLE: ("double", "long double")}
@@ -97,24 +97,22 @@ class Fixer:
     def _spelled(self, span: Span) -> str:
         return lexer.one_line(self._text[span[0] : span[1]])
 
-    def _is_literal(self, span: Span) -> bool:
-        return bool(re.fullmatch(r"-?\.?\d[\w.]*([eEpP][-+]\w+)?", self._spelled(span)))
+    def _operand(self, span: Span) -> Operand:
+        return self._site.operands[self._written.operands.index(span)]
 
-    def _is_primary(self, span: Span) -> bool:
-        """Whether it binds tighter than any operator, by its text outside brackets."""
-        depth = 0
-        for word in lexer.words(self._spelled(span)):
-            depth += (word in "([") - (word in ")]")
-            if not depth and not re.fullmatch(r"[\w.)\]]+|->|::|\.?\d.*", word):
-                return False
-        return True
+    def _binding(self, span: Span) -> Binding:
+        """Of an operand. The tree tells only for text that no macro has a part in."""
+        if self._is_bracketed(span):
+            return Binding.PRIMARY
+        operand, file = self._operand(span), self._unit.files[self._site.file]
+        return Binding.LOOSE if any(map(file.expansion_at, operand.span)) else operand.binding
 
     def _wrap(self, span: Span, before: str, after: str = ")", layer: Layer = Layer.OPERAND) -> None:
         joins_a_word = re.match(r"\w\w", self._text[max(span[0] - 1, 0) : span[0]] + before)
         self._fix.edits.append(Wrap(span, " " * bool(joins_a_word) + before, after, layer))
 
     def _cast(self, span: Span, type_: str) -> None:
-        self._wrap(span, *((f"({type_})", "") if self._is_primary(span) else (f"({type_})(", ")")))
+        self._wrap(span, *((f"({type_})", "") if self._binding(span) is Binding.PRIMARY else (f"({type_})(", ")")))
 
     def _tight(self, left: int, right: int, text: str) -> None:
         """Replaces the operator, and the spaces around it if nothing else stands between the operands."""
@@ -185,7 +183,7 @@ class Fixer:
             inside = [written.operands[1]]
         barrier = self._use("barrier")
         self._fix.how = "a barrier"
-        for span in [span for span in inside if not self._is_literal(span)] or inside:
+        for span in [span for span in inside if not self._operand(span).is_literal] or inside:
             if self._is_bracketed(span):
                 self._wrap(span, barrier, "")
             else:
@@ -195,18 +193,14 @@ class Fixer:
         if site.form is not Form.COMPOUND:
             self._wrap(written.span, f"{barrier}(", layer=Layer.SITE)
             return True
-        is_product = not re.search(r"[-+?<>=&|^]", re.sub(r"->", "", self._spelled(written.operands[1])))
-        bare = self._is_primary(written.operands[1]) or (is_product and site.operation in ("add", "sub"))
+        needed = Binding.PRODUCT if site.operation in ("add", "sub") else Binding.PRIMARY
+        bare = self._binding(written.operands[1]) >= needed
         return self._as_assignment(f"{barrier}(", f" {symbol(site)} {'' if bare else '('}", ")" if bare else "))")
 
     def _is_bracketed(self, span: Span) -> bool:
+        """Whether its own parentheses can be those of a call with one argument."""
         words = lexer.words(self._spelled(span))
-        depth = 0
-        for word in words[:-1]:
-            depth += (word == "(") - (word == ")")
-            if not depth or (word == "," and depth == 1):
-                return False
-        return len(words) > 2
+        return lexer.closing(words) == len(words) - 1 and "," not in words
 
     def _strict(self) -> bool:
         site, format = self._site, self._site.format.value

@@ -28,6 +28,7 @@ class Needs:
     wide: bool
     """Whether math functions are computed in the wider type."""
     ran_on_gpu: bool
+    arm: bool = False
 
 
 def header_text(helpers: Collection[Helper], needs: Needs, prefix: str) -> str:
@@ -55,7 +56,6 @@ def header_text(helpers: Collection[Helper], needs: Needs, prefix: str) -> str:
         widened=widened,
         lengthened=set() if needs.ran_on_gpu else rounded - widened,
         arity=library.ARITY,
-        arm=os.uname().machine == "aarch64",
     )
 
 

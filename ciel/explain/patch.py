@@ -11,8 +11,6 @@ from pathlib import Path
 from ciel.errors import BuildError
 from ciel.explain.fixes import Fixer, Helper, Style
 from ciel.explain.header import Needs, header_text, inclusion
-from ciel.explain.licences import Cause, licences
-from ciel.explain.written import locate
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.probe import Change, Points, Probe, Target
 from ciel.oracle import Observation
@@ -24,6 +22,8 @@ from ciel.sides.built import BuiltSide, discard
 from ciel.source import library
 from ciel.source.model import Format
 from ciel.source.text import SourceFile
+from ciel.source.written import locate
+from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.process import Ending
 from ciel.toolchain.unit import Language
 
@@ -103,7 +103,7 @@ def _candidates(
     is_shared = any(written.file != unit.main for unit, _, written, _ in places) and len(baseline.bad.build.units) > 1
     languages = {unit.language for unit in baseline.bad.build.units} if is_shared else set()
     compilers = [side.build.compiler for side in (baseline.good, baseline.bad)]
-    flushes = any(Cause.FLUSH_TO_ZERO in licences(compiler, False) for compiler in compilers)
+    flushes = any(Cause.FLUSH_TO_ZERO in compiler.allowed(False) for compiler in compilers)
     is_c = any(item.dialect.is_c for item in users) or Language.C in languages
     is_cxx = not all(item.dialect.is_c for item in users) or bool(languages - {Language.C, Language.OTHER})
     kernels = any(item.dialect.language.has_kernels for item in users)
@@ -130,6 +130,7 @@ def _candidates(
             any_type=not kernels and any(site.format is Format.GENERIC for _, site, _, _ in places),
             wide=is_exact,
             ran_on_gpu=kernels and on_gpu,
+            arm=any(compiler.target == "aarch64" for compiler in compilers),
         )
         hows = " and ".join(dict.fromkeys(fix.how for fix in fixes if fix))
         yield _assembled(texts, edits, helpers, needs, prefix, f"It uses {hows}")

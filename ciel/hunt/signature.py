@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from ciel.errors import CielError
 from ciel.hunt.function import MOST_ARGUMENTS, Function, Parameter, Scalar
 from ciel.instrument.dialect import Dialect
-from ciel.source import kinds, libclang
-from ciel.source.libclang import Cursor, TranslationUnit, Type, clang
+from ciel.source import kinds
+from ciel.source.nodes import Node, Trait, Tree
+from ciel.source.parse import open_tree
+from ciel.source.text import SourceFile
 from ciel.toolchain.unit import SUFFIXES, Unit
 
-_DEVICE_ATTRIBUTE = 413
+_PLAIN_FUNCTIONS = (kinds.FUNCTION_DECL, kinds.CXX_METHOD)
 _INTEGER = re.compile(r"_Bool|bool|((un)?signed )?(char|short|int|long|long long)")
 _REQUEST = re.compile(r"\s*(?:::)?([\w$]+(?:::[\w$]+)*)\s*(<[\w\s:,<>-]*>)?\s*(?:\(([\w\s:,&]*)\))?\s*")
 _WRAP = "Write a function of floats and doubles that calls it and returns one value, and search that"
@@ -142,64 +144,48 @@ def _listed(found: Sequence[_Declaration]) -> str:
 
 
 def _parse(unit: Unit, flags: Sequence[str], instance: str) -> tuple[list[_Declaration], list[str]]:
+    """With `instance`, only that instance of a template, which a function added to the source makes."""
     text = unit.source.read_bytes()
     if instance:
         text += f"\n\nvoid {_INSTANCE}() {{ (void)sizeof(&{instance}); }}\n".encode()
-    with TranslationUnit(unit.source, flags, {unit.source: text}) as parsed:
-        cursors = list(functions_among(parsed.top_level()))
+    path = unit.source.resolve()
+    with open_tree(path, flags, path.parent, [SourceFile(path.name, path, text.decode("latin-1"))]) as tree:
+        functions = callable_functions(tree)
         if instance:
-            found = [_declaration(cursor, unit, instance) for cursor in _referred_to(cursors[-1])][:1]
+            found = [_declaration(node, unit, instance) for node in _referred_to(functions[-1])][:1]
         else:
-            found = [_declaration(cursor, unit, qualified(cursor)) for cursor in cursors]
+            found = [_declaration(node, unit, node.qualified_name) for node in functions]
         # The last declaration of a function is its definition, as a rule, and has the best names.
         distinct = {(item.name, item.types, item.is_template): item for item in found}
-        return list(distinct.values()), [message for _, _, message in parsed.errors()]
+        return list(distinct.values()), [message for _, _, message in tree.errors]
 
 
-def functions_among(cursors: Sequence[Cursor]) -> Iterator[Cursor]:
-    for cursor in cursors:
-        is_function = cursor.kind in (kinds.FUNCTION_DECL, kinds.CXX_METHOD, kinds.FUNCTION_TEMPLATE)
-        if not is_function and cursor.kind not in kinds.SCOPES - kinds.CLASS_TEMPLATES:
-            continue
-        if not clang.Location_isInSystemHeader(clang.getCursorLocation(cursor)):
-            yield from [cursor] if is_function else functions_among(libclang.children(cursor))
+def callable_functions(tree: Tree) -> list[Node]:
+    """Those that a name alone picks out: no constructor, and no member of a class template."""
+    named = (node for node in tree.functions() if node.kind in (*_PLAIN_FUNCTIONS, kinds.FUNCTION_TEMPLATE))
+    return [node for node in named if node.scope.kind not in kinds.CLASS_TEMPLATES]
 
 
-def _referred_to(cursor: Cursor) -> Iterator[Cursor]:
-    for child in libclang.children(cursor):
-        target = clang.getCursorReferenced(child)
-        if child.kind == kinds.DECL_REF_EXPR and target.kind in (kinds.FUNCTION_DECL, kinds.CXX_METHOD):
-            yield target
+def _referred_to(node: Node) -> Iterator[Node]:
+    for child in node.children:
+        if child.kind == kinds.DECL_REF_EXPR and child.referenced.kind in _PLAIN_FUNCTIONS:
+            yield child.referenced
         yield from _referred_to(child)
 
 
-def qualified(cursor: Cursor) -> str:
-    names = [libclang.spelling(cursor)]
-    while (cursor := clang.getCursorSemanticParent(cursor)).kind in kinds.SCOPES:
-        if re.fullmatch(r"\w+", name := libclang.spelling(cursor)):
-            names.append(name)
-    return "::".join(reversed(names))
-
-
-def _declaration(cursor: Cursor, unit: Unit, name: str) -> _Declaration:
-    definition = clang.getCursorDefinition(cursor)
-    defined = definition.kind in kinds.FUNCTIONS
-    cursor = definition if defined else cursor
-    parameters = [clang.Cursor_getArgument(cursor, n) for n in range(clang.Cursor_getNumArguments(cursor))]
+def _declaration(node: Node, unit: Unit, name: str) -> _Declaration:
+    defined = node.definition.kind in kinds.FUNCTIONS
+    node = node.definition if defined else node
     return _Declaration(
         name,
         unit,
-        _type(clang.getCursorResultType(cursor)),
-        tuple((libclang.spelling(p) or f"arg{n}", _type(clang.getCursorType(p))) for n, p in enumerate(parameters, 1)),
-        on_device=any(child.kind == _DEVICE_ATTRIBUTE for child in libclang.children(cursor)),
+        _plain(node.result_type.spelling),
+        tuple((item.name or f"arg{n}", _plain(item.type.spelling)) for n, item in enumerate(node.parameters, 1)),
+        on_device=any(child.kind == kinds.CUDADEVICE_ATTR for child in node.children),
         defined=defined,
-        needs_object=cursor.kind == kinds.CXX_METHOD and not clang.CXXMethod_isStatic(cursor),
-        is_template=cursor.kind == kinds.FUNCTION_TEMPLATE,
+        needs_object=node.kind == kinds.CXX_METHOD and not node.has(Trait.STATIC_METHOD),
+        is_template=node.kind == kinds.FUNCTION_TEMPLATE,
     )
-
-
-def _type(found: Type) -> str:
-    return _plain(libclang.text(clang.getTypeSpelling(clang.getCanonicalType(found))))
 
 
 def _plain(spelled: str) -> str:

@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ciel.hunt.function import Function
-from ciel.hunt.signature import functions_among, qualified
+from ciel.hunt.signature import callable_functions
 from ciel.instrument.dialect import Dialect
-from ciel.source import kinds, libclang
-from ciel.source.libclang import Cursor, TranslationUnit, clang
+from ciel.source import kinds
+from ciel.source.nodes import Node, Trait
+from ciel.source.parse import open_tree
 from ciel.toolchain.unit import Unit
 
 _OF_A_LAUNCH = {"threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize"}
-_Definitions = Callable[[Cursor], list[Cursor]]
+_Definitions = Callable[[Node], list[Node]]
 
 
 def global_variables(
@@ -25,48 +26,48 @@ def global_variables(
     with contextlib.ExitStack() as stack:
 
         @functools.cache
-        def declared(source: Path) -> list[tuple[str, Cursor]]:
-            parsed = stack.enter_context(TranslationUnit(source, dialects[source].flags() or [], {}))
-            return [(qualified(cursor), cursor) for cursor in functions_among(parsed.top_level())]
+        def declared(source: Path) -> list[tuple[str, Node]]:
+            tree = stack.enter_context(open_tree(source, dialects[source].flags() or [], source.parent))
+            return [(node.qualified_name, node) for node in callable_functions(tree)]
 
-        def definitions(callee: Cursor) -> list[Cursor]:
-            if (own := clang.getCursorDefinition(callee)).kind in kinds.FUNCTIONS:
-                return [own]
-            word, name = libclang.spelling(callee).encode(), qualified(callee)
+        def definitions(callee: Node) -> list[Node]:
+            if callee.definition.kind in kinds.FUNCTIONS:
+                return [callee.definition]
+            word, name = callee.name.encode(), callee.qualified_name
             others = (pair for source in dialects if word in text_of(source) for pair in declared(source))
-            found = (clang.getCursorDefinition(cursor) for other, cursor in others if other == name)
-            return [cursor for cursor in found if cursor.kind in kinds.FUNCTIONS]
+            found = (node.definition for other, node in others if other == name)
+            return [node for node in found if node.kind in kinds.FUNCTIONS]
 
         def used(function: Function) -> tuple[str, ...]:
             wanted = function.name.partition("<")[0]
-            starts = [cursor for name, cursor in declared(function.source) if name == wanted] if function.source else []
+            starts = [node for name, node in declared(function.source) if name == wanted] if function.source else []
             return tuple(sorted(set(_variables(starts, definitions))))
 
         return {function: used(function) for function in functions}
 
 
-def _variables(starts: Iterable[Cursor], definitions: _Definitions) -> Iterator[str]:
+def _variables(starts: Iterable[Node], definitions: _Definitions) -> Iterator[str]:
     seen: set[tuple[int, int]] = set()
-    todo = [cursor for start in starts for cursor in definitions(start)]
+    todo = [node for start in starts for node in definitions(start)]
     while todo:
-        cursor = todo.pop()
-        todo += libclang.children(cursor)
-        if cursor.kind not in kinds.NAMES:
+        node = todo.pop()
+        todo += node.children
+        if node.kind not in kinds.NAMES:
             continue
-        target = clang.getCursorReferenced(cursor)
-        if (key := (target.kind, target.first)) in seen or libclang.in_system_header(target):
+        target = node.referenced
+        if (key := (target.kind, target.identity)) in seen or target.is_in_system_header:
             continue
         seen.add(key)
         if target.kind in kinds.FUNCTIONS:
             todo += definitions(target)
         elif target.kind == kinds.VAR_DECL and _can_be_set(target):
-            yield qualified(target)
+            yield target.qualified_name
 
 
-def _can_be_set(variable: Cursor) -> bool:
+def _can_be_set(variable: Node) -> bool:
     return (
-        clang.Cursor_hasVarDeclGlobalStorage(variable) == 1
-        and clang.getCursorSemanticParent(variable).kind not in kinds.FUNCTIONS
-        and not clang.isConstQualifiedType(clang.getCanonicalType(clang.getCursorType(variable)))
-        and libclang.spelling(variable) not in _OF_A_LAUNCH
+        variable.has(Trait.GLOBAL_STORAGE)
+        and variable.scope.kind not in kinds.FUNCTIONS
+        and not variable.type.is_const
+        and variable.name not in _OF_A_LAUNCH
     )

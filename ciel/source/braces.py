@@ -2,18 +2,19 @@
 
 from ciel.source import kinds, libclang
 from ciel.source.libclang import Type, clang
-from ciel.source.nodes import Node, Sort
+from ciel.source.nodes import Node
+from ciel.source.types import Sort
 
 
 def element_sorts(braces: Node) -> list[tuple[Node, Sort]]:
     """Each value whose place is known, with the sort of that place."""
-    whole = clang.getCanonicalType(clang.getCursorType(braces.cursor))
+    whole = braces.type.handle
     members, found = libclang.field_types(whole), []
     uniform = _only_sort(braces, whole)
     for index, child in enumerate(braces.children):
         if child.kind == kinds.UNEXPOSED_EXPR and len(child.children) > 1:  # it has a designator
             named = [part for part in child.children if part.kind == kinds.MEMBER_REF]
-            place = _only_sort(braces, clang.getCursorType(named[-1].referenced)) if named else uniform
+            place = _only_sort(braces, named[-1].referenced.type.handle) if named else uniform
             child, members = child.children[-1], []
         elif index < len(members):
             place = braces.tree.sort_of(members[index])

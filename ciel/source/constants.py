@@ -5,9 +5,9 @@ import re
 
 from ciel.source import kinds, lexer, libclang
 from ciel.source.braces import element_sorts
-from ciel.source.layout import FileLayout, Layout
-from ciel.source.libclang import clang
-from ciel.source.nodes import INTEGRAL, REAL, Node, Sort
+from ciel.source.layout import FileLayout
+from ciel.source.nodes import Node
+from ciel.source.types import INTEGRAL, REAL, Sort
 
 _CONSTANT_VARIABLE = re.compile(r"\b(constexpr|constinit)\b|\(\((device|constant|managed)\)\)")
 _CONSTEXPR = re.compile(r"\b(constexpr|consteval)\b")
@@ -20,7 +20,7 @@ def is_constexpr(function: Node) -> bool:
 
 def needs_constant(variable: Node, value: Node, is_global: bool) -> bool:
     """For a C++ variable and its initialiser."""
-    is_const = clang.isConstQualifiedType(clang.getCanonicalType(clang.getCursorType(variable.cursor)))
+    is_const = variable.type.is_const
     if is_const and variable.sort not in REAL and libclang.is_constant(value.cursor):
         return True
     may_be = is_global or is_const or variable.sort in (Sort.OTHER, Sort.DEPENDENT)
@@ -28,7 +28,7 @@ def needs_constant(variable: Node, value: Node, is_global: bool) -> bool:
 
 
 def is_constexpr_if(file: FileLayout, statement: Node) -> bool:
-    return any(token[0] == "constexpr" for token in itertools.islice(lexer.tokens(file.text, statement.extent[1]), 2))
+    return any(token[0] == "constexpr" for token in itertools.islice(lexer.tokens(file.text, statement.begin), 2))
 
 
 def narrowed_constants(braces: Node) -> set[Node]:
@@ -40,7 +40,7 @@ def narrowed_constants(braces: Node) -> set[Node]:
     }
 
 
-def narrows_in_braces(layout: Layout, node: Node) -> bool:
+def narrows_in_braces(node: Node) -> bool:
     """C++ allows `float x{1.0 / 3}` only because the value is a constant."""
     holder = node.parent
     if not holder or node.sort not in REAL or not node.expressions:
@@ -49,6 +49,6 @@ def narrows_in_braces(layout: Layout, node: Node) -> bool:
         return False
     while holder.parent and holder.kind == kinds.UNEXPOSED_EXPR:
         holder = holder.parent
-    file, end = layout.file(holder.extent[0]), holder.extent[2]
+    file, end = holder.file, holder.end
     constructs = holder.kind == kinds.CALL_EXPR and file is not None and file.text[end - 1 : end] == "}"
     return (constructs or holder.kind == kinds.INIT_LIST_EXPR) and libclang.is_constant(node.cursor)

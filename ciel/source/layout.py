@@ -11,9 +11,9 @@ from pathlib import Path
 from ciel.errors import CielError
 from ciel.source import kinds, lexer, libclang
 from ciel.source.libclang import Cursor, TranslationUnit, clang
-from ciel.source.macros import Expander, Macro, UnexpandableError, is_atomic, read_macro
+from ciel.source.macros import Expander, Macro, UnexpandableError, read_macro
 from ciel.source.model import Include
-from ciel.source.text import SOURCE_LIMIT, Expansion, SourceFile, Span
+from ciel.source.text import EXPANSION_LIMIT, SOURCE_LIMIT, Expansion, SourceFile, Span
 
 _BUILT_IN_MACROS = frozenset({"__LINE__", "__FILE__", "__COUNTER__", "__DATE__", "__TIME__"})
 # The system's only macros that hold an operation of their own. Every compiler reads the same definition.
@@ -77,6 +77,11 @@ class FileLayout:
         number = bisect.bisect_left(self.directives, (offset,))
         return self.directives[number - 1] if number else None
 
+    def macro(self, begin: int, end: int) -> Macro:
+        """The one that is defined here, with its places in the user's text."""
+        begin, end = (self.source.position(index) // EXPANSION_LIMIT for index in (begin, end))
+        return read_macro(self.source.text, begin, end, self.source.name)
+
     def span(self, begin: int, end: int) -> Span:
         return self.source.position(lexer.past_splices(self.text, begin)), self.source.position(end)
 
@@ -98,8 +103,11 @@ class Layout:
         order = 0
         for cursor in unit.top_level():
             location = clang.getCursorLocation(cursor)
-            file = None if clang.Location_isInSystemHeader(location) else self.file(libclang.place(location)[0])
-            if not file:
+            is_system = clang.Location_isInSystemHeader(location)
+            file = None if is_system else self.file(libclang.place(location)[0])
+            if not is_system and cursor.kind not in kinds.PREPROCESSING:
+                self.declarations.append(cursor)
+            elif not file:
                 if cursor.kind == kinds.MACRO_DEFINITION:
                     self._foreign.append(cursor)
             elif cursor.kind == kinds.MACRO_DEFINITION:
@@ -114,10 +122,8 @@ class Layout:
                     self.holds(definition) or self._adopt(name, definition)
                 )
                 file.uses.append(MacroUse(begin, end, name, own, order))
-            elif cursor.kind == kinds.INCLUSION_DIRECTIVE:
-                self._note_include(cursor, file)
             else:
-                self.declarations.append(cursor)
+                self._note_include(cursor, file)
         inclusions = unit.inclusions()
         self.forced = [file.source.name for handle, forced in inclusions if forced and (file := self.file(handle))]
         """The project's files that `-include` names."""
@@ -130,7 +136,7 @@ class Layout:
             handle, begin, end = libclang.extent(definition)
             if handle:
                 text = Path(libclang.text(clang.getFileName(handle))).read_bytes().decode("latin-1")
-                self._adopted[name] = read_macro(text[begin:end])
+                self._adopted[name] = read_macro(text, begin, end)
         return name in self._adopted
 
     def _note_include(self, cursor: Cursor, file: FileLayout) -> None:
@@ -172,7 +178,7 @@ class Layout:
     def is_atomic(self, file: FileLayout, use: MacroUse) -> bool:
         """Whether a use can stand in an operand as a name does."""
         expansion = self.expansion(file, use) if use.end - use.begin == len(use.name) else None
-        return expansion is not None and expansion.end == use.end and is_atomic(expansion.text)
+        return expansion is not None and expansion.end == use.end and lexer.is_atomic(expansion.text)
 
     def _macro(self, name: str, file: FileLayout, use: MacroUse) -> Macro | None:
         earlier = [found for found in self._definitions.get(name, ()) if found[0] < use.order]
@@ -184,7 +190,7 @@ class Layout:
             settled = (other is home and at < begin) or (other is file and at > use.begin)
             if not settled and name != use.name:
                 raise UnexpandableError
-        return read_macro(home.text[begin:end])
+        return home.macro(begin, end)
 
     @functools.cached_property
     def _undefinitions(self) -> dict[str, list[tuple[FileLayout, int]]]:

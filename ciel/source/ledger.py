@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 
 from ciel.source import kinds
 from ciel.source.model import Form, Format, LeftOut, Site, SiteKey
-from ciel.source.nodes import FLOATING, INTEGRAL, Node, Sort, library_call
+from ciel.source.nodes import Node, library_call
 from ciel.source.recognise import FORMATS, Operation
 from ciel.source.text import Span
+from ciel.source.types import FLOATING, INTEGRAL, Sort
 
 Extent = tuple[int, int, int]
 _OPERATORS = (Form.BINARY, Form.COMPARISON, Form.NEGATION, Form.COMPOUND, Form.STEP)

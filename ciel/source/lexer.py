@@ -1,7 +1,7 @@
 """Preprocessing tokens. Source text is decoded as Latin-1 throughout, so that an index is a byte offset."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 NEWLINE = re.compile(r"\r\n|\r|\n")
 SPLICE = re.compile(r"\\[ \t]*(?:\r\n|\r|\n)")
@@ -57,3 +57,19 @@ def directives(text: str) -> Iterator[tuple[int, int, list[str]]]:
         fresh, last = False, token.end()
     if start >= 0:
         yield start, last, found
+
+
+def closing(words: Iterable[str]) -> int | None:
+    """The index of the parenthesis that closes the one with which `words` start. None if there is no such pair."""
+    depth = 0
+    for index, word in enumerate(words):
+        depth += (word == "(") - (word == ")")
+        if depth <= 0:
+            return index if index else None
+    return None
+
+
+def is_atomic(text: str) -> bool:
+    """Whether the text is one token or in one pair of parentheses, so that it binds as a name does."""
+    found = words(text)
+    return len(found) == 1 or closing(found) == len(found) - 1

@@ -54,7 +54,8 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "Cursor_getArgument": (Cursor, [Cursor, c_uint]),
     "Cursor_getNumArguments": (c_int, [Cursor]),
     "Cursor_getStorageClass": (c_int, [Cursor]),
-    "CXXMethod_isConst": (c_uint, [Cursor]),
+    "Cursor_isBitField": (c_uint, [Cursor]),
+    "CXXMethod_isDefaulted": (c_uint, [Cursor]),
     "CXXMethod_isStatic": (c_uint, [Cursor]),
     "EvalResult_dispose": (None, [c_void_p]),
     "Location_isInSystemHeader": (c_int, [Location]),
@@ -68,6 +69,7 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "disposeString": (None, [_String]),
     "disposeTranslationUnit": (None, [c_void_p]),
     "getArrayElementType": (Type, [Type]),
+    "getArraySize": (ctypes.c_longlong, [Type]),
     "getCString": (c_char_p, [_String]),
     "getCanonicalType": (Type, [Type]),
     "getCursorBinaryOperatorKind": (c_int, [Cursor]),
@@ -93,12 +95,15 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "getNumDiagnostics": (c_uint, [c_void_p]),
     "getNumOverloadedDecls": (c_uint, [Cursor]),
     "getOverloadedDecl": (Cursor, [Cursor, c_uint]),
+    "getPointeeType": (Type, [Type]),
     "getRangeEnd": (Location, [_Range]),
     "getRangeStart": (Location, [_Range]),
     "getSpecializedCursorTemplate": (Cursor, [Cursor]),
     "getTranslationUnitCursor": (Cursor, [c_void_p]),
+    "getTypeDeclaration": (Cursor, [Type]),
     "getTypeSpelling": (_String, [Type]),
     "isConstQualifiedType": (c_uint, [Type]),
+    "isPODType": (c_uint, [Type]),
     "isVolatileQualifiedType": (c_uint, [Type]),
     "visitChildren": (c_uint, [Cursor, _Visitor, ctypes.py_object]),
 }
@@ -174,10 +179,6 @@ def text(string: _String) -> str:
 
 def spelling(cursor: Cursor) -> str:
     return text(clang.getCursorSpelling(cursor))
-
-
-def type_spelling(written: Type) -> str:
-    return text(clang.getTypeSpelling(clang.getCanonicalType(written)))
 
 
 def declaration(cursor: Cursor) -> str:

@@ -3,11 +3,12 @@
 Macros of the system and the command line are left standing, since the two sides may define them differently.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ciel.source import lexer
-from ciel.source.text import EXPANSION_LIMIT, Expansion
+from ciel.source.text import EXPANSION_LIMIT, OWN_TEXT, Expansion, Places, Scope
 
 _DEPTH_LIMIT = 100
 ENDS_USE = "CIEL_LINE_ENDS_USE"
@@ -25,6 +26,7 @@ class _Token:
     spaced: bool = False
     origin: int | None = None
     """Its offset in the file, for a token that was written in the use's arguments."""
+    places: Places = field(default_factory=dict)
     hidden: frozenset[str] = frozenset()
     """The macros whose expansion it came from, which it cannot start again."""
     stale: bool = False
@@ -37,38 +39,29 @@ class Macro:
     parameters: tuple[str, ...] | None
     variadic: bool
     body: tuple[_Token, ...]
+    file: str
+    """Empty unless it is one of the user's."""
 
 
 def _lex(text: str, begin: int, end: int, written_here: bool) -> list[_Token]:
     found, last = [], begin
     for token in lexer.tokens(text, begin, end):
         origin = token.start() if written_here else None
-        found.append(_Token(lexer.SPLICE.sub("", token[0]), token.start() > last, origin))
+        spaced = bool(lexer.SPLICE.sub("", text[last : token.start()]))
+        found.append(_Token(lexer.SPLICE.sub("", token[0]), spaced, origin, {OWN_TEXT: token.span()}))
         last = token.end()
     return found
 
 
-def read_macro(definition: str) -> Macro:
+def read_macro(text: str, begin: int = 0, end: int | None = None, file: str = "") -> Macro:
     """From the text after `#define`."""
-    definition = lexer.SPLICE.sub("", definition)
-    name, *rest = _lex(definition, 0, len(definition), written_here=False)
+    name, *rest = _lex(text, begin, len(text) if end is None else end, written_here=False)
     if not rest or rest[0].text != "(" or rest[0].spaced:
-        return Macro(name.text, None, False, tuple(rest))
+        return Macro(name.text, None, False, tuple(rest), file)
     close = [token.text for token in rest].index(")")
     listed = "".join(token.text for token in rest[1:close])
     parameters = tuple(part.removesuffix("...") or "__VA_ARGS__" for part in listed.split(",") if part)
-    return Macro(name.text, parameters, listed.endswith("..."), tuple(rest[close + 1 :]))
-
-
-def is_atomic(expansion: str) -> bool:
-    """Whether the text is one token or in one pair of parentheses, so that it binds as the macro's name does."""
-    words = lexer.words(expansion)
-    depth = 0
-    for word in words[:-1]:
-        depth += (word == "(") - (word == ")")
-        if depth <= 0:
-            return False
-    return bool(words)
+    return Macro(name.text, parameters, listed.endswith("..."), tuple(rest[close + 1 :]), file)
 
 
 class Expander:
@@ -76,9 +69,10 @@ class Expander:
 
     def __init__(self, lookup: Callable[[str], Macro | None], is_foreign: Callable[[str], bool]) -> None:
         self._lookup, self._is_foreign = lookup, is_foreign
-        self._work = 0
+        self._work = self._use = 0
 
     def expand(self, text: str, begin: int, end: int) -> Expansion:
+        self._use = begin
         result = self._scan(_lex(text, begin, end, written_here=True), 0)
         while result and self._lookup(result[-1].text) and (further := _arguments_end(text, end)):
             end = further  # it ends in the name of a macro, whose arguments follow the use
@@ -96,7 +90,8 @@ class Expander:
             offset += len(token.text) + 1
         if offset >= EXPANSION_LIMIT:
             raise UnexpandableError
-        return Expansion(begin, end, f" {' '.join(token.text for token in result)} ", tuple(origins))
+        written_out = f" {' '.join(token.text for token in result)} "
+        return Expansion(begin, end, written_out, tuple(origins), tuple(token.places for token in result))
 
     def _scan(self, tokens: Sequence[_Token], depth: int) -> list[_Token]:
         if depth > _DEPTH_LIMIT:
@@ -112,13 +107,15 @@ class Expander:
                 done.append(token)
                 continue
             arguments: dict[str, list[_Token]] = {}
-            hidden = token.hidden
+            close = token
             if macro.parameters is not None:
                 arguments, close = _take_arguments(macro, pending)
-                hidden &= close.hidden
-            body = self._substitute(macro, macro.body, arguments, depth)
-            hidden |= {macro.name}
-            body = [replace(part, hidden=part.hidden | hidden) for part in body if part.text]
+            scope = Scope(self._use, self._work, macro.file)
+            body = [replace(part, places={scope: part.places[OWN_TEXT]}) for part in macro.body]
+            body = self._substitute(macro, body, arguments, depth)
+            hidden = (token.hidden & close.hidden) | {macro.name}
+            use = {key: (span[0], close.places[key][1]) for key, span in token.places.items() if key in close.places}
+            body = [replace(p, hidden=p.hidden | hidden, places={**use, **p.places}) for p in body if p.text]
             if body:
                 body[0] = replace(body[0], spaced=token.spaced)
             pending += reversed(body)
@@ -142,7 +139,7 @@ class Expander:
                 piece = [self._stringify(arguments[following])]
                 index += 1
             elif token.text == "__VA_OPT__" and variable:
-                close = _closing(body, index)
+                close = index + (lexer.closing(part.text for part in body[index:]) or 0)
                 present = self._scan(arguments[variable], depth + 1)
                 piece = self._substitute(macro, body[index + 1 : close], arguments, depth) if present else []
                 index = close + 1
@@ -155,7 +152,8 @@ class Expander:
             elif pasting or following == "##":
                 piece = arguments[token.text]
             else:
-                piece = [replace(part, stale=True) for part in self._scan(arguments[token.text], depth + 1)]
+                expanded = self._scan(arguments[token.text], depth + 1)
+                piece = [replace(part, stale=True, places={**part.places, **token.places}) for part in expanded]
             first, *rest = piece or [_Token("")]
             result += [self._paste(result.pop(), first) if pasting else replace(first, spaced=token.spaced), *rest]
             pasting = False
@@ -186,21 +184,8 @@ def _keep_line(token: _Token, text: str, begin: int, end: int) -> _Token:
 
 
 def _arguments_end(text: str, offset: int) -> int | None:
-    depth = 0
-    for token in lexer.tokens(text, offset):
-        depth += (token[0] == "(") - (token[0] == ")")
-        if depth <= 0:
-            return token.end() if depth == 0 and token[0] == ")" else None
-    return None
-
-
-def _closing(tokens: Sequence[_Token], opening: int) -> int:
-    depth = 0
-    for index in range(opening, len(tokens)):
-        depth += (tokens[index].text == "(") - (tokens[index].text == ")")
-        if depth == 0:
-            return index
-    raise UnexpandableError
+    close = lexer.closing(token[0] for token in lexer.tokens(text, offset))
+    return close and next(itertools.islice(lexer.tokens(text, offset), close, None)).end()
 
 
 def _take_arguments(macro: Macro, pending: list[_Token]) -> tuple[dict[str, list[_Token]], _Token]:

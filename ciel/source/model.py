@@ -54,6 +54,15 @@ class Form(enum.Enum):
     """A call of one; or, with no operands, the `std::plus` or the like that it is given."""
 
 
+class Binding(enum.IntEnum):
+    """How tightly an expression holds together, as it is written."""
+
+    LOOSE = 0
+    PRODUCT = 1
+    PRIMARY = 2
+    """Tighter than any operator: a name, a call, a subscript, or anything in parentheses."""
+
+
 @dataclass(frozen=True, slots=True)
 class Operand:
     span: Span
@@ -62,6 +71,8 @@ class Operand:
     format: Format | None
     """After any implicit conversion."""
     has_effects: bool = False
+    is_literal: bool = False
+    binding: Binding = Binding.LOOSE
 
 
 SiteKey = tuple[str, Span, str]

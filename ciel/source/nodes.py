@@ -1,80 +1,51 @@
-"""A lazy tree over libclang's cursors, with the types sorted into the classes that matter here."""
+"""The one syntax tree: lazy nodes over libclang's cursors. A node is valid until its tree is closed."""
 
 import enum
-import re
-from collections.abc import Callable
+from collections.abc import Iterator
 
 from ciel.source import kinds, libclang, library
+from ciel.source.layout import FileLayout, Layout
 from ciel.source.libclang import Cursor, clang
+from ciel.source.types import Sort, Type
 
 # CXBinaryOperatorKind and CXUnaryOperatorKind
 _BINARY = {3: "*", 4: "/", 6: "+", 7: "-", 9: ">>", 11: "<", 12: ">", 13: "<=", 14: ">=", 15: "==", 16: "!="}
 _BINARY |= {20: "&&", 21: "||", 22: "=", 23: "*=", 24: "/=", 26: "+=", 27: "-=", 33: ","}
 _UNARY = {1: "++", 2: "--", 3: "++", 4: "--", 5: "&", 6: "*", 7: "+", 8: "-", 10: "!"}
+_AUTOMATIC = (1, 6)  # CX_StorageClass
 _ACCESSORS = ("operator[]", "operator*", "operator->")
 
 
-class Sort(enum.Enum):
-    FLOAT = enum.auto()
-    DOUBLE = enum.auto()
-    LONG_DOUBLE = enum.auto()
-    COMPLEX_FLOAT = enum.auto()
-    COMPLEX_DOUBLE = enum.auto()
-    COMPLEX_CLASS = enum.auto()
-    HALF = enum.auto()
-    BOOL = enum.auto()
-    INT = enum.auto()
-    LONG = enum.auto()
-    UNSIGNED_LONG = enum.auto()
-    DEPENDENT = enum.auto()
-    EXOTIC = enum.auto()
-    """Floating point that Ciel does not promote: SIMD vectors, `__float128`, `valarray`."""
-    OTHER = enum.auto()
+class Trait(enum.Enum):
+    """Of a declaration. The values name the functions of libclang that tell."""
 
-
-REAL = frozenset({Sort.FLOAT, Sort.DOUBLE, Sort.LONG_DOUBLE})
-INTEGRAL = frozenset({Sort.INT, Sort.LONG, Sort.UNSIGNED_LONG})
-COMPLEX = frozenset({Sort.COMPLEX_FLOAT, Sort.COMPLEX_DOUBLE, Sort.COMPLEX_CLASS})
-FLOATING = REAL | COMPLEX | {Sort.HALF, Sort.EXOTIC}
-
-# CXTypeKind
-_BUILT_IN = {3: Sort.BOOL, 21: Sort.FLOAT, 22: Sort.DOUBLE, 23: Sort.LONG_DOUBLE, 26: Sort.DEPENDENT, 30: Sort.EXOTIC}
-_BUILT_IN |= dict.fromkeys((4, 5, 8, 9, 13, 14, 16, 17, 106), Sort.INT) | dict.fromkeys((18, 19), Sort.LONG)
-_BUILT_IN |= dict.fromkeys((10, 11), Sort.UNSIGNED_LONG) | dict.fromkeys((32, 39), Sort.HALF)
-_UNEXPOSED, _AUTO = 1, 118
-_SPELLED = (
-    (r"_Complex float", Sort.COMPLEX_FLOAT),
-    (r"_Complex double", Sort.COMPLEX_DOUBLE),
-    (r"(std|thrust|cuda::std)::(\w+::)?complex<(float|double)>", Sort.COMPLEX_CLASS),
-    (r"__half2?|__nv_bfloat162?", Sort.HALF),
-    (r"(.*vector_size.*|_Complex long) (float|double)\b[^*&]*", Sort.EXOTIC),
-    (r"std::(valarray|complex)<[a-z ]*(float|double)>", Sort.EXOTIC),
-)
+    GLOBAL_STORAGE = "Cursor_hasVarDeclGlobalStorage"
+    BIT_FIELD = "Cursor_isBitField"
+    DEFAULTED = "CXXMethod_isDefaulted"
+    STATIC_METHOD = "CXXMethod_isStatic"
 
 
 class Tree:
-    """What the nodes of one translation unit share: the sorts of its types, and how to find an extent."""
+    """The declarations of one translation unit, outside system headers. `parse.open_tree` makes one."""
 
-    def __init__(self, extent_of: Callable[[Cursor], tuple[int, int, int]]) -> None:
-        self.extent_of = extent_of
-        self._known: dict[int, Sort] = {}
-
-    def sort(self, cursor: Cursor) -> Sort:
-        return self.sort_of(clang.getCursorType(cursor))
+    def __init__(self, layout: Layout, errors: list[tuple[int, int, str]]) -> None:
+        self.layout, self.errors = layout, errors
+        self._sorts: dict[int, Sort] = {}
 
     def sort_of(self, written: libclang.Type) -> Sort:
-        if written.identity not in self._known:
-            self._known[written.identity] = _sort(clang.getCanonicalType(written))
-        return self._known[written.identity]
+        if written.identity not in self._sorts:
+            self._sorts[written.identity] = Type(written).sort
+        return self._sorts[written.identity]
 
-
-def _sort(canonical: libclang.Type) -> Sort:
-    if canonical.kind in _BUILT_IN:
-        return _BUILT_IN[canonical.kind]
-    if canonical.kind in (_UNEXPOSED, _AUTO):
-        return Sort.DEPENDENT
-    spelled = re.sub(r"\b(const|volatile|struct) ", "", libclang.text(clang.getTypeSpelling(canonical)))
-    return next((sort for pattern, sort in _SPELLED if re.fullmatch(pattern, spelled)), Sort.OTHER)
+    def functions(self) -> "Iterator[Node]":
+        """Each declaration of one, in order, also within namespaces and classes."""
+        stack = [Node(cursor, None, self) for cursor in reversed(self.layout.declarations)]
+        while stack:
+            node = stack.pop()
+            if node.kind in kinds.SCOPES:
+                stack += reversed(node.children)
+            elif node.kind in kinds.FUNCTIONS:
+                yield node
 
 
 class Node:
@@ -114,14 +85,23 @@ class Node:
     @property
     def sort(self) -> Sort:
         if self._sort is None:
-            self._sort = self.tree.sort(self.cursor)
+            self._sort = self.tree.sort_of(clang.getCursorType(self.cursor))
         return self._sort
 
     @property
     def extent(self) -> tuple[int, int, int]:
+        """A file's handle, and two offsets in the text that was parsed."""
         if self._extent is None:
-            self._extent = self.tree.extent_of(self.cursor)
+            self._extent = self.tree.layout.extent(self.cursor)
         return self._extent
+
+    @property
+    def begin(self) -> int:
+        return self.extent[1]
+
+    @property
+    def end(self) -> int:
+        return self.extent[2]
 
     @property
     def name(self) -> str:
@@ -133,15 +113,90 @@ class Node:
         return next((child.name for child in self.children if child.kind == kinds.OVERLOADED_DECL_REF), "")
 
     @property
-    def overloads(self) -> list[Cursor]:
-        """For a name that a template has not resolved yet, what it can mean where it is written."""
-        sets = [child.cursor for child in self.children if child.kind == kinds.OVERLOADED_DECL_REF]
-        return [clang.getOverloadedDecl(one, n) for one in sets for n in range(clang.getNumOverloadedDecls(one))]
+    def qualified_name(self) -> str:
+        names, scope = [self.name.partition("<")[0] if self.kind == kinds.CONSTRUCTOR else self.name], self
+        while (scope := scope.scope).kind in kinds.SCOPES:
+            name = libclang.spelling(scope.cursor)
+            names += [name] if name.isidentifier() else []
+        return "::".join(reversed(names))
 
     @property
-    def referenced(self) -> Cursor:
-        found: Cursor = clang.getCursorReferenced(self.cursor)
-        return found
+    def file(self) -> FileLayout | None:
+        """None outside the user's files."""
+        return self.tree.layout.file(self.extent[0])
+
+    @property
+    def text(self) -> str:
+        return self.file.text[self.begin : self.end] if self.file else ""
+
+    @property
+    def offset(self) -> int:
+        """Of a declaration's name."""
+        return libclang.place(clang.getCursorLocation(self.cursor))[1]
+
+    @property
+    def type(self) -> Type:
+        return Type(clang.getCursorType(self.cursor))
+
+    @property
+    def result_type(self) -> Type:
+        return Type(clang.getCursorResultType(self.cursor))
+
+    def has(self, trait: Trait) -> bool:
+        return bool(getattr(clang, trait.value)(self.cursor) == 1)
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether a variable is on the stack, and has an address."""
+        return clang.Cursor_getStorageClass(self.cursor) in _AUTOMATIC and not self.has(Trait.GLOBAL_STORAGE)
+
+    @property
+    def is_in_system_header(self) -> bool:
+        return libclang.in_system_header(self.cursor)
+
+    def descendants(self) -> "Iterator[Node]":
+        """Itself first, and nothing that is never evaluated."""
+        stack = [self]
+        while stack:
+            yield (node := stack.pop())
+            if node.kind not in kinds.UNEVALUATED:
+                stack += reversed(node.children)
+
+    @property
+    def overloads(self) -> "list[Node]":
+        """For a name that a template has not resolved yet, what it can mean where it is written."""
+        sets = [child.cursor for child in self.children if child.kind == kinds.OVERLOADED_DECL_REF]
+        found = (clang.getOverloadedDecl(one, n) for one in sets for n in range(clang.getNumOverloadedDecls(one)))
+        return [self.related(cursor) for cursor in found]
+
+    @property
+    def referenced(self) -> "Node":
+        return self.related(clang.getCursorReferenced(self.cursor))
+
+    @property
+    def definition(self) -> "Node":
+        """Of a function or a variable; a node of no valid kind if this unit has none."""
+        return Node(clang.getCursorDefinition(self.cursor), None, self.tree)
+
+    @property
+    def record(self) -> "Node":
+        """The declaration of its type."""
+        return self.related(clang.getTypeDeclaration(self.type.handle))
+
+    @property
+    def scope(self) -> "Node":
+        """What a declaration is a member of."""
+        return self.related(clang.getCursorSemanticParent(self.cursor))
+
+    @property
+    def parameters(self) -> "list[Node]":
+        count = clang.Cursor_getNumArguments(self.cursor)
+        return [self.related(clang.Cursor_getArgument(self.cursor, n)) for n in range(count)]
+
+    @property
+    def identity(self) -> int:
+        """The same for all nodes of one declaration."""
+        return int(self.cursor.first or 0)
 
     def related(self, cursor: Cursor) -> "Node":
         return Node(cursor, self, self.tree)
@@ -241,18 +296,17 @@ def library_call(call: Node) -> bool:
     return is_library_function(call.referenced)
 
 
-def is_library_function(callee: Cursor) -> bool:
+def is_library_function(callee: Node) -> bool:
     """The project's own `log` is code like any other."""
     if callee.kind not in kinds.FUNCTIONS:
         return False
-    definition = clang.getCursorDefinition(callee)
-    if definition.kind in kinds.FUNCTIONS:
-        return libclang.in_system_header(definition)
-    if libclang.in_system_header(callee):
+    if callee.definition.kind in kinds.FUNCTIONS:
+        return callee.definition.is_in_system_header
+    if callee.is_in_system_header:
         return True
     # A built-in, or a prototype written by hand of a function whose name C reserves.
-    name = libclang.spelling(callee)
+    name = callee.name
     operation = library.operation_of(name)
     reserved = operation not in library.NOT_IN_C99 and name in (operation, f"{operation}f", f"{operation}l")
-    scoped = clang.getCursorSemanticParent(callee).kind in (kinds.NAMESPACE, *kinds.CLASSES)
+    scoped = callee.scope.kind in (kinds.NAMESPACE, *kinds.CLASSES)
     return name.startswith("__builtin_") or (reserved and not scoped and operation not in library.ARITHMETIC)

@@ -1,64 +1,72 @@
 """Reads one translation unit."""
 
+import contextlib
+import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ciel.source.layout import Layout
-from ciel.source.libclang import TranslationUnit
+from ciel.source.libclang import TranslationUnit, native_folder
 from ciel.source.macros import ENDS_USE
 from ciel.source.model import Form, LeftOut, ParsedUnit, Site, Variable
+from ciel.source.nodes import Tree
+from ciel.source.ownership import Ownership
 from ciel.source.text import EXPANSION_LIMIT, Expansion, SourceFile
 from ciel.source.walk import Walk
 
-_INSTALLED = ("/usr/", "/opt/", "/nix/", "/lib/")
 _SYSTEM_FLAGS = ("-isystem", "-idirafter")
 _ERRORS_KEPT = 5
 
 
-def parse(source: Path, arguments: Sequence[str], root: Path, is_c: bool) -> ParsedUnit:
-    """Files are named relative to `root`. Every path in `arguments` is absolute."""
-    root, source = Path(os.path.realpath(root)), Path(os.path.realpath(source))
-    foreign = [f"{os.path.realpath(arguments[n + 1])}/" for n, word in enumerate(arguments) if word in _SYSTEM_FLAGS]
+def built_in_headers() -> Path:
+    """The folder of the parser's own `stddef.h` and its kin."""
+    return native_folder() / "resource" / "include"
+
+
+@contextlib.contextmanager
+def open_tree(source: Path, arguments: Sequence[str], root: Path, known: Iterable[SourceFile] = ()) -> Iterator[Tree]:
+    """Files are named relative to `root`, and every path in `arguments` is absolute. `known` stand in for files on
+    disk, with their expansions written out."""
+    root, main = root.resolve(), source.resolve()
+    libraries = [folder for flag, folder in itertools.pairwise(arguments) if flag in _SYSTEM_FLAGS]
+    ownership = Ownership([root, main.parent], libraries)
 
     def name_of(path: Path) -> str | None:
-        if path != source:
-            homes = [f"{home}/" for home in (root, source.parent) if path.is_relative_to(home)]
-            others = [other for other in (*foreign, *_INSTALLED) if str(path).startswith(other)]
-            if max(map(len, others), default=0) > max(map(len, homes), default=0) or not path.is_file():
-                return None
-        return os.path.relpath(path, root)
+        return os.path.relpath(path, root) if path.is_file() and ownership.is_own(path) else None
 
-    parsed, expanded = _read(source, arguments, is_c, name_of, {})
+    files = {file.name: file for file in known}
+    contents = {file.path: file.expanded.encode("latin-1") for file in files.values()}
+    with TranslationUnit(main, [*arguments, f"-D{ENDS_USE}=0"], contents) as unit:
+        yield Tree(Layout(unit, name_of, files), unit.errors())
+
+
+def parse(source: Path, arguments: Sequence[str], root: Path, is_c: bool) -> ParsedUnit:
+    """Reads it a second time if macros hide sites, with those uses expanded."""
+    parsed, expanded = _read(source.resolve(), arguments, root.resolve(), is_c, {})
     if expanded:
-        again, _ = _read(source, [*arguments, f"-D{ENDS_USE}=0"], is_c, name_of, expanded)
+        again, _ = _read(source.resolve(), arguments, root.resolve(), is_c, expanded)
         if len(again.errors) <= len(parsed.errors):
             return again
     return parsed
 
 
 def _read(
-    source: Path,
-    arguments: Sequence[str],
-    is_c: bool,
-    name_of: Callable[[Path], str | None],
-    known: Mapping[str, SourceFile],
+    source: Path, arguments: Sequence[str], root: Path, is_c: bool, known: Mapping[str, SourceFile]
 ) -> tuple[ParsedUnit, dict[str, SourceFile]]:
     """Also returns the files in which macros hide sites, with those uses expanded."""
-    contents = {file.path: file.expanded.encode("latin-1") for file in known.values()}
-    with TranslationUnit(source, arguments, contents) as unit:
-        layout = Layout(unit, name_of, known)
-        walk = Walk(layout, is_c)
+    with open_tree(source, arguments, root, known.values()) as tree:
+        layout, walk = tree.layout, Walk(tree, is_c)
         errors = []
-        for handle, offset, message in unit.errors():
+        for handle, offset, message in tree.errors:
             if file := layout.file(handle):
                 errors.append(f"{file.source.name}:{file.source.line(file.source.position(offset))}: {message}")
             elif "file not found" in message or not handle:
                 errors.append(message)
         expanded = {} if known else _expand(layout, walk)
     sites, left_out = walk.ledger.settle()
-    main = name_of(source) or source.name
+    main = os.path.relpath(source, root)
     files = {name: file.source for name, file in layout.files.items()}
     files.setdefault(main, SourceFile(main, source, source.read_bytes().decode("latin-1")))
     parsed = ParsedUnit(

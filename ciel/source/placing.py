@@ -100,7 +100,7 @@ def _require_whole_macros(file: FileLayout, node: Node, span: Span) -> None:
         while inner.parent and inner.parent.is_implicit:
             inner = inner.parent
         for sibling in inner.parent.expressions if inner.parent and inner.parent.kind in _INFIX else ():
-            if sibling is not inner and sibling.extent[1] < use.end and use.begin < sibling.extent[2]:
+            if sibling is not inner and sibling.begin < use.end and use.begin < sibling.end:
                 written = span != (use.begin, use.end)
                 raise UnplacedError(f"the macro {use.name} is not in parentheses" if written else None)
 
@@ -117,6 +117,19 @@ def _is_written_by(use: MacroUse, node: Node) -> bool:
     """Whether `node` comes from the body of the macro, as far as its extent tells."""
     _, begin, end = node.extent
     return use.begin <= begin and end <= use.end and (begin == use.begin or end == use.end)
+
+
+def has_own_text(node: Node) -> bool:
+    """Whether the text of its extent is all of it and no more: each macro's use at an edge is a part of it, or holds
+    it in an argument."""
+    _, begin, end = node.extent
+    if not node.file or begin >= end:
+        return False
+    for use in (*node.file.uses_at(begin), *node.file.uses_at(end - 1)):
+        is_part = begin <= use.begin and use.end <= end and (begin, end) != (use.begin, use.end)
+        if not is_part and not (use.begin < begin and end < use.end):
+            return False
+    return _balanced(node.text)
 
 
 def _balanced(text: str) -> bool:

@@ -28,7 +28,7 @@ def follows_atomic(file: FileLayout, offset: int) -> bool:
 
 def shapes_atomic(file: FileLayout, operation: Operation) -> bool:
     """Whether it is part of the frame `x op= ...` or `x = x op ...` of an atomic statement."""
-    if not follows_atomic(file, operation.node.extent[1]):
+    if not follows_atomic(file, operation.node.begin):
         return False
     user, child = operation.node.user
     levels = 0
@@ -46,5 +46,5 @@ def steers_parallel_loop(file: FileLayout, operation: Operation) -> bool:
     user, child = operation.node.user
     if not user or user.kind != kinds.FOR_STMT or child is user.children[-1]:
         return False
-    pragma, between = _pragma_before(file, user.extent[1])
+    pragma, between = _pragma_before(file, user.begin)
     return pragma[:1] in (["omp"], ["acc"]) and (not between or "collapse" in pragma)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from ciel.source import kinds, libclang, library
 from ciel.source.braces import element_sorts
-from ciel.source.libclang import Cursor, clang
 from ciel.source.library import SYMBOLS
 from ciel.source.model import Conversion, Form, Format
-from ciel.source.nodes import COMPLEX, FLOATING, INTEGRAL, REAL, Node, Sort, is_library_function, library_call
+from ciel.source.nodes import Node, is_library_function, library_call
+from ciel.source.types import COMPLEX, FLOATING, INTEGRAL, REAL, Sort
 
 FORMATS = {
     Sort.FLOAT: Format.FLOAT,
@@ -154,7 +154,7 @@ def _applies(operation: str, sort: Sort) -> bool:
     return sort is not Sort.EXOTIC and operation not in library.OF_COMPLEX and (operation, sort) != _LONG_SINCOS
 
 
-def _unresolved_call(node: Node, overloads: list[Cursor], arguments: list[Node]) -> Iterator[Operation]:
+def _unresolved_call(node: Node, overloads: list[Node], arguments: list[Node]) -> Iterator[Operation]:
     """A guess, for a template whose instantiations cannot be seen. Only the library's overloads are known to follow
     the types of their arguments; what `using` brings in has no kind of its own."""
     name, functions = node.name, [item for item in overloads if item.kind in kinds.FUNCTIONS]
@@ -169,13 +169,8 @@ def _unresolved_call(node: Node, overloads: list[Cursor], arguments: list[Node])
         yield Operation(node, Form.CALL, operation, Sort.DEPENDENT, tuple(arguments))
 
 
-def _in_std(function: Cursor) -> bool:
-    scope = clang.getCursorSemanticParent(function)
-    while scope.kind in (kinds.NAMESPACE, kinds.LINKAGE_SPEC):
-        if libclang.spelling(scope) == "std":
-            return True
-        scope = clang.getCursorSemanticParent(scope)
-    return False
+def _in_std(function: Node) -> bool:
+    return "std" in function.qualified_name.split("::")[:-1] and function.scope.kind not in kinds.CLASSES
 
 
 def _algorithm(node: Node, name: str, arguments: list[Node]) -> Iterator[Operation]:
@@ -191,18 +186,14 @@ def _algorithm(node: Node, name: str, arguments: list[Node]) -> Iterator[Operati
         yield Operation(node, Form.ALGORITHM, name, Sort.DOUBLE, tuple(arguments))
 
 
-def _type_of(node: Node) -> str:
-    return libclang.type_spelling(clang.getCursorType(node.cursor))
-
-
 def _points_to_reals(node: Node) -> bool:
-    return "float *" in _type_of(node) or "double *" in _type_of(node)
+    return "float *" in node.type.spelling or "double *" in node.type.spelling
 
 
 def _functors(call: Node, arguments: list[Node]) -> Iterator[Operation]:
     """`std::plus<float>()` and its kin, where an algorithm is given one."""
     for argument in arguments:
-        found = re.fullmatch(r"(?:const )?std::(?:\w+::)?(\w+)<(float|double|void|)>", _type_of(argument))
+        found = re.fullmatch(r"(?:const )?std::(?:\w+::)?(\w+)<(float|double|void|)>", argument.type.spelling)
         if found and found[1] in library.FUNCTORS and (call.sort in REAL or _points_to_reals(call)):
             yield Operation(argument, Form.ALGORITHM, library.FUNCTORS[found[1]], Sort.DOUBLE, ())
 

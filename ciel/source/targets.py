@@ -5,8 +5,9 @@ import re
 from ciel.source import kinds, lexer, libclang
 from ciel.source.layout import FileLayout
 from ciel.source.libclang import clang
-from ciel.source.nodes import Node, Sort, library_call
+from ciel.source.nodes import Node, library_call
 from ciel.source.placing import Placed
+from ciel.source.types import Sort
 
 FIXED = ""
 
@@ -23,8 +24,8 @@ def target_type(file: FileLayout, conversion: Node, placed: Placed, function: No
     if not user:
         return None
     symbol, operands = user.operation
-    if symbol == "=" and child is operands[1] and not file.uses_at(operands[0].extent[1]):
-        return f"__decltype({lexer.one_line(file.text[operands[0].extent[1] : operands[0].extent[2]])})"
+    if symbol == "=" and child is operands[1] and not file.uses_at(operands[0].begin):
+        return f"__decltype({lexer.one_line(file.text[operands[0].begin : operands[0].end])})"
     if user.kind == kinds.VAR_DECL:
         return f"__decltype({user.name})"
     if user.kind == kinds.RETURN_STMT and function and function.kind in kinds.FUNCTIONS:

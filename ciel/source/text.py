@@ -6,14 +6,31 @@ an index into its expansion. Positions therefore sort in reading order whichever
 
 import bisect
 import functools
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from ciel.source import lexer
 
 SOURCE_LIMIT = 64 << 20
 EXPANSION_LIMIT = 1 << 20
 Span = tuple[int, int]
+
+
+class Scope(NamedTuple):
+    """The body of a macro, in one of the times that it is expanded."""
+
+    use: int
+    """The offset of the outermost use."""
+    number: int
+    file: str
+
+
+OWN_TEXT = Scope(-1, 0, "")
+"""The file that holds the outermost use."""
+Places = Mapping[Scope, Span]
+"""In each scope, the text that gave rise to a token: the token itself, a parameter, or a macro's use."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +41,8 @@ class Expansion:
     """On one line, with a space at each end, so that no token of it shares a position with the use's edges."""
     origins: tuple[tuple[int, int, int], ...] = ()
     """For each token that was written in the arguments: its index in `text`, its offset in the file, its length."""
+    places: tuple[Places, ...] = field(default=(), compare=False)
+    """For each token."""
 
 
 @dataclass(frozen=True, slots=True)

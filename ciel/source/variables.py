@@ -3,16 +3,17 @@
 import contextlib
 from dataclasses import dataclass, field
 
-from ciel.source import kinds, lexer, libclang, library
+from ciel.source import kinds, lexer, library
 from ciel.source.layout import FileLayout
 from ciel.source.libclang import clang
 from ciel.source.library import SYMBOLS
-from ciel.source.model import Operand, Variable, Write
-from ciel.source.nodes import Node, Sort
+from ciel.source.model import Binding, Operand, Variable, Write
+from ciel.source.nodes import Node
 from ciel.source.placing import Placer, UnplacedError
 from ciel.source.pragmas import follows_atomic
 from ciel.source.recognise import FORMATS
 from ciel.source.text import Span
+from ciel.source.types import Sort
 
 _WIDENED = (Sort.FLOAT, Sort.DOUBLE, Sort.HALF, Sort.DEPENDENT)
 _NOT_PLAIN = {"static", "extern", "volatile", "constexpr", "thread_local", "__shared__", "__attribute__", "decltype"}
@@ -30,7 +31,20 @@ class _Candidate:
 def operand_of(file: FileLayout, node: Node, span: Span) -> Operand:
     _, begin, end = node.core.extent
     core = (begin, end) if span[0] <= begin < end <= span[1] else span
-    return Operand(file.span(*span), file.span(*core), FORMATS.get(node.sort), node.has_effects)
+    at_macro = file.uses_at(span[0]) or file.uses_at(span[1] - 1)  # other flags may define it differently
+    binding = Binding.LOOSE if at_macro else _binding(node)
+    format = FORMATS.get(node.sort)
+    return Operand(file.span(*span), file.span(*core), format, node.has_effects, node.is_literal, binding)
+
+
+def _binding(node: Node) -> Binding:
+    while node.is_implicit:
+        node = node.children[0]
+    symbol, operands = node.operation
+    if symbol in ("*", "/") and len(operands) == 2:
+        return Binding.PRODUCT
+    is_call = node.kind == kinds.CALL_EXPR and not node.name.startswith("operator")
+    return Binding.PRIMARY if is_call or node.kind in kinds.PRIMARY else Binding.LOOSE
 
 
 class Variables:
@@ -43,11 +57,11 @@ class Variables:
         if file.repeated or node.sort not in _WIDENED:
             return
         if not clang.isVolatileQualifiedType(clang.getCursorType(node.cursor)):
-            self._candidates[node.cursor.first] = _Candidate(file, node, owner)
+            self._candidates[node.identity] = _Candidate(file, node, owner)
 
     def use(self, node: Node, owner: Node | None) -> None:
         """With no `owner`, or another than the variable's, the use is one that widening would break."""
-        key = node.referenced.first
+        key = node.referenced.identity
         if candidate := self._candidates.get(key):
             if candidate.owner is owner and node.extent[0] == candidate.node.extent[0]:
                 candidate.uses.append(node)
@@ -65,7 +79,7 @@ class Variables:
     def _variable(self, candidate: _Candidate) -> Variable:
         file, node = candidate.file, candidate.node
         name = node.name
-        at = libclang.place(clang.getCursorLocation(node.cursor))[1]
+        at = node.offset
         if not name or file.uses_at(at):
             raise UnplacedError
         reads: list[Span] = []
@@ -73,13 +87,13 @@ class Variables:
         for use in candidate.uses:
             self._add_use(file, use, reads, writes)
         if node.kind == kinds.PARM_DECL:
-            brace = candidate.owner.children[-1].extent[1]
+            brace = candidate.owner.children[-1].begin
             old_style = (
                 next(lexer.tokens(file.text, at + len(name)))[0] not in (",", ")", "=") or ";" in file.text[at:brace]
             )
-            if old_style or file.text[brace : brace + 1] != "{" or any(use.extent[1] < brace for use in candidate.uses):
+            if old_style or file.text[brace : brace + 1] != "{" or any(use.begin < brace for use in candidate.uses):
                 raise UnplacedError
-            specifier, lead, first = lexer.one_line(file.text[node.extent[1] : at]), (at, at + len(name)), True
+            specifier, lead, first = lexer.one_line(file.text[node.begin : at]), (at, at + len(name)), True
             comma, body = None, file.source.position(brace + 1)
         else:
             (specifier, lead, first, comma), body = _declaration(file, node, at), None
@@ -108,7 +122,7 @@ class Variables:
                 return []
             value = value.children[0]
         _, begin, end = value.extent
-        if lexer.words(file.text[node.extent[1] : begin])[-1:] not in (["="], ["{"], ["("]):
+        if lexer.words(file.text[node.begin : begin])[-1:] not in (["="], ["{"], ["("]):
             raise UnplacedError
         if not value.is_literal:
             self._placer.require_own_text(file, node, (value,))
@@ -118,7 +132,7 @@ class Variables:
 
     def _add_use(self, file: FileLayout, node: Node, reads: list[Span], writes: list[Write]) -> None:
         self._placer.require_own_text(file, node)
-        if file.text[node.extent[1] : node.extent[2]] != node.name:
+        if file.text[node.begin : node.end] != node.name:
             raise UnplacedError
         user, child = node.user
         symbol, operands = user.operation if user else ("", [])
@@ -165,14 +179,14 @@ def _declaration(file: FileLayout, node: Node, at: int) -> tuple[str, Span, bool
         raise UnplacedError
     if any(sibling.kind != kinds.VAR_DECL for sibling in siblings):
         raise UnplacedError
-    begin = statement.extent[1]
-    first_name = libclang.place(clang.getCursorLocation(siblings[0].cursor))[1]
+    begin = statement.begin
+    first_name = siblings[0].offset
     specifier = lexer.one_line(file.text[begin:first_name]).partition("*")[0].rstrip("&( ")
-    if lexer.words(file.text[at : node.extent[2]][:256])[1:2] not in ([], ["="], ["("], ["{"]):
+    if lexer.words(file.text[at : node.end][:256])[1:2] not in ([], ["="], ["("], ["{"]):
         raise UnplacedError
     index = siblings.index(node)
-    before = list(lexer.tokens(file.text, siblings[index - 1].extent[2], at)) if index else []
-    after = next(lexer.tokens(file.text, node.extent[2]))
+    before = list(lexer.tokens(file.text, siblings[index - 1].end, at)) if index else []
+    after = next(lexer.tokens(file.text, node.end))
     if (index and [token[0] for token in before] != [","]) or after[0] not in ",;":
         raise UnplacedError
     return specifier, before[0].span() if index else (begin, at), not index, after.span() if after[0] == "," else None

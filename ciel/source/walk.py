@@ -3,14 +3,15 @@
 from dataclasses import dataclass, replace
 
 from ciel.source import constants, kinds, lexer, libclang, pragmas
-from ciel.source.layout import FileLayout, Layout
+from ciel.source.layout import FileLayout
 from ciel.source.ledger import Ledger
-from ciel.source.libclang import Cursor, clang
+from ciel.source.libclang import clang
 from ciel.source.model import Form, Format, Region, Site, Variable
-from ciel.source.nodes import Node, Sort, Tree
+from ciel.source.nodes import Node, Trait, Tree
 from ciel.source.placing import Placed, Placer, UnplacedError
 from ciel.source.recognise import FORMATS, Operation, is_accumulation, is_fusable, is_ordered, operations
 from ciel.source.targets import target_type
+from ciel.source.types import Sort
 from ciel.source.variables import Variables, operand_of
 
 _CONSTANT = "it is part of a constant expression"
@@ -33,13 +34,14 @@ class _Context:
 
 
 class Walk:
-    def __init__(self, layout: Layout, is_c: bool) -> None:
-        self._layout, self._is_c, self._tree = layout, is_c, Tree(layout.extent)
+    def __init__(self, tree: Tree, is_c: bool) -> None:
+        self._layout = layout = tree.layout
+        self._is_c = is_c
         self.placer = Placer(layout)
         self._locals = Variables(self.placer)
         self.ledger = Ledger(is_c)
         self._entered: set[int] = set()
-        self._library_calls: list[Cursor] = []
+        self._library_calls: list[Node] = []
         self._generic_lambdas: dict[tuple[int, int, int], _Context] = {}
         """By the extent of the body, the context that an instantiation takes its function and regions from."""
         self._repeats = any(file.repeated for file in layout.files.values())
@@ -48,7 +50,7 @@ class Walk:
         self.has_kernels = False
         self._pending: list[tuple[Node, _Context]] = []
         for cursor in layout.declarations:
-            self._pending.append((Node(cursor, None, self._tree), _Context()))
+            self._pending.append((Node(cursor, None, tree), _Context()))
             self._finish()
         self._follow_callbacks()
 
@@ -64,12 +66,8 @@ class Walk:
         marks = [*filter(None, holders), *(["(lambda at"] if self._generic_lambdas else [])]
         while marks and self._library_calls:
             callee = self._library_calls.pop()
-            types = (clang.getCursorType(cursor) for cursor in (callee, clang.getCursorSemanticParent(callee)))
-            if any(mark in spelled for spelled in map(libclang.type_spelling, types) for mark in marks):
-                stack = [Node(callee, None, self._tree)]
-                while stack:
-                    node = stack.pop()
-                    stack += node.children
+            if any(mark in spelled for spelled in (callee.type.spelling, callee.scope.type.spelling) for mark in marks):
+                for node in callee.descendants():
                     if node.kind == kinds.CALL_EXPR:
                         self._instantiate(node)
                 self._finish()
@@ -111,7 +109,7 @@ class Walk:
     def _default(self, file: FileLayout, node: Node, context: _Context) -> None:
         """A default argument or a member's initialiser. A constant expression may come to use either."""
         for value in node.expressions:
-            lead = file.text[node.extent[1] : value.extent[1]].rstrip() if node.extent[0] == value.extent[0] else ""
+            lead = file.text[node.begin : value.begin].rstrip() if node.extent[0] == value.extent[0] else ""
             if value.kind == kinds.INIT_LIST_EXPR or lead.endswith("="):
                 self._push([value], replace(context, constexpr=True))
             else:
@@ -122,19 +120,19 @@ class Walk:
             parameters = [child for child in node.children if child.kind == kinds.PARM_DECL]
             self._push([] if self._is_c else parameters, _Context(node.name, template=context.template))
             return
-        body, scope = node.children[-1], clang.getCursorSemanticParent(node.cursor)
+        body, scope = node.children[-1], node.scope
         name = node.name.partition("<")[0] if node.kind in (kinds.CONSTRUCTOR, kinds.DESTRUCTOR) else node.name
         if scope.kind in kinds.CLASSES:
-            name = f"{libclang.spelling(scope)}::{name}"
-        elif name == "main" and scope.kind != kinds.NAMESPACE and file.text[body.extent[2] - 1] == "}":
-            self.main_end = file.source.name, file.source.position(body.extent[2] - 1)
+            name = f"{scope.name}::{name}"
+        elif name == "main" and scope.kind != kinds.NAMESPACE and file.text[body.end - 1] == "}":
+            self.main_end = file.source.name, file.source.position(body.end - 1)
         self.has_kernels |= any(child.kind == kinds.CUDAGLOBAL_ATTR for child in node.children)
         template = context.template or node.kind == kinds.FUNCTION_TEMPLATE or scope.kind in kinds.CLASS_TEMPLATES
         around = self._generic_lambdas.get(body.extent)
         inner = _Context(
             around.function if around else name,
             node,
-            around.regions if around else (("function", file.source.position(body.extent[1])),),
+            around.regions if around else (("function", file.source.position(body.begin)),),
             template=template,
             instance=context.instance,
             constexpr=not self._is_c and constants.is_constexpr(node),
@@ -144,7 +142,7 @@ class Walk:
         self._push([*(child for child in node.children if child.kind == kinds.PARM_DECL), *initialisers, body], inner)
 
     def _variable(self, file: FileLayout, node: Node, context: _Context) -> None:
-        is_global = clang.Cursor_hasVarDeclGlobalStorage(node.cursor) == 1
+        is_global = node.has(Trait.GLOBAL_STORAGE)
         if context.owner and not (is_global or context.instance or context.constexpr):
             self._locals.declare(file, node, context.owner)
         value = node.related(clang.Cursor_getVarDeclInitializer(node.cursor))
@@ -159,12 +157,12 @@ class Walk:
         self._push([value], context)
 
     def _statement(self, node: Node, context: _Context) -> None:
-        file = self._layout.file(node.extent[0])
+        file = node.file
         children = node.children[-1:] if node.kind == kinds.CASE_STMT else node.children
         context = replace(context, in_statement=node.kind == kinds.DECL_STMT)
         if file and (node.kind in kinds.BLOCKS or node.kind == kinds.DECL_STMT):
             label = "loop" if node.kind in kinds.LOOPS else "block" if node.kind in kinds.BLOCKS else "statement"
-            context = replace(context, regions=(*context.regions, (label, file.source.position(node.extent[1]))))
+            context = replace(context, regions=(*context.regions, (label, file.source.position(node.begin))))
         if self._is_c:
             self._operations(node, context)
         if file and node.kind == kinds.IF_STMT and not self._is_c and constants.is_constexpr_if(file, node):
@@ -173,7 +171,7 @@ class Walk:
         self._push(children, context)
 
     def _expression(self, node: Node, context: _Context) -> None:
-        if self._repeats and (file := self._layout.file(node.extent[0])) and file.repeated:
+        if self._repeats and (file := node.file) and file.repeated:
             self.ledger.note_repeated(node)
         if node.kind == kinds.DECL_REF_EXPR:
             if not context.instance:
@@ -186,8 +184,8 @@ class Walk:
             return
         if node.kind in kinds.UNEVALUATED:
             context = replace(context, owner=None, unevaluated=True)
-        if not context.in_statement and context.regions and (file := self._layout.file(node.extent[0])):
-            regions = (*context.regions, ("statement", file.source.position(node.extent[1])))
+        if not context.in_statement and context.regions and (file := node.file):
+            regions = (*context.regions, ("statement", file.source.position(node.begin)))
             context = replace(context, regions=regions, in_statement=True)
         if node.kind == kinds.LAMBDA_EXPR:
             context = self._lambda(node, context)
@@ -195,7 +193,7 @@ class Walk:
             pass
         elif node.kind in (kinds.CALL_EXPR, kinds.MEMBER_REF_EXPR):
             self._instantiate(node)
-        elif node.kind == kinds.UNEXPOSED_EXPR and constants.narrows_in_braces(self._layout, node):
+        elif node.kind == kinds.UNEXPOSED_EXPR and constants.narrows_in_braces(node):
             context = replace(context, constant=True)
         self._operations(node, context)
         fixed = constants.narrowed_constants(node) if node.kind == kinds.INIT_LIST_EXPR and not self._is_c else set()
@@ -212,13 +210,14 @@ class Walk:
     def _instantiate(self, node: Node) -> None:
         """Walk the body of the template instantiation that `node` names, if it is the project's."""
         callee = node.referenced
-        if callee.kind not in kinds.FUNCTIONS - {kinds.FUNCTION_TEMPLATE} or callee.first in self._entered:
+        if callee.kind not in kinds.FUNCTIONS - {kinds.FUNCTION_TEMPLATE} or callee.identity in self._entered:
             return
-        self._entered.add(callee.first)
-        definition = clang.getCursorDefinition(callee)
-        if clang.getSpecializedCursorTemplate(callee).kind in kinds.FUNCTIONS and definition.kind in kinds.FUNCTIONS:
-            if self._layout.holds(definition):
-                self._pending.append((Node(definition, None, self._tree), _Context(instance=True)))
+        self._entered.add(callee.identity)
+        definition = callee.definition
+        template = clang.getSpecializedCursorTemplate(callee.cursor)
+        if template.kind in kinds.FUNCTIONS and definition.kind in kinds.FUNCTIONS:
+            if self._layout.holds(definition.cursor):
+                self._pending.append((definition, _Context(instance=True)))
             else:
                 self._library_calls.append(definition)
 
@@ -230,7 +229,7 @@ class Walk:
             self.ledger.note_instantiated(node, found)
         for operation in found:
             guessed = operation.sort is Sort.DEPENDENT
-            file = self._layout.file(operation.node.extent[0])
+            file = operation.node.file
             if not file or (guessed and (not context.template or pragmas.steers_parallel_loop(file, operation))):
                 continue
             if operation.form is Form.CONSTANT and (context.instance or context.constexpr or context.constant):
@@ -292,7 +291,7 @@ def _is_generic(operation: Operation, context: _Context) -> bool:
     user, child = operation.node.user
     if operation.form not in _UPDATES or operation.node.is_discarded or not user:
         return False
-    return not child.is_implicit and operation.node.extent[2] == operation.operands[-1].extent[2]
+    return not child.is_implicit and operation.node.end == operation.operands[-1].end
 
 
 def _feeds_operation(conversion: Node) -> bool:
@@ -303,10 +302,5 @@ def _feeds_operation(conversion: Node) -> bool:
 
 def _is_repeatable(node: Node, is_c: bool) -> bool:
     """Whether an lvalue has no effects, and no floating-point work of its own as in `bins[(int)(x / width)]`."""
-    stack = list(node.children)
-    while stack:
-        inner = stack.pop()
-        if any(operations(inner, is_c)):
-            return False
-        stack += inner.children
-    return not node.has_effects
+    inside = (inner for child in node.children for inner in child.descendants())
+    return not node.has_effects and not any(any(operations(inner, is_c)) for inner in inside)

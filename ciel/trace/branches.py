@@ -2,6 +2,7 @@
 
 import bisect
 import enum
+import functools
 import os
 import re
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ciel.source import lexer
+from ciel.source.ownership import Ownership
 from ciel.source.text import SOURCE_LIMIT
 from ciel.trace.debuginfo import Position
 
@@ -18,7 +20,6 @@ Span = tuple[Point, Point]
 """The second is past the end."""
 
 _NOWHERE: Span = ((0, 0), (0, 0))
-_INSTALLED = ("/usr/include/", "/usr/lib", "/usr/local/include/", "/usr/local/cuda", "/opt/", "/nix/")
 _FORTRAN = re.compile(r"\.(f(or|pp|tn|\d\d)?|s|asm|rs|go|jl)", re.IGNORECASE)
 _PAIRS = {"(": ")", "[": "]", "{": "}"}
 _EXITS = ("break", "return", "goto", "throw", "continue")
@@ -115,12 +116,12 @@ class Sources:
 
     def __init__(self, roots: tuple[Path, ...]) -> None:
         self._roots = roots
+        self._is_own = functools.cache(Ownership(roots).is_own)
         self._by_path: dict[str, Source | None] = {}
         self._by_text: dict[str, Source] = {}
 
     def is_installed(self, file: str) -> bool:
-        own = (root for root in self._roots if str(root).startswith(_INSTALLED))
-        return file.startswith(_INSTALLED) and not any(file.startswith(f"{root}/") for root in own)
+        return not self._is_own(file)
 
     def name(self, file: str) -> str:
         """Relative to the user's folder."""

@@ -321,3 +321,16 @@ def test_only_the_host_side_is_changed_beside_a_gpu(differing):
     assert [(item.kind, item.line) for item in found] == [("evaluation-order", marked(text))], baseline.context.warnings
     assert suspect_units(baseline) is None
     assert "different devices" in bisect_objects(baseline).reason
+
+
+def test_an_uninitialised_variable_in_a_forced_header(isolated):
+    files = {
+        "h.h": "static int pick(int n) { int x; if (n > 5) x = 1; return x; }\n",
+        "b.c": """#include <stdio.h>
+        static void dirty(void) { volatile int a[16]; for (int i = 0; i < 16; i++) a[i] = 77; }
+        int main(int c, char **v) { dirty(); printf("%d\\n", pick(c)); }""",
+    }
+    result = isolated(files, "gcc -O0 -include h.h", "gcc -O2 -include h.h")
+    assert result.verdict == "not-floating-point"
+    assert [(item.kind, item.file, item.line) for item in result.evidence] == [("uninitialised", "h.h", 1)]
+    assert "`x`" in result.evidence[0].detail

@@ -2,7 +2,7 @@
 
 from clang import cindex
 
-from ciel.source import kinds, nodes
+from ciel.source import kinds, nodes, types
 
 
 def test_cursor_kinds():
@@ -30,9 +30,9 @@ def test_types():
         "UNSIGNED_LONG": "ULONG ULONGLONG",
         "HALF": "FLOAT16 BFLOAT16",
     }
-    wanted = {cindex.TypeKind[name].value: nodes.Sort[sort] for sort, names in sorts.items() for name in names.split()}
-    assert wanted == nodes._BUILT_IN
-    assert (cindex.TypeKind.UNEXPOSED.value, cindex.TypeKind.AUTO.value) == (nodes._UNEXPOSED, nodes._AUTO)
+    wanted = {cindex.TypeKind[name].value: types.Sort[sort] for sort, names in sorts.items() for name in names.split()}
+    assert wanted == types._BUILT_IN
+    assert (cindex.TypeKind.UNEXPOSED.value, cindex.TypeKind.AUTO.value) == (types._UNEXPOSED, types._AUTO)
 
 
 def test_unary_operators(read):

@@ -1,4 +1,4 @@
-/* What the edits of spots.py and slots.py refer to. It includes nothing, so that it can come first in any unit. */
+/* What the edits of expressions.py and slots.py refer to. It includes nothing, so that it can come first in any unit. */
 #ifdef __cplusplus
 extern "C" {
 #endif
