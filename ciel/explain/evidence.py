@@ -66,7 +66,7 @@ class Case:
     group: Group | None
     good: View
     bad: View
-    avoiding_flag: Callable[[Which, Cause], str | None]
+    avoiding_flag: Callable[[Which, Cause], str | None] = lambda side, cause: None
     """The flag that turns a cause off on a side, if it does what promoting this culprit does. It costs a build."""
     disturbed: bool = False
     """Whether capturing changed a side's output."""

@@ -98,10 +98,10 @@ def is_function(site: Site) -> bool:
 
 
 class Grouper:
-    """With `regroups`, any arithmetic may join the culprit; otherwise only a product and its sum, if `fuses`."""
+    """With `regroups`, any arithmetic may join the culprit; otherwise only a product and its sum."""
 
-    def __init__(self, unit: ParsedUnit, culprit: Site, regroups: bool, fuses: bool) -> None:
-        self._file, self._culprit, self._regroups, self._fuses = unit.files[culprit.file], culprit, regroups, fuses
+    def __init__(self, unit: ParsedUnit, culprit: Site, regroups: bool) -> None:
+        self._file, self._culprit, self._regroups = unit.files[culprit.file], culprit, regroups
         near = [site for site in unit.sites if site.file == culprit.file and site.regions[:-1] == culprit.regions[:-1]]
         self._sites = {site.span: site for site in near if is_arithmetic(site)}
         users = [site for site in near if is_arithmetic(site) or site.form is Form.COMPARISON]
@@ -142,7 +142,7 @@ class Grouper:
             return False
         if self._regroups:
             return True
-        if not self._fuses or outer.operation not in ("add", "sub", "neg") or inner.operation not in ("mul", "neg"):
+        if outer.operation not in ("add", "sub", "neg") or inner.operation not in ("mul", "neg"):
             return False
         return self._culprit.operation in ("add", "sub", "mul", "neg")
 

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from ciel.instrument.builder import Instrumenter
 from ciel.machine import instructions as code
-from ciel.program.listing import instructions
+from ciel.program.listing import Listing, instructions
 from ciel.sides.baseline import Baseline
+from ciel.sides.built import BuiltSide
 from ciel.source import library
 from ciel.source.model import Site
+from ciel.toolchain.unit import Unit
 
 _WORTH_A_COMPILE = 150
 """With fewer sites, the trials that hints would save cost less than the hints."""
@@ -22,12 +24,21 @@ class Hint(enum.Enum):
     VECTORISED = enum.auto()
 
 
+def listing_of(side: BuiltSide, unit: Unit) -> Listing:
+    """Made once in a job."""
+    context = side.context
+    listing: Listing = context.shared.get(
+        ("listing", side, unit), lambda: instructions(side.build, unit, context.runner)
+    )
+    return listing
+
+
 def hinted_sites(baseline: Baseline, instrument: Instrumenter) -> dict[int, Hint]:
-    build, runner, catalogue = baseline.bad.build, baseline.context.runner, instrument.catalogue
+    runner, catalogue = baseline.context.runner, instrument.catalogue
     if len(catalogue.sites) < _WORTH_A_COMPILE:
         return {}
     readings = {unit: reading for unit, reading in instrument.readings[baseline.bad].items() if reading.sites}
-    listings = runner.map(lambda unit: instructions(build, unit, runner), readings)
+    listings = runner.map(lambda unit: listing_of(baseline.bad, unit), readings)
     found = {}
     for reading, listing in zip(readings.values(), listings, strict=True):
         paths = {name: Path(os.path.realpath(file.path)) for name, file in reading.parsed.files.items()}
