@@ -36,11 +36,6 @@ class Experiments:
             self._known[key] = may_try and self._avoids(number, dict(zip(sides, flags, strict=True)))
         return flags[-1] if self._known[key] else None
 
-    def mends(self, number: int, name: str, flag: str) -> bool:
-        rules = self._baseline.bad.build.compiler.family.arithmetic.rules
-        cause = next((cause for cause, rule in rules.items() if rule.avoided_by == flag), Cause.CONSTANT_FOLDING)
-        return bool(self.avoiding_flag(number, name, cause, flag.removeprefix("-fno-builtin-")))
-
     def _avoids(self, number: int, flags: dict[BuiltSide, str]) -> bool:
         baseline, fresh, others = self._baseline, self._trials.fresh, self._culprits - {number}
         sides = list(flags)
