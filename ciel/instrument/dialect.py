@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ciel import portable
-from ciel.source.libclang import native_folder
+from ciel.source.parse import built_in_headers
 from ciel.toolchain.compiler import STUB_HEADERS, Compiler, toolkit_folder
 from ciel.toolchain.families import Device
 from ciel.toolchain.flags import read, unwrapped
@@ -104,7 +104,7 @@ class Dialects:
             flags = []
             for folder in (os.path.realpath(line.strip()) for line in listed.strip().splitlines()):
                 if Path(folder, "stdarg.h").exists() and Path(folder, "float.h").exists():
-                    flags += ["-isystem", str(native_folder() / "resource" / "include"), "-idirafter", folder]
+                    flags += ["-isystem", str(built_in_headers()), "-idirafter", folder]
                 else:
                     flags += ["-isystem", folder]
             return ["-nostdlibinc", *flags] if flags else []

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ciel.errors import BuildError
 from ciel.machine.elf import Elf
+from ciel.machine.instructions import ARITHMETIC_BYTES, FUSED_BYTES
 from ciel.oracle import Observation
 from ciel.program.build import Program
 from ciel.search import Ending
@@ -25,9 +26,6 @@ _RUNTIMES = {
     r"__ubsan_": "libubsan.so",
     r"__gcov_": "libgcov.a",
 }
-_OPCODES = rb"[\x2a\x2c-\x2f\x51-\x53\x58-\x5f\xc2\xe6]"
-_ARITHMETIC = re.compile(rb"(?:\x0f|\xc5.|\xc4[\x41\x61\xc1\xe1].)" + _OPCODES, re.S)
-_FUSED = re.compile(rb"\xc4[\x42\x62\x82\xa2\xc2\xe2].[\x96-\x9f\xa6-\xaf\xb6-\xbf]", re.S)
 _INTEGER_ONLY, _FLOATING, _FUSING = 0.05, 1.0, 1.9
 _MOST_SUSPECTS = 8
 
@@ -126,9 +124,11 @@ def _weight(good: Path, bad: Path) -> float:
     if not (first.sections and second.sections) or any(re.search("fatbin|lto", part.name) for part in sections):
         return _FLOATING
     codes = [b"".join(elf.content(part) for part in elf.sections if part.is_code) for elf in (first, second)]
-    if len(_FUSED.findall(codes[0])) != len(_FUSED.findall(codes[1])):
+    if len(FUSED_BYTES.findall(codes[0])) != len(FUSED_BYTES.findall(codes[1])):
         return _FUSING
-    return _FLOATING if any(_ARITHMETIC.search(code) or _FUSED.search(code) for code in codes) else _INTEGER_ONLY
+    return (
+        _FLOATING if any(ARITHMETIC_BYTES.search(code) or FUSED_BYTES.search(code) for code in codes) else _INTEGER_ONLY
+    )
 
 
 def _essence(elf: Elf) -> list[bytes]:
