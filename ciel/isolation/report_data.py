@@ -11,7 +11,7 @@ from ciel.instrument.places import operation_name
 from ciel.instrument.reading import Catalogue
 from ciel.isolation.reproducer import reproducers
 from ciel.promote.promotion import Strength
-from ciel.result import Dossier, Excerpt, Result, SideRecord, TrialRecord
+from ciel.result import Excerpt, ReportData, Result, SideRecord, TrialRecord
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
@@ -29,12 +29,14 @@ _AROUND, _LONGEST_SPAN, _LINE_LENGTH, _PLACES = 5, 30, 2000, 50
 _TRIALS = 200
 
 
-def gather(result: Result, baseline: Baseline, catalogue: Catalogue | None, history: History, command: str) -> Dossier:
+def gather(
+    result: Result, baseline: Baseline, catalogue: Catalogue | None, history: History, command: str
+) -> ReportData:
     context, job, sides = baseline.context, baseline.context.job, (baseline.good, baseline.bad)
     context.announce("gathering the report")
     good, bad = context.runner.map(lambda side: _side(baseline, side), sides)
     gpu = nvidia_gpu() if any(side.build.compiler.uses_gpu for side in sides) else None
-    return Dossier(
+    return ReportData(
         version=__version__,
         command=command,
         build=job.bad.build,
