@@ -78,6 +78,8 @@ class Candidates:
         named = self.avoiding(blamed or self.causes)
         if Cause.CONSTANT_FOLDING in self.causes and not self.family.host_prefix:
             named += self._read(*[f"-fno-builtin-{name}" for name in self.functions] or ["-frounding-math"])
+        if Cause.ROUNDING_MODE in self.causes and not self.family.host_prefix:
+            named += [flag for flag in self._read("-frounding-math") if flag not in named]
         if Cause.UNKNOWN in self.causes and not self.on_gpu:  # few GPU programs may be started
             for flag in (*self.avoiding(allowed - blamed - {*unlikely}), *self.avoiding(allowed - blamed)):
                 yield from self._adding([*named, flag])

@@ -76,5 +76,7 @@ def _flag_against(cause: Cause, function: str, side: BuiltSide) -> str:
         return ""
     if cause is Cause.CONSTANT_FOLDING:
         return f"-fno-builtin-{function}"
+    if cause is Cause.ROUNDING_MODE:
+        return "-frounding-math"
     rule = family.arithmetic.rules.get(cause)
     return rule.avoided_by if rule else ""

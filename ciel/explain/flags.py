@@ -38,12 +38,18 @@ class FlagSearch:
             )
             for side in (baseline.bad, baseline.good)
         }
+        self._has_tried = False
         self._bad, self._good = self._sides.values()
         self._adds_nothing = set(self._bad.flags) <= set(self._good.flags)
         self._shared = self._good.flags if self._good.family is self._bad.family or self._adds_nothing else ()
 
-    def run(self, trigger: bool = True) -> Flags:
-        """Without `trigger` it only looks for what avoids the difference, which often takes one build."""
+    def run(self, trigger: bool = True) -> Flags | None:
+        """None if there was no flag to try. Without `trigger` it only looks for what avoids the difference, which
+        often takes one build."""
+        flags = self._search(trigger)
+        return flags if self._has_tried or flags.trigger or flags.avoid else None
+
+    def _search(self, trigger: bool) -> Flags:
         if not trigger:
             return self._with_remedy(Flags(), self._avoid() or self._dropped(self._bad.flags))
         if self._bad.on_gpu:  # the few starts go to the more useful answer first
@@ -120,7 +126,7 @@ class FlagSearch:
 
     def _avoid(self) -> tuple[BuiltSide, Remedy] | None:
         for side, candidates in self._sides.items():
-            suspected = candidates.allowed(candidates.flags) | {Cause.CONSTANT_FOLDING}
+            suspected = candidates.allowed(candidates.flags) | {Cause.CONSTANT_FOLDING, Cause.ROUNDING_MODE}
             if side is self._baseline.bad or suspected & self._causes:
                 for remedy in candidates.remedies(unlikely=self._good.allowed(self._good.flags)):
                     if self._avoids(side, remedy):
@@ -137,7 +143,10 @@ class FlagSearch:
 
     def _avoids(self, side: BuiltSide, remedy: Remedy) -> bool:
         changed = remedy.applied(self._sides[side].flags)
-        return bool((remedy.added or remedy.dropped) and self._variants.agrees(side, changed))
+        agrees = self._variants.agrees(side, changed) if remedy.added or remedy.dropped else None
+        if agrees is not None:
+            self._has_tried = True
+        return bool(agrees)
 
 
 def _text(side: BuiltSide, flags: Sequence[Flag]) -> str:

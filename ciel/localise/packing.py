@@ -24,7 +24,6 @@ from ciel.search import Trial
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide, discard
 from ciel.source import lexer
-from ciel.toolchain import witness
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.families import Device
 from ciel.toolchain.process import Ending, Finished
@@ -68,7 +67,8 @@ class Packer:
         """Turns false for good when a pack does not build, or its unpromoted copy behaves differently."""
 
     def _suits(self) -> bool:
-        job, build, run = self._baseline.context.job, self._side.build, self._baseline.plain_run(self._side).run
+        job, build, plain = self._baseline.context.job, self._side.build, self._baseline.plain_run(self._side)
+        run = plain.run
         readings = list(self._instrument.readings[self._side].values())
         if len(job.sources) != 1 or not readings or job.stdin or job.test or job.rules.outputs:
             return False
@@ -78,6 +78,7 @@ class Packer:
             and not (dialect.is_c or dialect.included or self._baseline.judge.noisy)
             and build.compiler.device is not Device.AMD
             and sum(len(file.text) for file in parsed.files.values()) <= _LARGEST_TEXT
+            and not (run.stderr or plain.files)  # a pack records only what each copy prints
             and run.ending is Ending.EXITED
             and run.seconds <= _LONGEST_RUN[build.compiler.uses_gpu]
         )
@@ -107,8 +108,8 @@ class Packer:
         while len(runs) < count:
             env = {"CIEL_PACK": str(folder), "CIEL_PACK_FROM": str(len(runs)), "CIEL_PACK_SECONDS": str(seconds)}
             env["CUDA_DEVICE_MAX_CONNECTIONS"] = "1"  # fewer queues to set up, which halves CUDA's start
-            whole = side.run(program, seconds * count, env).run
-            if witness.launch_failures(whole.stderr):
+            whole = side.run(program, seconds * count, env)
+            if whole.run.stderr or whole.files:  # as after a failed launch
                 runs = [None] * count
             before = len(runs)
             while len(runs) < count and (folder / f"{len(runs)}.status").exists():

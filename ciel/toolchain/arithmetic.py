@@ -22,6 +22,7 @@ class Cause(enum.Enum):
     EXCESS_PRECISION = "excess-precision"
     COMPLEX_RANGE = "complex-range"
     CONSTANT_FOLDING = "constant-folding"
+    ROUNDING_MODE = "rounding-mode"
     NAN_BITS = "nan-bits"
     UNKNOWN = "unknown"
 

@@ -11,6 +11,8 @@ WRAPPED = (
     "__cudaLaunchKernel_ptsz",
     "__cudaGetKernel",
     "__cudaPushCallConfiguration",
+    "cudaEventElapsedTime",
+    "cudaEventElapsedTime_v2",
 )
 
 # The values of cudaError_t that mean the machine or the build is at fault, not the program.

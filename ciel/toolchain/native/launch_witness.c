@@ -32,3 +32,21 @@ WRAP_LAUNCH(__cudaLaunchKernel_ptsz)
 WRAP(__cudaGetKernel, (void **kernel, const void *entry), (kernel, entry))
 WRAP(__cudaPushCallConfiguration, (struct extent grid, struct extent block, size_t shared, void *stream),
      (grid, block, shared, stream))
+
+extern void *dlsym(void *, const char *) __attribute__((weak));
+
+/* The preloaded clock cannot see into a static CUDA runtime, so it is told of each interval, and may replace it. */
+static int timed(int error, float *milliseconds)
+{
+    void (*tell)(float *) = dlsym ? (void (*)(float *))dlsym(NULL, "ciel_clock_interval") : NULL;
+    if (!error && tell)
+        tell(milliseconds);
+    return error;
+}
+
+#define WRAP_TIMER(name)                                                     \
+    extern int __real_##name(float *, void *, void *) __attribute__((weak)); \
+    int __wrap_##name(float *time, void *start, void *end) { return timed(__real_##name(time, start, end), time); }
+
+WRAP_TIMER(cudaEventElapsedTime)
+WRAP_TIMER(cudaEventElapsedTime_v2)
