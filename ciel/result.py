@@ -125,6 +125,9 @@ class Culprit(Located):
 
     cause: str | None = None
     exceptions: tuple[str, ...] | None = None
+    """The kinds of exceptional value that it meets on either side."""
+    good_exceptions: tuple[str, ...] | None = None
+    bad_exceptions: tuple[str, ...] | None = None
     divergence: str | None = None
     """`exception`, `rounding` or `unknown`."""
     exception_side: str | None = None
@@ -379,6 +382,8 @@ class Result:
     left_out: tuple[Skipped, ...] = ()
     warnings: tuple[str, ...] = ()
     stats: Stats = field(default_factory=Stats)
+    main_file: str | None = None
+    """The file that stands for the whole program, for a finding that has no place of its own."""
     dossier: ReportData | None = None
     """Only with `--report`."""
 

@@ -1,18 +1,17 @@
 """What `isolate` and `compare` share: their options, and how a result is delivered."""
 
-import contextlib
-import fcntl
 import functools
-import os
 import re
 import shlex
-import termios
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ciel.cli._command import Command
+from ciel.cli._input import redirected_input
 from ciel.cli._output import (
     require_json_file,
     show,
@@ -29,7 +28,7 @@ Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 _TYPED = "ciel.typed"
 
 
-class ProgramCommand(click.Command):
+class ProgramCommand(Command):
     """Keeps what follows `--` apart from the sources, as the parameter `args`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -101,24 +100,20 @@ def typed_command() -> str:
     return str(click.get_current_context().meta[_TYPED])
 
 
+def announced(job: Job) -> Job:
+    """Says what Ciel chose by itself, and gives the job Ciel's own standard input."""
+    tell(job.chosen)
+    return replace(job, stdin=redirected_input(job.stdin))
+
+
 def deliver(work: Callable[[Job, Progress], Result], options: dict[str, Any]) -> Result:
     json_file, explain = options.pop("json_file"), not options.pop("no_explain", False)
     options["mask"] = False if options.pop("no_mask") else None
     options["precise"] = False if options.pop("no_precise", False) else None
-    job = make_job(Path(), options, explain)
     require_json_file(json_file)
-    tell(job.chosen)
-    if not job.stdin and _has_input():
-        click.echo("ciel: warning: the program does not get Ciel's standard input; use --stdin FILE", err=True)
+    job = announced(make_job(Path(), options, explain))
     with Progress() as progress:
-        result = work(job, progress)
+        result = replace(work(job, progress), main_file=job.main_file)
     warn(result.warnings)
     show(render(result), result.to_json(), json_file)
     return result
-
-
-def _has_input() -> bool:
-    """Whether a file or a pipe with something in it was redirected here."""
-    with contextlib.suppress(OSError):
-        return not os.isatty(0) and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
-    return False

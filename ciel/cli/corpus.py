@@ -12,6 +12,8 @@ from typing import Any
 
 import click
 
+from ciel.cli._command import Command
+from ciel.cli._input import redirected_input
 from ciel.cli._options import together
 from ciel.cli._output import (
     destination,
@@ -29,6 +31,7 @@ from ciel.report import corpus_diff, corpus_export
 from ciel.report.printable import printable
 from ciel.toolchain.process import default_jobs
 
+_INPUT_LIMIT = 16 << 20  # it travels with every task
 _PATH = click.Path(path_type=Path)
 
 
@@ -57,6 +60,9 @@ _exports = together(
 @click.group("corpus")
 def command() -> None:
     """Evaluate a folder of programs, and compare evaluations."""
+
+
+command.command_class = Command
 
 
 @command.command("run")
@@ -95,8 +101,12 @@ def run_command(folder: Path, store: Path | None, json: str | None, csv: str | N
     for option, name in (("--report", page), ("--store", store), ("--json", json), ("--csv", csv)):
         if name and name != "-" and (program := plan.corpus.holder_of(Path(name))):
             raise CielError(f"{option} is inside the program {program}, which it would change; put it elsewhere")
+    stdin = redirected_input(limit=_INPUT_LIMIT)
     method = Method(
-        not options["no_isolate"], not options["no_explain"], options["promote"], options["timeout"], options["budget"]
+        isolate=not options["no_isolate"],
+        explain=not options["no_explain"],
+        stdin=stdin.read_bytes().decode("latin-1") if stdin else "",
+        **{name: options[name] for name in ("promote", "timeout", "budget")},
     )
     with contextlib.ExitStack() as stack:
         backend = stack.enter_context(_backend(plan.corpus, method, options))
@@ -194,17 +204,11 @@ def _check_exports(json: str | None, csv: str | None, stores: Sequence[Path], re
     if json == csv == "-":
         raise click.UsageError("only one of --json and --csv can go to standard output")
     require_report_folder(report, *stores, json, csv)
-    taken = {os.path.realpath(store) for store in stores}
     for suffix, name in (("json", json), ("csv", csv)):
-        if name is None or name == "-":
-            continue
-        path = Path(name)
-        if os.path.realpath(path) in taken:
-            raise CielError(f"{name} is named twice, and would be overwritten; give each file a name of its own")
-        taken.add(os.path.realpath(path))
-        require_writable(path, f"--{suffix}", f"results.{suffix}")
-        if not path.parent.is_dir():
-            raise CielError(f"cannot write --{suffix} {name}; {path.parent} is not a folder")
+        if name is not None and name != "-":
+            if os.path.realpath(name) in map(os.path.realpath, stores):
+                raise CielError(f"{name} is named twice, and would be overwritten; give each file a name of its own")
+            require_writable(Path(name), f"--{suffix}", f"results.{suffix}")
 
 
 def _absorb(target: Store, paths: Iterable[Path]) -> None:

@@ -10,12 +10,13 @@ from typing import Any
 
 import click
 
-from ciel.cli._options import ProgramCommand, shared
+from ciel.cli._input import redirected_input
+from ciel.cli._options import ProgramCommand, announced, shared
 from ciel.cli._output import (
+    new_folder,
     require_json_file,
     require_report_folder,
     show,
-    tell,
     write_report,
 )
 from ciel.detect.contrast import contrast, read_detection
@@ -176,7 +177,7 @@ def _in_binary(options: dict[str, Any]) -> Detection:
     from ciel.detect.nvidia_patcher import GpuOptions
 
     checked({name: options[name] for name in ("timeout", "jobs", "stdin") if options[name] is not None})
-    stdin = Path(options["stdin"]).absolute() if options["stdin"] else None
+    stdin = Path(options["stdin"]).absolute() if options["stdin"] else redirected_input()
     gpu = GpuOptions(only=options["kernel"], skipped=options["skip_kernel"], sample=options["sample"] or 1)
     with Runner(options["jobs"]) as runner:
         if options["no_host"]:
@@ -208,7 +209,8 @@ def _in_source(options: dict[str, Any], settings: Settings) -> tuple[Detection, 
             program = CheckedProgram(context, job.bad, settings)
             other = CheckedProgram(context, job.good, settings) if len(job.sides) > 1 else None
         if options["keep"]:
-            program.keep(Path(options["keep"]))
+            with new_folder(Path(options["keep"])) as kept:
+                program.keep(kept)
         plain_run = not options["no_plain_run"]
         found = program.run(plain_run=plain_run)
         if not other:
@@ -227,5 +229,4 @@ def _job(options: dict[str, Any]) -> Job:
     if not config:
         raise CielError(f"no configuration: give one such as --config 'gcc -O2', or set bad in {SETTINGS_FILE}")
     job = make_job(Path(), {name: options[name] for name in _JOB} | {"bad": config}, sides=("bad",))
-    tell(job.chosen)
-    return replace(job, test=None)
+    return replace(announced(job), test=None)

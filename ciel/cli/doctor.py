@@ -2,6 +2,7 @@
 
 import click
 
+from ciel.cli._command import Command
 from ciel.cli._options import shared
 from ciel.cli._output import (
     require_json_file,
@@ -13,7 +14,7 @@ from ciel.errors import CielError
 _COLOURS = {"ok": "green", "absent": "yellow", "broken": "red"}
 
 
-@click.command("doctor")
+@click.command("doctor", cls=Command)
 @shared("json")
 def command(json_file: str | None) -> None:
     """Check which compilers and GPUs Ciel can use here, by building and running a small program with each.

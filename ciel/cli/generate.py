@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ciel.cli._command import Command
 from ciel.errors import CielError
 from varsity_gen import Language, Options, Precision, Profile, Program, generate
 from varsity_gen.options import SIZES
@@ -13,7 +14,7 @@ from varsity_gen.options import SIZES
 _MOST_PROGRAMS = 999_999
 
 
-@click.command("generate", context_settings={"show_default": True})
+@click.command("generate", cls=Command, context_settings={"show_default": True})
 @click.option("--seed", type=int, default=0, help="The same seed and options give the same bytes.")
 @click.option("--count", type=click.IntRange(1, _MOST_PROGRAMS), default=100, help="How many programs.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), required=True, help="Where to write them.")

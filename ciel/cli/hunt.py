@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ciel.cli._command import Command
 from ciel.cli._options import Decorator, shared
 from ciel.cli._output import (
     require_json_file,
@@ -27,7 +28,7 @@ def _choice(name: str, words: str, text: str) -> Decorator:
     return click.option(name, type=click.Choice(choices), default=choices[0], show_default=True, help=text)
 
 
-@click.command("hunt")
+@click.command("hunt", cls=Command)
 @click.argument("sources", nargs=-1, metavar="[SOURCE...]")
 @click.option("--function", "functions", metavar="NAME", multiple=True, help="The function to search. Repeatable.")
 @click.option("--library", is_flag=True, help="Search the math library's double functions of one and two arguments.")

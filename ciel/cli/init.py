@@ -1,11 +1,14 @@
 """`ciel init`: write a `ciel.toml`."""
 
+import os
 import re
 import shlex
 from pathlib import Path
 
 import click
 
+from ciel.cli._command import Command
+from ciel.cli._output import destination
 from ciel.errors import CielError
 from ciel.program.discover import ARGUMENTS_FILE, find_sources, read_arguments
 from ciel.program.settings import SETTINGS_FILE, VERSION
@@ -35,7 +38,7 @@ _OPTIONAL = """
 """
 
 
-@click.command()
+@click.command(cls=Command)
 @click.option("--good", metavar="CFG", help="The configuration whose answer you trust.")
 @click.option("--bad", metavar="CFG", help="The configuration that gives another answer.")
 @click.option("--build", metavar="COMMAND", help="The shell command that builds the project.")
@@ -62,11 +65,10 @@ def command(good: str | None, bad: str | None, build: str | None, run: str | Non
     if not program.keys() & {"run", "sources"}:
         missing.append("run")
         lines.append('# run = "./app 10"')
-    try:
-        with (folder / SETTINGS_FILE).open("w" if force else "x", encoding="utf-8") as file:
-            file.write("\n".join(lines) + "\n" + _OPTIONAL)
-    except FileExistsError:
-        raise CielError(f"{SETTINGS_FILE} exists already; edit it, or replace it with `ciel init --force`") from None
+    if os.path.lexists(SETTINGS_FILE) and not force:
+        raise CielError(f"{SETTINGS_FILE} exists already; edit it, or replace it with `ciel init --force`")
+    with destination(SETTINGS_FILE) as file:
+        file.write("\n".join(lines) + "\n" + _OPTIONAL)
     step = f"Set {' and '.join(missing)} in it" if missing else "Check it"
     click.echo(f"Wrote {SETTINGS_FILE}. {step}, then run `ciel isolate`.", err=True)
 

@@ -9,12 +9,12 @@ import click
 
 from ciel.cli._options import ProgramCommand, deliver, program_options, typed_command
 from ciel.cli._output import (
+    destination,
     require_report_folder,
     require_writable,
     tell,
     write_report,
 )
-from ciel.errors import CielError
 from ciel.result import Result
 
 
@@ -55,8 +55,6 @@ def _write_patch(result: Result, path: Path) -> None:
     if not (result.patch and result.patch.text):
         tell(f"there is no patch, so {path} was not written")
         return
-    try:
-        path.write_bytes(result.patch.text.encode("utf-8", "surrogateescape"))
-    except OSError as error:
-        raise CielError(f"cannot write --patch {path}: {error.strerror}") from None
+    with destination(str(path)) as file:
+        file.write(result.patch.text)
     tell(f"wrote {path}; apply it from this folder with `patch -p1`")

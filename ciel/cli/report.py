@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from ciel.cli._command import Command
 from ciel.cli._output import tell
 from ciel.envelope import DamagedError, read
 from ciel.errors import CielError
@@ -12,7 +13,7 @@ from ciel.report import folder
 _FOREIGN = "is not a result that `ciel report` renders; give the JSON of `ciel isolate`, `detect` or `corpus run`"
 
 
-@click.command("report")
+@click.command("report", cls=Command)
 @click.argument("file", metavar="FILE.json", type=Path)
 @click.option("--out", metavar="DIR", type=Path, required=True, help="The folder for the report.")
 def command(file: Path, out: Path) -> None:

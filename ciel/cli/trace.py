@@ -1,6 +1,7 @@
 """`ciel trace`."""
 
 import importlib.util
+import os
 import platform
 from dataclasses import replace
 from pathlib import Path
@@ -8,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ciel.cli._options import ProgramCommand, shared
+from ciel.cli._input import redirected_input
+from ciel.cli._options import ProgramCommand, announced, shared
 from ciel.cli._output import (
+    destination,
     require_writable,
     show,
-    tell,
 )
 from ciel.errors import CielError
 from ciel.oracle import Rules
@@ -54,18 +56,20 @@ def command(
 
     for option, name, example in (("--json", json_file, "trace.json"), ("--html", html_file, "trace.html")):
         if name is not None and (option, name) != ("--json", "-"):
-            require_writable(Path(name), option, example)
             if Path(name).resolve() in (Path(program).resolve() for program in given["executables"] or ()):
                 raise CielError(f"{option} {name} would overwrite a program; give it a name such as {example}")
+            require_writable(Path(name), option, example)
     if folded is not None:
         if Path(folded).exists() and not Path(folded).is_dir():
             raise CielError(f"--folded {folded} is a file; name a folder")
-        require_writable(Path(folded, "good-0.txt") if Path(folded).exists() else Path(folded), "--folded", "folded")
+        if not os.access(folded if Path(folded).exists() else Path(folded).parent, os.W_OK):
+            raise CielError(f"cannot write --folded {folded}; name a folder that is writable")
     options = Options(libraries=libraries, fold=html_file is not None, folded=None if folded is None else Path(folded))
     result = _trace(given, options)
     show(trace_text.render(result), result.to_json(), json_file)
     if html_file:
-        Path(html_file).write_text(trace_page.render(result), encoding="utf-8")
+        with destination(html_file) as file:
+            file.write(trace_page.render(result))
 
 
 def _require_support() -> None:
@@ -85,10 +89,10 @@ def _trace(given: dict[str, Any], options: "Options") -> "TraceResult":
             what = "a source" if extra == "sources" else "--" + extra.replace("_", "-")
             raise CielError(f"give --executables or {what}, not both; a program's own arguments go after --")
         checked({key: given[key] for key in ("timeout", "jobs", "stdin") if given[key] is not None})
+        given["stdin"] = given["stdin"] or str(redirected_input() or "")
         options = replace(options, timeout=given["timeout"] or options.timeout)
     else:
-        job = make_job(Path(), given)
-        tell(job.chosen)
+        job = announced(make_job(Path(), given))
         rules = Rules(ignore=job.rules.ignore, only=job.rules.only, mask=job.rules.mask)
         timeout = job.timeout or (_SOURCES_TIMEOUT if job.sources else options.timeout)
         options = replace(options, rules=rules, timeout=timeout)

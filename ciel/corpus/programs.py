@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from ciel.corpus.outside import HEADER_SUFFIXES, start_of
 from ciel.errors import CielError
 from ciel.program.discover import ARGUMENTS_FILE, find_sources
 from ciel.program.settings import SETTINGS_FILE
 from ciel.toolchain.cache import digest
 
 _MORE_ARGUMENTS = re.compile(r"input-\d+\.txt")
-_HEADER_SUFFIXES = frozenset({".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl"})
 _MOST_FILES = 100_000
 
 
@@ -38,7 +38,7 @@ class Corpus:
             for name in _visible(root / prefix):
                 path = root / prefix / name
                 if not path.is_dir():
-                    if path.suffix in _HEADER_SUFFIXES and path.is_file():
+                    if path.suffix in HEADER_SUFFIXES and path.is_file():
                         headers.append(prefix + name)
                 elif (real := path.resolve()) in ancestors:
                     continue
@@ -79,6 +79,10 @@ class Corpus:
         inputs = [name for path in files if _is_input(name := path.removeprefix(program + "/"))]
         rest = self.digest(path for path in files if not _is_input(path.removeprefix(program + "/")))
         return {name: digest(rest, self.digest([f"{program}/{name}"])) for name in inputs} or {"": rest}
+
+    def texts(self, program: str) -> Iterator[str]:
+        """The start of each of its files."""
+        return (start_of(self.root / path) for path in self.files(program))
 
     def digest(self, paths: Iterable[str]) -> str:
         return digest(*(part for path in paths for part in (path, _content_digest(self.root / path))))

@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ciel.corpus import outside
 from ciel.corpus.programs import Corpus, display_name
 from ciel.corpus.store import Store
 from ciel.corpus.task import Backend, Demand, Key, Task, Toolchain
@@ -66,13 +67,15 @@ class Plan:
         for program in self._programs:
             try:
                 inputs = self.corpus.inputs(program)
+                named = outside.fingerprint(self.corpus.texts(program), self.corpus.root / program)
             except (CielError, OSError):
-                inputs = {"": "unreadable"}
+                inputs, named = {"": "unreadable"}, []
             suffixes = self._suffixes(program)
             for name, content in inputs.items():
                 for pair in self.pairs:
                     key = Key(display_name(program), name, *pair)
-                    yield Task(key, program, digest(headers, content), self.needs_gpu(pair, suffixes))
+                    flagged = outside.fingerprint(pair, self.corpus.root / program)
+                    yield Task(key, program, digest(headers, content, *named, *flagged), self.needs_gpu(pair, suffixes))
 
     def _suffixes(self, program: str) -> frozenset[str]:
         try:
@@ -82,7 +85,9 @@ class Plan:
 
     def default_store(self, toolchain: Toolchain) -> Path:
         """Named for all that must not be mixed, so a compiler's upgrade starts a new store and leaves the old."""
-        identity = digest(str(self.corpus.root), repr((sorted(self.pairs), sorted(toolchain.items()))))
+        identity = digest(
+            str(self.corpus.root), repr((sorted(self.pairs), sorted(toolchain.items()))), outside.machine()
+        )
         stem = re.sub(r"[^\w.-]", "_", self.corpus.root.name, flags=re.ASCII)[:40]
         shard = f"-{self.shard.number}of{self.shard.count}" if self.shard.count > 1 else ""
         folder = cache_folder() / "corpus"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from ciel.envelope import Document, wrapped
+from ciel.toolchain.cache import digest
 
 Toolchain = Mapping[str, str]
 """What results depend on besides the programs: each configuration's compiler version, Ciel's version, the GPU."""
@@ -29,6 +30,8 @@ class Method:
     promote: str | None = None
     timeout: float | None = None
     budget: float = 600
+    stdin: str = ""
+    """What every program reads, unless its `ciel.toml` names a file. Each character is a byte."""
 
     @property
     def limit(self) -> float:
@@ -39,7 +42,11 @@ class Method:
     def settings(self) -> dict[str, str]:
         """The choices whose results must not be mixed."""
         work = "--no-isolate" if not self.isolate else "isolate and explain" if self.explain else "--no-explain"
-        return {"the method": work + (f" --promote {self.promote}" if self.promote else "")}
+        if self.promote:
+            work += f" --promote {self.promote}"
+        if self.stdin:
+            work += f", with the standard input {digest(self.stdin)[:12]}"
+        return {"the method": work}
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,15 @@ from ciel.corpus.task import Key, Method, failure
 from ciel.envelope import Document
 from ciel.errors import CielError
 from ciel.program.discover import ARGUMENTS_FILE, read_arguments
+from ciel.program.settings import SETTINGS_FILE, read_settings
 
 
-def evaluate(folder: Path, key: Key, method: Method, jobs: int) -> Document:
+def evaluate(folder: Path, key: Key, method: Method, jobs: int, stdin: Path | None = None) -> Document:
     try:
         args = None if key.input in ("", ARGUMENTS_FILE) else read_arguments(folder / key.input)
         common: dict[str, Any] = {"args": args, "folder": folder, "timeout": method.timeout, "jobs": jobs}
+        if not ((folder / SETTINGS_FILE).exists() and "stdin" in read_settings(folder / SETTINGS_FILE)):
+            common["stdin"] = stdin
         if not method.isolate:
             return dict(ciel.compare(key.good, key.bad, **common).to_json())
         search: dict[str, Any] = {"promote": method.promote, "explain": method.explain, "budget": method.budget}
@@ -43,7 +46,10 @@ def _serve(exchange: Path) -> None:
             request = json.loads((exchange / "request").read_bytes())
             method = Method(**request["method"])
             signal.setitimer(signal.ITIMER_REAL, request["limit"])
-            result = evaluate(Path(request["folder"]), Key(*request["key"]), method, request["jobs"])
+            stdin = exchange / "standard-input" if method.stdin else None
+            if stdin:
+                stdin.write_bytes(method.stdin.encode("latin-1"))
+            result = evaluate(Path(request["folder"]), Key(*request["key"]), method, request["jobs"], stdin)
             signal.setitimer(signal.ITIMER_REAL, 0)
             (exchange / "reply").write_text(json.dumps(result))
             done.write(b"\n")

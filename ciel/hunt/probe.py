@@ -1,5 +1,6 @@
 """The search's view of the function: it evaluates points, and keeps the best witness of each thing seen."""
 
+import copy
 import time
 from collections.abc import Sequence
 
@@ -13,15 +14,18 @@ from ciel.hunt.outcomes import EXCEPTIONS, FAILURES, WORST, Batch, Kind, classif
 from ciel.hunt.space import Space
 
 _FIRST_PATIENCE = 0.001
+_FRESH = 1 << 32
 _LOOKED_AT = 256
 """Rows of one kind in a batch that are considered as its witness."""
 
 
 class Caller:
-    """One function on one side. It learns where calls fail at a cost in time, and passes over such inputs."""
+    """One function on one side. It learns where calls fail at a cost in time, and passes over such inputs.
+    With `fresh`, each call on the host is made in a process of its own, which is a thousand times slower."""
 
-    def __init__(self, process: Evaluator, which: int, function: Function, space: Space) -> None:
-        self.process, self._which, self._result, self._space = process, which, function.result, space
+    def __init__(self, process: Evaluator, which: int, function: Function, space: Space, fresh: bool = False) -> None:
+        self.process, self._result, self._space, self.fresh = process, function.result, space, fresh
+        self._which = which | _FRESH if fresh else which
         self.calls = self.returned = 0
         self._patience = min(_FIRST_PATIENCE, process.timeout)
         self._costly, self._crashing = Hazards(space, 4, 0.8), Hazards(space, 500, 0.999)
@@ -67,6 +71,16 @@ class Caller:
             results, statuses = self.process.run(self._which, bits, self.process.timeout, time.monotonic() + 60)
             if len(results):
                 return classify(results, statuses, self._result)
+
+    def keeps_state(self, points: Ints, deadline: float) -> bool:
+        """Whether some point gives another result when a new process goes through them all backwards."""
+        batches, uncounted = [], copy.copy(self)
+        for order in (points, points[::-1]):
+            self.process.stop()
+            batches.append(uncounted(order, deadline))
+        forwards, backwards = batches[0], batches[1][np.arange(len(points))[::-1]]
+        returned = (forwards.statuses == evaluator.RETURNED) & (backwards.statuses == evaluator.RETURNED)
+        return bool(gaps_between(forwards, backwards)[returned].any())
 
     def _excuse(self, bits: Ints, results: Ints, statuses: evaluator.Statuses, deadline: float) -> None:
         """Until a call has proved slow, one that seems so gets a second chance: a hiccup of the machine must not

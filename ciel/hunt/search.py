@@ -70,7 +70,8 @@ def _aims(probe: Probe) -> list[Kind | None]:
 
 
 def _hybrid(probe: Probe, random: np.random.Generator, sampler: Sampler, model: bayes.Model) -> None:
-    for samples, descents in _ROUNDS:
+    is_costly = probe.callers[0].fresh
+    for samples, descents in _ROUNDS[:1] if is_costly else _ROUNDS:
         points = sampler.mixed(samples)
         batch = probe(points)
         local.bisect_changes(probe, random, points, batch, 8 * descents)
@@ -78,7 +79,8 @@ def _hybrid(probe: Probe, random: np.random.Generator, sampler: Sampler, model: 
             return
         starts = [(aim, local.pick_starts(random, points, batch, aim, descents)) for aim in _aims(probe)]
         local.descend(probe, random, starts)
-    _sweep(probe, random, sampler)
+    if not is_costly:
+        _sweep(probe, random, sampler)
     if not probe.widest and not _is_over(probe):
         optimisers = _optimise(probe, random, model, _MODEL_BOXES, _MODEL_STEPS)
         if optimisers:

@@ -16,7 +16,7 @@ from ciel.hunt.outcomes import Kind
 from ciel.hunt.probe import Caller, Probe
 from ciel.hunt.request import Request, Subjects, resolve
 from ciel.hunt.result import Hunt, Searched
-from ciel.hunt.sampling import literals
+from ciel.hunt.sampling import Sampler, literals
 from ciel.hunt.search import search
 from ciel.hunt.space import Space, space_of
 from ciel.oracle import Rules
@@ -31,6 +31,7 @@ from ciel.toolchain.process import Runner
 Say = Callable[[str], None]
 _LIMITS = Limits(files=2000, size=64 << 20)
 _VARIABLES_NAMED = 6
+_STATE_SAMPLES = 256
 _REPLAYED = "^the call gives "
 """The line that native/replay.h prints; what the function itself prints is not compared."""
 
@@ -109,11 +110,27 @@ def _search(
     started = time.monotonic()
     callers = [Caller(process, which, function, space) for process in processes]
     probe = Probe(callers, space, request.budget)
-    search(probe, request.plan, literals(function.source.read_bytes()) if function.source else ())
+    hints = literals(function.source.read_bytes()) if function.source else ()
+    search(probe, request.plan, hints)
     cut_short = probe.expired
     found, notes = confirm(probe, function)
+    if function.source and not processes[0].launches and (notes or _keeps_state(request, callers, space)):
+        # One call's leavings, such as a NaN, can hide what all later ones would give, so search again without them.
+        for process in processes:
+            process.stop()
+        probe = Probe([Caller(one, which, function, space, fresh=True) for one in processes], space, request.budget)
+        if found:
+            probe(np.array([point for point, _ in found]))
+        search(probe, request.plan, hints)
+        callers += probe.callers
+        cut_short |= probe.expired
+        found, notes = confirm(probe, function)
+        notes.append(
+            "the function may keep state between calls, so it was also searched with each call as a program's first; "
+            "for what a sequence of calls does, search a wrapper that makes them"
+        )
     unset = [_unset(function)] if function.variables else []
-    if not callers[0].returned and (probe.compares or not found):
+    if not (callers[0].returned or probe.callers[0].returned) and (probe.compares or not found):
         raise CielError(
             f"no call of {function.name} built by {request.configurations[0].text!r} returned; give it inputs that it "
             "accepts with --range, or more time with --timeout and --budget" + "".join(f"\n  {text}" for text in unset)
@@ -131,6 +148,11 @@ def _search(
     findings = tuple(finding for _, finding in found)
     one = Searched(function, findings, sum(c.calls for c in callers), time.monotonic() - started, tuple(notes))
     return one, found[0][0] if found and probe.compares else None
+
+
+def _keeps_state(request: Request, callers: Sequence[Caller], space: Space) -> bool:
+    points = Sampler(space, np.random.default_rng(request.plan.seed), ()).mixed(_STATE_SAMPLES)
+    return any(caller.keeps_state(points, time.monotonic() + min(1, request.budget)) for caller in callers)
 
 
 def _unset(function: Function) -> str:

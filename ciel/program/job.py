@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ciel.oracle import Rules
+from ciel.program.discover import find_sources
 from ciel.program.side import Side
 from ciel.toolchain.unit import Language
 
@@ -44,6 +45,15 @@ class Job:
     @property
     def bad(self) -> Side:
         return self.sides[-1]
+
+    @property
+    def main_file(self) -> str | None:
+        """The first source; for a project, the file that describes its build, or else any source."""
+        if self.sources:
+            return self.sources[0]
+        builds = ("CMakeLists.txt", "GNUmakefile", "makefile", "Makefile", "meson.build", "ciel.toml")
+        paths = [*(self.folder / name for name in builds), *find_sources(self.folder)]
+        return next((path.name for path in paths if path.is_file()), None)
 
     @property
     def kernel_language(self) -> Language | None:

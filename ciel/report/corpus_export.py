@@ -1,6 +1,7 @@
 """Writes a store as a table, JSON or CSV, one result at a time."""
 
 import csv
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,11 +11,13 @@ from ciel.corpus.store import Store
 from ciel.corpus.task import gist
 from ciel.envelope import Document, write_list
 from ciel.report.printable import printable
+from ciel.report.wording import count
 
 _COLUMNS = (
     *("name", "input", "good", "bad", "verdict", "class", "cause"),
-    *("locations", "expressions", "good_output", "bad_output", "error", "seconds"),
+    *("locations", "expressions", "good_output", "bad_output", "error", "seconds", "warnings"),
 )
+_WARNINGS = 5
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 _PLAIN_NUMBER = re.compile(r"-\d+(\.\d*)?(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
 
@@ -31,8 +34,9 @@ def outcome(document: Document, with_pair: bool) -> str:
     title = [document["name"], *([document["input"]] if document["input"] not in (None, "input.txt") else [])]
     if with_pair:
         title.append(f"({document['good']['configuration']}  against  {document['bad']['configuration']})")
+    warnings = [f"(warning: {gist(text)})" for text in document.get("warnings", ())]
     details = [document["verdict"], document["class"], *list(dict.fromkeys(locations(document)))[:3]]
-    return " ".join(title) + ": " + " ".join(filter(None, [*details, gist(document.get("error", ""))]))
+    return " ".join(title) + ": " + " ".join(filter(None, [*details, gist(document.get("error", "")), *warnings]))
 
 
 def summary(store: Store) -> list[Document]:
@@ -53,6 +57,7 @@ def table(store: Store) -> str:
         cells = [[str(group[name] or "-") for name in names] for group in own]
         total = ["total", *[""] * (len(names) - 2), str(sum(group["count"] for group in own))]
         lines += [printable(f"{good}  against  {bad}"), *_aligned([names, *cells, total]), ""]
+    lines += _warning_lines(store)
     if pending := store.count(pending=True):
         lines.append(f"{pending} more are not evaluated yet; the command that began the run resumes it.")
     if missing := store.missing_shards():
@@ -60,10 +65,18 @@ def table(store: Store) -> str:
     return "\n".join(lines).rstrip() or "There are no results."
 
 
+def _warning_lines(store: Store) -> list[str]:
+    warned = (row for row in store.rows() if row.document.get("warnings"))
+    shown = [f"  {row.key.name}: {gist(row.document['warnings'][0])}" for row in itertools.islice(warned, _WARNINGS)]
+    total = len(shown) + sum(1 for _ in warned)
+    title = f"Warnings, in {count(total, 'result')}; --json and --csv list them all:"
+    return [title, *map(printable, shown), ""] if shown else []
+
+
 def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for *words, count in rows:
-        yield "  " + "  ".join([*map(str.ljust, words, widths), count.rjust(widths[-1])])
+    for *words, number in rows:
+        yield "  " + "  ".join([*map(str.ljust, words, widths), number.rjust(widths[-1])])
 
 
 def scope(store: Store) -> Document:
@@ -88,6 +101,7 @@ def write_csv(store: Store, file: TextIO) -> None:
             "\n".join(locations(document)),
             "\n".join(each["expression"] for each in document["culprits"]),
             *(first.get("good"), first.get("bad"), document.get("error"), document.get("stats", {}).get("seconds")),
+            "\n".join(document.get("warnings", ())),
         )
         writer.writerow(map(_cell, cells))
 

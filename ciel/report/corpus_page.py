@@ -46,6 +46,7 @@ class _Program(Struct):
     differences: tuple[_Difference, ...] = ()
     reason: str | None = None
     error: str | None = None
+    warnings: tuple[str, ...] = ()
 
 
 class Cell(Struct):
@@ -65,14 +66,18 @@ def render(document: Document) -> str:
     causes: Counter[str] = Counter()
     classes: Counter[str] = Counter()
     listed: list[_Program] = []
+    warned = notable = 0
     for index, item in enumerate(document["programs"]):
         program = typed(_Program, item, f"programs[{index}]")
         pairs[program.good.configuration, program.bad.configuration][program.verdict] += 1
         causes.update(culprit.cause for culprit in program.culprits if culprit.cause)
         if program.class_ and program.verdict in _DIFFERING:
             classes[program.class_] += 1
-        if program.verdict != "consistent" and len(listed) < _LISTED:
-            listed.append(program)
+        warned += bool(program.warnings)
+        if program.verdict != "consistent" or program.warnings:
+            notable += 1
+            if len(listed) < _LISTED:
+                listed.append(program)
     verdicts = sum(pairs.values(), Counter[str]())
     goods, bads = (list(dict.fromkeys(pair[side] for pair in pairs)) for side in (0, 1))
     numbers = {name: number for number, name in enumerate(dict.fromkeys([*goods, *bads]), 1)}
@@ -95,6 +100,7 @@ def render(document: Document) -> str:
         cells={pair: _cell(counts) for pair, counts in pairs.items()},
         listed=listed,
         gist=gist,
-        unlisted=verdicts.total() - verdicts["consistent"] - len(listed),
+        unlisted=notable - len(listed),
+        warned=warned,
         toolchain=list(document.get("toolchain", {}).items())[: 4 * _CONFIGURATIONS],
     )

@@ -67,7 +67,11 @@ def result_notes(parting: Parting, side: str) -> str:
             notes.append(f"{ulps:,} ulp{'s' * (ulps > 1)} apart")
         elif not crosses:
             notes.append(f"{ulps:.1e} ulps apart")
-    return ", ".join(notes + ["nearer"] * (parting.nearer == side) + ["replayed"] * (parting.replayed == side))
+    if parting.nearer == side:
+        notes.append("nearer for this operation alone")
+    if parting.replayed == side:
+        notes.append("replayed")
+    return ", ".join(notes)
 
 
 def rounds(culprit: Culprit) -> bool:

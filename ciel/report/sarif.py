@@ -24,7 +24,9 @@ Json = dict[str, Any]
 
 
 def log(result: Result) -> Json:
-    findings = list(_findings(result))
+    # GitHub's code scanning refuses a whole log in which one finding has no location.
+    whole = _locations(Part(file=result.main_file or ".", line=1))
+    findings: list[Json] = [finding | {"locations": finding["locations"] or whole} for finding in _findings(result)]
     rules = list(dict.fromkeys(finding["ruleId"] for finding in findings))
     invocation: Json = {
         "executionSuccessful": True,

@@ -23,6 +23,7 @@ CAUSES = {
     "excess-precision": "Intermediate values are kept in a wider format.",
     "complex-range": "Complex arithmetic is done with no care for overflow or underflow.",
     "constant-folding": "The compiler computes a value itself, and not as the running program does.",
+    "rounding-mode": "The compiler ignores the rounding mode that the program sets.",
     "nan-bits": "Both results are NaN, with other bits.",
 }
 _HEADLINES = {
@@ -114,11 +115,23 @@ def part_lists(result: Result) -> Iterator[tuple[str, Sequence[Part]]]:
         yield f"By the largest {result.ranked_by} difference that each part makes alone", result.ranking
 
 
+def _met(culprit: Culprit) -> str:
+    """Such as "subnormal on both sides, and nan on the bad side"."""
+    good, bad = culprit.good_exceptions, culprit.bad_exceptions
+    if good is None or bad is None:  # only the kinds of either side are known
+        joint = " or " if culprit.exception_side == "both" and culprit.divergence != "rounding" else " and "
+        return f"{joint.join(culprit.exceptions or ())} on {_SIDES.get(culprit.exception_side or '', 'a side')}"
+    kinds = {
+        "both": [kind for kind in good if kind in bad],
+        "good": [kind for kind in good if kind not in bad],
+        "bad": [kind for kind in bad if kind not in good],
+    }
+    return ", and ".join(f"{' and '.join(names)} on {_SIDES[side]}" for side, names in kinds.items() if names)
+
+
 def exceptions(culprit: Culprit) -> str | None:
     """None when they were not looked for."""
-    may_differ = culprit.exception_side == "both" and culprit.divergence != "rounding"  # the kinds are of either side
-    joint = " or " if may_differ else " and "
-    met = f"{joint.join(culprit.exceptions or ())} on {_SIDES.get(culprit.exception_side or '', 'a side')}"
+    met = _met(culprit)
     if culprit.divergence == "rounding":
         start = "It differs by rounding, and meets" if rounds(culprit) else "It meets"
         return f"{start} {met} alike." if culprit.exceptions else f"{start} no exceptional value."

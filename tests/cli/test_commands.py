@@ -43,7 +43,7 @@ def test_json_on_standard_output_is_alone_there(ciel):
 def test_compare_exits_as_diff_does(ciel):
     assert ciel(EXAMPLE, "compare", *SIDES).returncode == 1
     assert ciel(EXAMPLE, "compare", *SIDES, "--rtol", "0.01").returncode == 0
-    assert ciel(EXAMPLE, "compare", *SIDES, "--bad", "gcc -O2").returncode == 0
+    assert ciel(EXAMPLE, "compare", *SIDES[:2], "--bad", "gcc -O2").returncode == 0
 
 
 def test_ciel_toml_stands_for_the_options_and_yields_to_them(ciel, write):

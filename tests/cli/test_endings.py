@@ -31,7 +31,8 @@ HEAD = "#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n"
     ],
 )
 def test_what_cannot_be_done_is_named(ciel, write, body, words, said):
-    done = ciel(write("main.c", f"{HEAD}int main(void) {{ {body} }}\n"), "isolate", *SIDES, *words)
+    sides = SIDES[:2] if "--bad" in words else SIDES
+    done = ciel(write("main.c", f"{HEAD}int main(void) {{ {body} }}\n"), "isolate", *sides, *words)
     assert (done.returncode, done.stdout) == (2, "")
     assert all(text in done.stderr for text in said), done.stderr
 

@@ -29,9 +29,8 @@ def hunt(monkeypatch, tmp_path):
 
     def hunt(line, folder=tmp_path):
         monkeypatch.chdir(folder)
-        result = CliRunner().invoke(
-            command, ["--budget", "600", *shlex.split(line), "--json", "-"], catch_exceptions=False
-        )
+        budget = [] if "--budget" in line else ["--budget", "600"]
+        result = CliRunner().invoke(command, [*budget, *shlex.split(line), "--json", "-"], catch_exceptions=False)
         assert result.exit_code == 0, result.output
         return Hunted(result)
 

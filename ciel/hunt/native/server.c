@@ -15,12 +15,14 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 /* evaluator.py has the same constants and layout. Times are in microseconds. */
 enum { ROWS = 1 << 16, MOST_ARGUMENTS = 32, SLOW_CALLS = 8, TICKS = 3 };
 enum { HUNG = 128, EXITED = 129, THREW = 130 }; /* a row's status; below these it is 0, or a signal's number */
+#define FRESH (INT64_C(1) << 32) /* in `which`: make each call in a process of its own; probe.py has it too */
 
 static struct {
     int64_t which, arity, count, patience, timeout, allowance;
@@ -93,7 +95,7 @@ static void tick_every(int64_t period)
     setitimer(ITIMER_REAL, &timer, NULL);
 }
 
-static void call_each(void)
+static void call_each(int64_t end)
 {
     static fenv_t environment;
     static int slow_calls;
@@ -109,14 +111,39 @@ static void call_each(void)
         shared->status[shared->done++] = status;
         slow_calls += status == HUNG;
     }
-    for (int64_t row = shared->done; row < shared->count && slow_calls < SLOW_CALLS && !out_of_time;) {
+    for (int64_t row = shared->done; row < end && slow_calls < SLOW_CALLS && !out_of_time;) {
         calling = 1;
-        int threw = ciel_hunt_one(shared->which, shared->inputs + row * shared->arity, shared->results + row);
+        int threw = ciel_hunt_one(shared->which & ~FRESH, shared->inputs + row * shared->arity, shared->results + row);
         calling = 0;
         shared->status[row] = threw ? THREW : 0;
         shared->done = ++row;
     }
     tick_every(0);
+}
+
+/* For a function that keeps state. This process makes no call itself, so each child starts as a new program does. */
+static void call_each_afresh(void)
+{
+    enum { CAME_BACK = 99 };
+    int64_t end = now(CLOCK_MONOTONIC) + shared->allowance;
+    int slow_calls = 0;
+    while (shared->done < shared->count && slow_calls < SLOW_CALLS && now(CLOCK_MONOTONIC) < end) {
+        int64_t row = shared->done;
+        int ending = 0;
+        pid_t child = fork();
+        if (child < 0)
+            return;
+        if (!child) {
+            main_thread = getpid();
+            call_each(row + 1);
+            _exit(CAME_BACK);
+        }
+        while (waitpid(child, &ending, 0) < 0 && errno == EINTR) {}
+        if (shared->done > row)
+            slow_calls += shared->status[row] == HUNG;
+        else if (!WIFEXITED(ending) || WEXITSTATUS(ending) != CAME_BACK)
+            shared->status[shared->done++] = WIFSIGNALED(ending) ? WTERMSIG(ending) : EXITED;
+    }
 }
 
 static void launch(void)
@@ -163,7 +190,7 @@ int main(int count, char **words)
         while ((got = read(channel, &byte, 1)) < 0 && errno == EINTR) {}
         if (got != 1)
             break;
-        ciel_hunt_launch ? launch() : call_each();
+        ciel_hunt_launch ? launch() : shared->which & FRESH ? call_each_afresh() : call_each(shared->count);
     }
     _exit(0);
 }
