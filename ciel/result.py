@@ -340,9 +340,6 @@ class ReportData:
     reproducers: tuple[Reproducer, ...] = ()
 
 
-Dossier = ReportData
-
-
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """Read its fields, or `to_json`. Only Ciel makes one."""
