@@ -14,6 +14,8 @@ NATIVE = Path(__file__).with_name("native")
 HEADER = NATIVE / "ciel.h"
 RUNTIME = NATIVE / "runtime.c"
 RUNTIME_FLAGS = ("-O1", "-std=gnu99", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno", "-fno-builtin")
+RANDOM_RUNTIME = NATIVE / "random.c"
+RANDOM_FLAGS = ("-O2", *RUNTIME_FLAGS[1:])
 _SIMPLE_FORMATS = {Format.FLOAT, Format.DOUBLE, Format.LONG_DOUBLE, Format.INTEGER, Format.UNSIGNED}
 
 

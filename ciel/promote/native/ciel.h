@@ -37,6 +37,9 @@
 #endif
 
 #include "host.h"
+#ifdef CIEL_ROUNDS_RANDOMLY
+#include "random/entries.h"
+#endif
 #ifdef CIEL_GPU_COMPILER
 #include "gpu.h"
 #else

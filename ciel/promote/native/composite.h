@@ -14,6 +14,25 @@ enum { CIEL_LEFT_REAL = 1, CIEL_RIGHT_REAL };
 /* The last step carries the site's number. */
 #define CIEL_DOWN(f, w, site, x) ciel_##w##_to_##f(CIEL_SITE(CIEL_NUMBER(site), convert), x)
 
+/* A compiler rounds the products inside a complex operation to the narrow format, or fuses them. So under random
+ * rounding the wide product is moved by as much as the narrow one is. */
+#ifdef CIEL_ROUNDS_RANDOMLY
+#define CIEL_PRODUCT(f, w) \
+    static CIEL_FUNCTION ciel_##w ciel_product_##f(int site, ciel_##f a, ciel_##f b) \
+    { \
+        ciel_##w product = CIEL_2(w, mul, CIEL_UP(f, w, a), CIEL_UP(f, w, b)); \
+        ciel_##f moved = CIEL_CALL(op2_##f, mul)(CIEL_SITE(CIEL_NUMBER(site), mul), a, b), plain = CIEL_2(f, mul, a, b); \
+        if (CIEL_HOLDS(f, eq, moved, plain)) \
+            return product; \
+        return CIEL_2(w, add, product, CIEL_UP(f, w, CIEL_2(f, sub, moved, plain))); \
+    }
+#define CIEL_CROSS(f, w, join, p, q, r, s, a, b, c, d) \
+    CIEL_2(w, join, ciel_product_##f(site, z[p], z[q]), ciel_product_##f(site, z[r], z[s]))
+#else
+#define CIEL_PRODUCT(f, w)
+#define CIEL_CROSS(f, w, join, p, q, r, s, a, b, c, d) CIEL_DOT(w, join, a, b, c, d)
+#endif
+
 /* In each, z holds the two operands' parts, and then the result's. */
 #define CIEL_COMPLEX_ARITHMETIC(f, w) \
     static CIEL_FUNCTION void ciel_arithmetic_##f(int site, int real, ciel_##f *z) \
@@ -30,13 +49,13 @@ enum { CIEL_LEFT_REAL = 1, CIEL_RIGHT_REAL };
             x = CIEL_2(w, mul, a, c); \
             y = real == CIEL_LEFT_REAL ? CIEL_2(w, mul, a, d) : CIEL_2(w, mul, b, c); \
         } else if (CIEL_IS(site, mul)) { \
-            x = CIEL_DOT(w, sub, a, c, b, d), y = CIEL_DOT(w, add, a, d, b, c); \
+            x = CIEL_CROSS(f, w, sub, 0, 2, 1, 3, a, c, b, d), y = CIEL_CROSS(f, w, add, 0, 3, 1, 2, a, d, b, c); \
         } else if (real == CIEL_RIGHT_REAL || (CIEL_HOLDS(f, eq, z[2], 0) && CIEL_HOLDS(f, eq, z[3], 0))) { \
             x = CIEL_2(w, div, a, c), y = CIEL_2(w, div, b, c); \
         } else { \
             ciel_##w norm = CIEL_DOT(w, add, c, c, d, d); \
-            x = CIEL_2(w, div, CIEL_DOT(w, add, a, c, b, d), norm); \
-            y = CIEL_2(w, div, CIEL_DOT(w, sub, b, c, a, d), norm); \
+            x = CIEL_2(w, div, CIEL_CROSS(f, w, add, 0, 2, 1, 3, a, c, b, d), norm); \
+            y = CIEL_2(w, div, CIEL_CROSS(f, w, sub, 1, 2, 0, 3, b, c, a, d), norm); \
         } \
         z[0] = CIEL_DOWN(f, w, site, x), z[1] = CIEL_DOWN(f, w, site, y); \
     }
@@ -81,6 +100,7 @@ enum { CIEL_LEFT_REAL = 1, CIEL_RIGHT_REAL };
     }
 
 #define CIEL_COMPOSITE(f, w) \
+    CIEL_PRODUCT(f, w) \
     CIEL_COMPLEX_ARITHMETIC(f, w) \
     CIEL_COMPLEX_ROOT(f, w) \
     CIEL_COMPLEX_POWER(f, w) \

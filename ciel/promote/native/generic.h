@@ -47,11 +47,21 @@ CIEL_PAIR CIEL_CONSTEXPR CIEL_IF_OURS(A, B, bool) compare(int number, A a, B b)
 CIEL_PAIR CIEL_CONSTEXPR CIEL_IF_THEIRS(A, B, result<A, B>) compare(int, CIEL_ANY(A) a, CIEL_ANY(B) b)
 { return plain<Operation>::of(CIEL_PASS(a), CIEL_PASS(b)); }
 
+// Storing a result in a narrower variable is a rounding of the assignment's own.
+template <class T, sort = sort_of<T>::value> struct stored {
+    template <class A> static CIEL_FUNCTION T of(int, A a) { return exact<T>::from(a); }
+};
+#ifdef CIEL_ROUNDS_RANDOMLY
+template <class T> struct stored<T, real> {
+    template <class A> static CIEL_FUNCTION T of(int number, A a) { return exact<T>::from(a, number); }
+};
+#endif
+
 CIEL_PAIR CIEL_CONSTEXPR CIEL_IF_OURS(A, B, A &) assign(int number, A &a, B b)
 {
     typedef typename bare<A>::type T;
     return a = CIEL_AT_COMPILE_TIME ? T(plain<Operation>::of(a, b))
-                                    : exact<T>::from(arithmetic<Operation>(number, a, b)),
+                                    : stored<T>::of(number, arithmetic<Operation>(number, a, b)),
            a;
 }
 CIEL_PAIR CIEL_CONSTEXPR CIEL_IF_THEIRS(A, B, assigned<A, B>) assign(int, CIEL_CHANGING(A) a, CIEL_ANY(B) b)

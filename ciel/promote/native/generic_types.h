@@ -138,7 +138,20 @@ template <class T> struct exact<T, half> {
     typedef exact<float> base;
     template <class A> static CIEL_FUNCTION T from(A x) { return T(x); }
     template <int Operation, class... A> static CIEL_FUNCTION T op(int number, A... a)
-    { return T(base::op<Operation>(number, float(a)...)); }
+    { return narrowed(number, base::op<Operation>(number, float(a)...)); }
+#ifdef CIEL_ROUNDS_RANDOMLY
+    // Beside a multiple of itself, x is rounded at a half's last place. It is moved by as much as that sum is.
+    static CIEL_FUNCTION T narrowed(int number, float x)
+    {
+        float large = base::op<CIEL_mul>(0, float(T(x)), float(T(257.0f)) == 257.0f ? 8192.0f : 65536.0f);
+        float moved = base::op<CIEL_add>(number, large, x), plain = base::op<CIEL_add>(0, large, x);
+        if (base::test<CIEL_eq>(0, moved, plain) || base::test<CIEL_eq>(0, float(T(x)), x))
+            return T(x);
+        return T(base::op<CIEL_add>(0, x, base::op<CIEL_sub>(0, moved, plain)));
+    }
+#else
+    static CIEL_FUNCTION T narrowed(int, float x) { return T(x); }
+#endif
     CIEL_MEMBER T op(int number, T a, T b, T c)
     { return T(exact<double>::op<Operation>(number, widened(a), widened(b), widened(c))); }
     static CIEL_FUNCTION double widened(T x) { return exact<double>::from(float(x)); }

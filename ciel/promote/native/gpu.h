@@ -12,7 +12,19 @@ struct ciel_q { double hi, lo; };
 #define CIEL_EITHER(host, ...) return host;
 #endif
 
+#ifdef CIEL_ROUNDS_RANDOMLY
+#include "random/device.h"
+#define CIEL_EXACTLY(...) ciel_device::randomly<Operation>::of(site, __VA_ARGS__)
+#define CIEL_TESTED(...) ciel_device::tested<Operation>(site, __VA_ARGS__)
+#define CIEL_CONVERTED(x, result) ciel_device::converted(site, x, result)
+#define CIEL_NARROWED(x) ciel_device::from_wider(site, x.hi, x.lo)
+#else
 #define CIEL_EXACTLY(...) ciel_device::canonical(ciel_device::exact<Operation>::of(__VA_ARGS__))
+#define CIEL_TESTED(...) ciel_device::test<Operation>(__VA_ARGS__)
+#define CIEL_CONVERTED(x, result) result
+#define CIEL_NARROWED(x) ciel_device::canonical(x.hi)
+#endif
+
 #define CIEL_GPU_FORMAT(f, T, D) \
     template <int Operation> CIEL_FUNCTION T ciel_op1_##f(int site, T a) \
     { CIEL_EITHER(ciel_host_op1_##f(site, a), CIEL_EXACTLY(D(a), D(0), D(0))) } \
@@ -21,16 +33,16 @@ struct ciel_q { double hi, lo; };
     template <int Operation> CIEL_FUNCTION T ciel_op3_##f(int site, T a, T b, T c) \
     { CIEL_EITHER(ciel_host_op3_##f(site, a, b, c), CIEL_EXACTLY(D(a), D(b), D(c))) } \
     template <int Operation> CIEL_FUNCTION ciel_i ciel_test1_##f(int site, T a) \
-    { CIEL_EITHER(ciel_host_test1_##f(site, a), ciel_device::test<Operation>(D(a), D(0))) } \
+    { CIEL_EITHER(ciel_host_test1_##f(site, a), CIEL_TESTED(D(a), D(0))) } \
     template <int Operation> CIEL_FUNCTION ciel_i ciel_test2_##f(int site, T a, T b) \
-    { CIEL_EITHER(ciel_host_test2_##f(site, a, b), ciel_device::test<Operation>(D(a), D(b))) }
+    { CIEL_EITHER(ciel_host_test2_##f(site, a, b), CIEL_TESTED(D(a), D(b))) }
 CIEL_GPU_FORMAT(f, ciel_f, float)
 CIEL_GPU_FORMAT(d, ciel_d, double)
 CIEL_GPU_FORMAT(l, ciel_l, double)
 
 #define CIEL_GPU_CONVERSION(from, to) \
     CIEL_FUNCTION ciel_##to ciel_##from##_to_##to(int site, ciel_##from x) \
-    { CIEL_EITHER(ciel_host_##from##_to_##to(site, x), ciel_device::from##_to_##to(x)) }
+    { CIEL_EITHER(ciel_host_##from##_to_##to(site, x), CIEL_CONVERTED(x, ciel_device::from##_to_##to(x))) }
 CIEL_PORTABLE_CONVERSIONS(CIEL_GPU_CONVERSION)
 // Templates, so that device code meets a long double only if the program has one.
 #define CIEL_GPU_LONG_CONVERSION(from, to) \
@@ -64,6 +76,6 @@ CIEL_FUNCTION ciel_q ciel_d_to_q(int, double x)
     return result;
 }
 
-CIEL_FUNCTION double ciel_q_to_d(int, ciel_q x) { CIEL_EITHER(ciel_runtime_narrow_bytes(&x), ciel_device::canonical(x.hi)) }
+CIEL_FUNCTION double ciel_q_to_d(int site, ciel_q x) { CIEL_EITHER(ciel_runtime_narrow_bytes(site, &x), CIEL_NARROWED(x)) }
 
 #endif

@@ -19,8 +19,14 @@ typedef __float128 ciel_quad;
 #define CIEL_VECTOR CIEL_SCALAR
 #endif
 
+/* random.c takes the functions of runtime.c under other symbols, and wraps them. */
+#ifdef CIEL_WRAPPED
+#define CIEL_SYMBOL(function) "ciel_plain_" #function
+#else
+#define CIEL_SYMBOL(function) "ciel_runtime_" #function
+#endif
 #define CIEL_DECLARE(result, function, parameters, attributes) \
-    result CIEL_HOST_NAME(function) parameters __asm__("ciel_runtime_" #function) attributes;
+    result CIEL_HOST_NAME(function) parameters __asm__(CIEL_SYMBOL(function)) attributes;
 #define CIEL_DECLARE_FORMAT(f, T, attributes) \
     CIEL_DECLARE(T, op1_##f, (int, T), attributes) \
     CIEL_DECLARE(T, op2_##f, (int, T, T), attributes) \
@@ -31,23 +37,34 @@ typedef __float128 ciel_quad;
 #define CIEL_PORTABLE_CONVERSIONS(X) X(f, d) X(d, f) X(i, f) X(u, f) X(i, d) X(u, d)
 #define CIEL_LONG_CONVERSIONS(X) X(f, l) X(d, l) X(l, f) X(l, d)
 
+#ifdef CIEL_GPU_COMPILER
+#define CIEL_DECLARE_QUAD
+#else
+#define CIEL_DECLARE_QUAD \
+    CIEL_DECLARE_FORMAT(q, ciel_quad, CIEL_SCALAR) \
+    CIEL_DECLARE(ciel_quad, d_to_q, (int, double), CIEL_SCALAR) \
+    CIEL_DECLARE(double, q_to_d, (int, ciel_quad), CIEL_SCALAR)
+#endif
+#define CIEL_DECLARE_ALL(attributes) \
+    CIEL_DECLARE_FORMAT(f, ciel_f, attributes) \
+    CIEL_DECLARE_FORMAT(d, ciel_d, attributes) \
+    CIEL_DECLARE_FORMAT(l, ciel_l, CIEL_SCALAR) \
+    CIEL_PORTABLE_CONVERSIONS(CIEL_DECLARE_CONVERSION) \
+    CIEL_LONG_CONVERSIONS(CIEL_DECLARE_CONVERSION) \
+    CIEL_DECLARE_QUAD
+
 #ifdef __cplusplus
 extern "C" {
 #endif
-CIEL_DECLARE_FORMAT(f, ciel_f, CIEL_VECTOR)
-CIEL_DECLARE_FORMAT(d, ciel_d, CIEL_VECTOR)
-CIEL_DECLARE_FORMAT(l, ciel_l, CIEL_SCALAR)
-CIEL_PORTABLE_CONVERSIONS(CIEL_DECLARE_CONVERSION)
-CIEL_LONG_CONVERSIONS(CIEL_DECLARE_CONVERSION)
-#ifndef CIEL_GPU_COMPILER
-CIEL_DECLARE_FORMAT(q, ciel_quad, CIEL_SCALAR)
-CIEL_DECLARE(ciel_quad, d_to_q, (int, double), CIEL_SCALAR)
-CIEL_DECLARE(double, q_to_d, (int, ciel_quad), CIEL_SCALAR)
+#ifdef CIEL_WRAPPED
+CIEL_DECLARE_ALL(CIEL_SCALAR)
+#else
+CIEL_DECLARE_ALL(CIEL_VECTOR)
 #endif
 /* For GPU compilers, which refuse the type itself: the operands and the result are the 16 bytes of a quad. */
 void ciel_runtime_quad_bytes(int site, void *result, const void *a, const void *b, const void *c);
 void ciel_runtime_widen_bytes(void *result, double value);
-double ciel_runtime_narrow_bytes(const void *value);
+double ciel_runtime_narrow_bytes(int site, const void *value);
 #ifdef __cplusplus
 }
 #endif

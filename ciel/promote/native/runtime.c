@@ -191,6 +191,19 @@ static APART ciel_i tested(int site, ciel_l a, ciel_l b, int class, int other_cl
     return result;
 }
 
+/* Zero, or so far from underflow and overflow that a product or quotient of two such is too. By its bits, since a
+ * subnormal may compare as zero. */
+#define ORDINARY(f, T, Word, low, high) \
+    static __inline__ int ordinary_##f(T x) \
+    { \
+        union { T value; Word word; } given = {x}, least = {low}, most = {high}; \
+        Word size = given.word << 1; \
+        return (size == 0) | ((Word)(size - (least.word << 1)) <= (most.word - least.word) << 1); \
+    }
+ORDINARY(f, ciel_f, unsigned, 0x1p-60f, 0x1p60f)
+ORDINARY(d, ciel_d, ciel_u, 0x1p-500, 0x1p500)
+#define ordinary_l(x) 0
+
 /* Operands that differ compare the same whether or not subnormals count as zero. */
 #define TESTS(f, T) \
     static APART ciel_i careful_test_##f(int site, T first, T second) \
@@ -204,8 +217,8 @@ static APART ciel_i tested(int site, ciel_l a, ciel_l b, int class, int other_cl
     ciel_i ciel_test1_##f(int site, T a) { return careful_test_##f(site, a, 0); } \
     ciel_i ciel_test2_##f(int site, T a, T b) \
     { \
-        if (settled[NUMBER(site)] && (a < b || a > b)) \
-            return ordered(OPERATION(site), a < b, 0, a > b); \
+        if (settled[NUMBER(site)] && (a < b || a > b || (ordinary_##f(a) && ordinary_##f(b)))) \
+            return ordered(OPERATION(site), a < b, a == b, a > b); \
         return careful_test_##f(site, a, b); \
     }
 
@@ -219,10 +232,10 @@ TESTS(l, ciel_l)
     { \
         int operation = OPERATION(site); \
         T size = __builtin_fabs##suffix(a); \
-        if (settled[NUMBER(site)] && size >= (safe) && size <= (largest)) { \
+        if (settled[NUMBER(site)] && ((size >= (safe) && size <= (largest)) || ordinary_##f(a))) { \
             if (operation == CIEL_neg || operation == CIEL_fabs) \
                 return operation == CIEL_neg ? -a : size; \
-            if (operation == CIEL_sqrt && a > 0) \
+            if (operation == CIEL_sqrt && a >= 0) \
                 return __builtin_sqrt##suffix(a); \
         } \
         return careful_##f(site, a, 0, 0); \
@@ -233,7 +246,7 @@ TESTS(l, ciel_l)
         if (operation <= CIEL_div && settled[NUMBER(site)]) { \
             T result = operation == CIEL_mul ? a * b : operation == CIEL_add ? a + b : operation == CIEL_sub ? a - b : a / b; \
             T size = __builtin_fabs##suffix(result); \
-            if (size >= (safe) && size <= (largest)) \
+            if (size <= (largest) && (size >= (safe) || (ordinary_##f(a) && ordinary_##f(b)))) \
                 return result; \
         } \
         return careful_##f(site, a, b, 0); \
@@ -298,7 +311,9 @@ void ciel_runtime_widen_bytes(void *result, double value)
     *(stored_quad *)result = ciel_d_to_q(CIEL_SITE(0, convert), value);
 }
 
-double ciel_runtime_narrow_bytes(const void *value)
+#ifndef CIEL_WRAPPED
+double ciel_runtime_narrow_bytes(int site, const void *value)
 {
-    return ciel_q_to_d(CIEL_SITE(0, convert), *(const stored_quad *)value);
+    return ciel_q_to_d(site, *(const stored_quad *)value);
 }
+#endif

@@ -1,0 +1,47 @@
+"""The probe that promotes sites exactly, in a build whose runs can also be told to round them at random."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from ciel.instrument.probe import Change, Points, Probe, Runtime, Target
+from ciel.promote.exact import Route, promote_exactly
+from ciel.promote.promotion import HEADER, RANDOM_FLAGS, RANDOM_RUNTIME, Strength, header_parts
+from ciel.toolchain.compiler import Compiler
+from ciel.toolchain.families import Device
+
+# `float sum; sum += 0.1;` rounds when it stores, which is no site of its own.
+_ROUTE = Route(numbers_stores=True)
+_WRAPPED = ("cudaDeviceReset", "cudaLaunchKernelExC", "cudaLaunchCooperativeKernel")
+_REGISTERS = 64
+"""With at most this many, a kernel fits a block of any size."""
+
+
+@dataclass(frozen=True)
+class RandomRounding(Probe):
+    """A run that is not steered gives what one with `Promotion(sites)` does. `ciel.rounding` steers."""
+
+    sites: Points
+    on_gpu: bool = False
+
+    def points(self) -> Points:
+        return self.sites
+
+    def kind(self) -> Hashable:
+        """On the host, a site compiles here if it does when promoted."""
+        return type(self) if self.on_gpu else Strength.EXACT
+
+    def change(self, target: Target, points: Points) -> Change:
+        sites, compiler = target.sites(points), target.side.build.compiler
+        edits = [(site.file, edit) for site, number in sites.items() for edit in promote_exactly(site, number, _ROUTE)]
+        defines = {name for site in sites for name in header_parts(site, Strength.EXACT)}
+        flags = []
+        if compiler.device is Device.NVIDIA and target.unit.language.has_kernels:
+            flags = [*compiler.family.ptxas_prefix, f"-maxrregcount={_REGISTERS}"]
+        return Change(edits, (HEADER,), {*defines, "CIEL_ROUNDS_RANDOMLY"}, flags)
+
+    def runtime(self, compiler: Compiler) -> Runtime:
+        if compiler.device is not Device.NVIDIA:
+            return Runtime([compiler.support_object(RANDOM_RUNTIME, *RANDOM_FLAGS)])
+        wraps = [word for name in _WRAPPED for word in ("-Xlinker", f"--wrap={name}")]
+        made = compiler.support_object(RANDOM_RUNTIME, *RANDOM_FLAGS, "-DCIEL_STEERS_KERNELS")
+        return Runtime([made], [*wraps, "-lpthread"])

@@ -1,0 +1,149 @@
+/* Random rounding in one format, for the host and a GPU. The includer names the type T, its DIGITS, the size TINY below
+ * which the error of a product underflows, and F(name); and gives F(bits), F(moved) and the strict operations. */
+
+CIEL_STEP int F(is_finite)(T x) { return CIEL_MINUS(x, x) == 0; }
+
+/* The true result less the rounded one: exactly for a sum, and otherwise with the right sign. Where it cannot be worked
+ * out from the operands (a math function, a narrowing), the caller gives it as `c`. */
+CIEL_STEP T F(error)(int operation, T a, T b, T c, T result)
+{
+    T part, product;
+    switch (operation) {
+    case CIEL_fdim:
+        if (result == 0)
+            return 0;
+        /* fall through */
+    case CIEL_sub:
+        b = -b;
+        /* fall through */
+    case CIEL_add:
+        part = CIEL_MINUS(result, a);
+        return CIEL_PLUS(CIEL_MINUS(a, CIEL_MINUS(result, part)), CIEL_MINUS(b, part));
+    case CIEL_mul:
+        return F(fused)(a, b, -result);
+    case CIEL_div:
+        return CIEL_TIMES(F(fused)(-result, b, a), F(sign)(b));
+    case CIEL_sqrt:
+        return F(fused)(-result, result, a);
+    case CIEL_fma:
+        product = CIEL_TIMES(a, b);
+        result = CIEL_MINUS(CIEL_PLUS(product, c), result);
+        part = CIEL_MINUS(CIEL_PLUS(product, c), product);
+        part = CIEL_PLUS(CIEL_MINUS(product, CIEL_MINUS(CIEL_PLUS(product, c), part)), CIEL_MINUS(c, part));
+        return CIEL_PLUS(CIEL_PLUS(result, part), F(fused)(a, b, -product));
+    default:
+        return CIEL_IS_ROUNDED(operation) || operation == CIEL_convert ? c : 0;
+    }
+}
+
+/* One of the two neighbours of the true result, each as likely as the other however near it is. A compiler that fuses
+ * or regroups skips a rounding altogether, so even a small error has to show. The choice depends on the result and not
+ * on the error, so a value that a negligible term is added to again and again does not drift. */
+CIEL_STEP T F(either)(const struct ciel_order *order, T result, T error)
+{
+    int moves = (int)(F(bits)(result) * order->key >> 63) ^ order->twin;
+    return F(moved)(result, (((error > 0) - (error < 0)) & -moves) * order->steps);
+}
+
+/* For a running sum. The nearer neighbour is the likelier, so that the mean is the true result. So that a small error
+ * still shows, half of the results that this leaves alone take a step up or down; that half is told by the last bit,
+ * which the step changes, so a loop that waits for the sum to stand still does end. `turn` counts equal operations. */
+CIEL_STEP T F(unbiased)(const struct ciel_order *order, T result, T error, ciel_u turn)
+{
+    int toward = (error > 0) - (error < 0);
+    ciel_u word = F(bits)(result), hash = (word * order->key >> 32 ^ F(bits)(error) ^ word) + turn;
+    T step = CIEL_SIZE(CIEL_MINUS(F(moved)(result, toward), result));
+    int carries, wanders = (int)(word ^ order->twin) & 1;
+    hash *= order->key;
+    hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15ull;
+    carries = CIEL_SIZE(error) > CIEL_TIMES(step, CIEL_TIMES((T)((int)(hash >> 42) * 2 + 1), (T)1 / (1 << 23)));
+    return F(moved)(result, order->steps * toward * (carries | (((int)(hash >> 40 & 2) - 1) & -(wanders & ~carries))));
+}
+
+/* A constant that is added in order to round: the one whose last place is 1, or a large one of the form 1.5 * 2^n. */
+CIEL_STEP int F(is_magic)(T x)
+{
+    T size = CIEL_SIZE(x);
+    if (size == (T)((ciel_u)1 << (DIGITS - 1) % 64))
+        return 1;
+    return size >= (T)((ciel_u)1 << 2 * DIGITS / 3 % 64) && (F(bits)(size) << (65 - DIGITS) % 64) == (ciel_u)1 << 63;
+}
+
+CIEL_STEP int F(rounds_by_magic)(int operation, unsigned role, T a, T b)
+{
+    return operation <= CIEL_sub && (F(is_magic)(b) || (role == CIEL_RANDOM && F(is_magic)(a)));
+}
+
+/* Whether its last digits are zeros, as in a constant and hardly ever in a rounded result. */
+CIEL_STEP int F(is_short)(T x) { return !(F(bits)(x) & (((ciel_u)1 << DIGITS / 3) - 1)); }
+
+CIEL_STEP int F(cancels)(int operation, T a, T b, T result)
+{
+    if (operation > CIEL_sub || !(CIEL_SIZE(a) > CIEL_SIZE(result) * CIEL_CANCELS + TINY))
+        return 0;
+    return !(F(is_short)(a) && F(is_short)(b));
+}
+
+/* After the first evaluations, additions are sampled, so that threads seldom write to the same tally. */
+CIEL_STEP void F(tally)(struct ciel_tally *tally, int operation, T a, T b, T result, T error)
+{
+    ciel_u hash = (F(bits)(a) + 3 * F(bits)(b)) * 0x9e3779b97f4a7c15ull;
+    int early = tally->evaluations < CIEL_COUNTED, cancels = F(cancels)(operation, a, b, result);
+    double weight = early ? 1 : CIEL_SAMPLED, size = CIEL_SIZE(a), left = CIEL_SIZE(result);
+    if (early)
+        CIEL_COUNT(&tally->evaluations, 1);
+    if (!tally->inexact && (error > 0 || error < 0))
+        tally->inexact = 1;
+    if (cancels && left > 0 && size > left * tally->deepest)
+        tally->deepest = size / left;
+    if (operation > CIEL_sub || !(early || hash < ~(ciel_u)0 / CIEL_SAMPLED))
+        return;
+    CIEL_GATHER(&tally->operands, weight * size);
+    CIEL_GATHER(&tally->results, weight * left);
+    if (cancels)
+        CIEL_COUNT(&tally->checksum, hash);
+}
+
+/* What a site gives in this run, where rounding to nearest gives `result`. */
+CIEL_STEP T F(steered)(const struct ciel_steering *steering, int site, T a, T b, T c, T result)
+{
+    unsigned number = (unsigned)site / CIEL_OPERATIONS;
+    int operation = (unsigned)site % CIEL_OPERATIONS;
+    struct ciel_order order = steering->orders[number];
+    int sign = F(bits)(result) * order.key >> 63 ? order.steps : -order.steps;
+    double decision = result;
+    T error, scale = (T)((ciel_u)1 << 40) * (T)((ciel_u)1 << 40);
+    if (!F(is_finite)(result))
+        return result;
+    if (operation >= CIEL_floor && operation <= CIEL_fmod)
+        return ciel_reversed(steering, site, DIGITS, a, b, &decision) ? (T)decision : result;
+    if (result != 0 && CIEL_SIZE(result) < TINY && (operation == CIEL_mul || operation == CIEL_div))
+        error = F(error)(operation, CIEL_TIMES(a, scale), b, c, CIEL_TIMES(result, scale));
+    else
+        error = F(error)(operation, a, b, c, result);
+    if (CIEL_SIZE(result) < TINY && operation > CIEL_sub)
+        order.steps = 1; /* more could pass zero */
+    if (F(rounds_by_magic)(operation, order.role, a, b))
+        error = 0;
+    if (steering->tallies)
+        F(tally)(&steering->tallies[number], operation, a, b, result, error);
+    switch (order.role) {
+    case CIEL_NEAREST:
+        return result;
+    case CIEL_SHAKEN:
+        return F(cancels)(operation, a, b, result) ? CIEL_PLUS(result, CIEL_MINUS(F(moved)(a, sign), a)) : result;
+    case CIEL_NUDGED:
+        return CIEL_SIZE(result) > TINY ? F(moved)(result, sign) : result;
+    case CIEL_SUMMED: case CIEL_CARRIED:
+        if (result != 0 && (operation <= CIEL_sub || operation == CIEL_convert)) {
+            int stalls = order.role == CIEL_CARRIED && error != 0 && (result == a || result == b);
+            return F(unbiased)(&order, result, error, stalls ? CIEL_TURN(number, F(bits)(result) ^ F(bits)(error)) : 0);
+        }
+    }
+    return F(either)(&order, result, error);
+}
+
+#undef T
+#undef F
+#undef DIGITS
+#undef TINY

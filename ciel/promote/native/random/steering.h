@@ -1,0 +1,31 @@
+/* What a run with random rounding is told, and what it records. ciel/rounding/plan.py has the same layouts. */
+#ifndef CIEL_STEERING_H
+#define CIEL_STEERING_H
+
+enum {
+    CIEL_NEAREST, /* rounds as usual */
+    CIEL_RANDOM,  /* an inexact result becomes either of its two neighbours */
+    CIEL_SUMMED,  /* the same for a running sum, but with no bias, which would pile up */
+    CIEL_CARRIED, /* a running sum in one variable, which can stop growing */
+    CIEL_SHAKEN,  /* acts as if its operands had been rounded the other way */
+    CIEL_NUDGED   /* every result is moved by one step, exact or not */
+};
+
+/* Two runs whose orders differ only in `twin` round equal results in opposite ways. A result that moves does so by
+ * `steps`, an odd number: more than one makes a site's effect stand out from that of the other sites' usual rounding. */
+struct ciel_order { ciel_u key; unsigned short role, twin; int steps; };
+
+struct ciel_tally {
+    ciel_u evaluations;       /* counted up to about CIEL_COUNTED */
+    ciel_u inexact;           /* whether a result was */
+    ciel_u close;             /* how many decisions were nearly the other one */
+    ciel_u checksum;          /* of the close decisions, or of the operands that cancel */
+    double operands, results; /* of additions, the summed sizes */
+    double deepest;           /* the largest ratio of an operand to a result that is not zero */
+};
+enum { CIEL_COUNTED = 1024, CIEL_SAMPLED = 64, CIEL_CANCELS = 16 };
+
+/* Both tables are by site number. A run that records nothing has no `tallies`. */
+struct ciel_steering { const struct ciel_order *orders; struct ciel_tally *tallies; unsigned sites; };
+
+#endif

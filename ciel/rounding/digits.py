@@ -1,0 +1,110 @@
+"""`ciel digits`: how many digits of one configuration's output hold, and where the others are lost."""
+
+from dataclasses import replace
+
+from ciel.errors import CielError
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.places import left_out
+from ciel.oracle import Judge, Observation, calibrate, needs_more_runs
+from ciel.oracle.spread import Spread
+from ciel.program.job import Job
+from ciel.result import Digits
+from ciel.rounding.numbers import numbers
+from ciel.rounding.rounder import Rounder
+from ciel.rounding.sensitive import MOST_RUNS, sensitive
+from ciel.sides.built import BuiltSide, build_side
+from ciel.sides.cautions import last_words
+from ciel.sides.context import Context, Listener
+from ciel.toolchain.process import Ending, Runner
+
+_TIMEOUT = 1800.0
+_SLOWDOWN, _LEAST_SECONDS = 200, 30.0
+_SEARCH_SECONDS, _SEARCH_RUNS = 10.0, 120
+"""A quick program gets more runs to find its sensitive places: as many as fit in that time, up to that many."""
+_NAMED = 3
+
+
+def digits(job: Job, listener: Listener | None = None) -> Digits:
+    """For a job with one side. Raises `CielError` if it cannot be built, run or rounded."""
+    if job.test:
+        raise CielError("digits measures the numbers that a program prints or writes, so it takes no --test")
+    with Runner(job.jobs) as runner:
+        context = Context(job, runner, listener)
+        context.announce("building")
+        side = build_side(context, job.bad)
+        instrument = Instrumenter(side)
+        reading = runner.start(instrument.read)
+        plain, judge = _plain_runs(side)
+        sites = reading.result()
+        timeout = max(job.timeout or _LEAST_SECONDS, _SLOWDOWN * plain[0].run.seconds)
+        rounder = Rounder(instrument, side, sites, judge, timeout)
+        spread = rounder.spread()
+        if not spread:
+            raise CielError(f"cannot round {side.text!r} at random: {rounder.obstacle}")
+        # Measured from the plain run, so that what its compiler did to the arithmetic counts too.
+        from_plain = judge.spread(plain[0], [*spread.runs, *_differing(judge, plain)])
+        if not from_plain.count:
+            raise CielError("the program prints no number to measure; name a file that it writes with --output")
+        _warn(rounder, spread, plain[0])
+        most_runs = _SEARCH_SECONDS * runner.jobs / max(spread.reference.run.seconds, 1e-3)
+        places = sensitive(rounder, spread, int(min(max(most_runs, MOST_RUNS), _SEARCH_RUNS)))
+        return Digits(
+            configuration=side.text,
+            numbers=numbers(from_plain),
+            sensitive=places,
+            rounding_runs=len(rounder.random_runs),
+            warnings=tuple(context.warnings),
+            stats=replace(context.stats, sites=len(sites)),
+        )
+
+
+def _plain_runs(side: BuiltSide) -> tuple[list[Observation], Judge]:
+    """Enough of them to tell timings and noise from results."""
+    job = side.context.job
+    runs: list[Observation] = []
+    while len(runs) < 2 or needs_more_runs(job.rules, runs, runs):
+        runs.append(side.run(side.build.plain, job.timeout or _TIMEOUT, note_files=not runs))
+        run = runs[-1].run
+        if run.ending is not Ending.EXITED or (run.status and not run.stdout and not any(runs[-1].files.values())):
+            raise CielError(
+                f"the program built with {side.text!r} {run.describe()}. Check its arguments and input"
+                + last_words(runs[-1])
+            )
+    return runs, calibrate(job.rules, runs, runs)
+
+
+def _differing(judge: Judge, plain: list[Observation]) -> list[Observation]:
+    """The plain runs that differ from the first: what threads or a random seed change does not hold either."""
+    exact = judge.spread(plain[0], [])
+    return [run for run in plain[1:] if exact.effect(run).count]
+
+
+def _warn(rounder: Rounder, spread: Spread, plain: Observation) -> None:
+    context, instrument = rounder.side.context, rounder.instrument
+    if rounder.judge.noisy:
+        context.warn(
+            f"the output varies between plain runs ({rounder.judge.noisy[0].text.strip()!r}), and that counts against "
+            "its digits; use one thread and a fixed seed to see rounding alone"
+        )
+    elif not rounder.allowing(spread).agree(spread.reference, plain):
+        context.warn(
+            f"{rounder.side.text!r} gives a result that rounding does not explain, and that counts against its digits; "
+            "find the cause with `ciel isolate`, against a build with -O0"
+        )
+    if rounder.failures:
+        context.warn(
+            f"in {len(rounder.failures)} of {len(rounder.random_runs)} runs with random rounding the program "
+            f"{rounder.failures[0].run.describe()}, so its ending depends on rounding"
+        )
+    elif spread.reshaped:
+        context.warn(f"rounding changes more than numbers in {', '.join(spread.reshaped)}, such as words or lines")
+    for reading in instrument.readings[rounder.side].values():
+        if reading.parsed.errors:
+            context.warn(
+                f"part of {reading.parsed.main} could not be read, and is not rounded: {reading.parsed.errors[0]}"
+            )
+    skipped = left_out(instrument, instrument.unbuildable(rounder.probe))
+    if skipped:
+        named = ", ".join(f"{item.file}:{item.line} ({item.expression[:40]})" for item in skipped[:_NAMED])
+        more = f" and {len(skipped) - _NAMED} more" if len(skipped) > _NAMED else ""
+        context.warn(f"not rounded at random, so fewer digits may hold: {named}{more}")

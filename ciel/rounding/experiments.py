@@ -1,0 +1,93 @@
+"""Runs that round or shake only some sites, each measured against the spread of the runs that rounded them all."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ciel.oracle import Observation, fields
+from ciel.oracle.records import Number
+from ciel.oracle.spread import Spread
+from ciel.oracle.tally import NEAR_ZERO, UNRELATED
+from ciel.rounding.plan import Plan
+from ciel.rounding.rounder import Outcome, Rounder
+from ciel.search import OutOfBudgetError
+
+_WATCHED = 64
+_LINEAR = 0.03
+"""Up to this relative change, an output is taken to follow the size of the errors."""
+
+
+class Response(NamedTuple):
+    share: float
+    """The change over the spread, as a mean in which the numbers with the fewest digits count most."""
+    effect: float
+    """The largest relative change. Infinite if a number was lost."""
+
+
+class Experiments:
+    """Makes at most `most_runs` runs, and then raises `OutOfBudgetError`."""
+
+    def __init__(self, rounder: Rounder, spread: Spread, most_runs: int) -> None:
+        self.rounder, self.left, self._spread = rounder, most_runs, spread
+        self._watched = min(spread.moved, _WATCHED)
+        numbers = spread.worst(self._watched)
+        largest = max((_size(number) for number in numbers if not _is_residual(number)), default=0.0)
+        self._scales = [max(largest, 1.0) if _is_residual(number) else _size(number) for number in numbers]
+        self._weights = [min(number.spread / scale, 1.0) for number, scale in zip(numbers, self._scales, strict=True)]
+        self._breaks = bool(spread.reshaped or rounder.failures)
+        self.seed = max(rounder.random_runs, key=lambda seed: self.response(rounder.random_runs[seed]).share)
+        """That of the random run that moved the output most."""
+        self.whole = self.response(rounder.random_runs[self.seed])
+
+    def steps(self, most: int) -> int:
+        """How many times larger than a rounding error an experiment's errors can be: an odd number up to `most`.
+
+        One changed result alters every later rounding, which alone moves the output by a good part of the spread. Large
+        errors stand out from that, and reach digits that are printed.
+        """
+        room = 1.0 if self._breaks else _LINEAR / max(*self._weights, 1e-300, 0.0)
+        return int(min(room, most)) | 1
+
+    def run(self, plans: Sequence[Plan]) -> list[Outcome]:
+        if len(plans) > self.left:
+            raise OutOfBudgetError
+        self.left -= len(plans)
+        return self.rounder.side.context.runner.map(self.rounder.run, plans)
+
+    def responses(self, *plans: Plan) -> list[Response]:
+        return [self.response(outcome.observation) for outcome in self.run(plans)]
+
+    def response(self, run: Observation) -> Response:
+        """What no random run did, such as to crash, is the experiment's own doing and counts for nothing."""
+        if self._breaks and self._spread.effect(run).reshaped:
+            return Response(1.0, math.inf)
+        total = effect = 0.0
+        numbers = self._spread.worst(self._watched, run)
+        for number, scale, weight in zip(numbers, self._scales, self._weights, strict=True):
+            change = _change(number)
+            if math.isfinite(change):
+                total += weight * change / number.spread
+                effect = max(effect, change / scale)
+            elif math.isinf(number.spread):
+                total, effect = total + weight, math.inf
+        return Response(total / sum(self._weights) if total else 0.0, effect)
+
+
+def _size(number: Number) -> float:
+    sizes = (abs(fields.read(number.text)), number.spread)
+    return max((size for size in sizes if 0 < size < math.inf), default=1.0)
+
+
+def _is_residual(number: Number) -> bool:
+    """Whether it is noise around zero, such as the error norm of a self-check. It has no digits to lose, and is
+    measured against the other numbers."""
+    return _size(number) < NEAR_ZERO and UNRELATED * _size(number) < number.spread < math.inf
+
+
+def _change(number: Number) -> float:
+    (text,) = number.further
+    if text == number.text:
+        return 0.0
+    if not math.isfinite(fields.read(text) - fields.read(number.text)) or text is None:
+        return math.inf
+    return max(fields.gap(number.text, text).absolute, math.ulp(0.0))

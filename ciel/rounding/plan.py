@@ -1,0 +1,64 @@
+"""What one run is told to do, and what it records, as the files that promote/native/random/steering.h describes."""
+
+import enum
+import random
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+_ORDER = struct.Struct("=QHHi")
+_TALLY = struct.Struct("=4Q3d")
+
+
+class Role(enum.IntEnum):
+    NEAREST = 0
+    RANDOM = 1
+    SUMMED = 2
+    CARRIED = 3
+    SHAKEN = 4
+    NUDGED = 5
+
+
+class Tally(NamedTuple):
+    evaluations: int = 0
+    """Counted up to about a thousand."""
+    inexact: int = 0
+    close: int = 0
+    checksum: int = 0
+    operands: float = 0.0
+    results: float = 0.0
+    deepest: float = 0.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Seeds 2n and 2n + 1 round equal results in opposite ways, so that no rounding is left alone by both."""
+
+    roles: Mapping[int, Role] = field(default_factory=dict)
+    """Other sites round to nearest."""
+    seed: int = 0
+    steps: int = 1
+    """How far a result moves, in units of its last place. Odd."""
+    certain: frozenset[int] = frozenset()
+    """Sites whose every inexact result moves."""
+    records: bool = False
+
+    def orders(self, last_site: int) -> bytes:
+        keys = random.Random(self.seed // 2)
+        orders = []
+        for number in range(last_site + 1):
+            key, role, twin = keys.getrandbits(64) | 1, self.roles.get(number, Role.NEAREST), self.seed % 2
+            if number in self.certain and role is not Role.NEAREST:
+                key, role, twin = 0, Role.RANDOM, 1
+            orders.append(_ORDER.pack(key, role, twin, self.steps))
+        return b"".join(orders)
+
+
+def empty_tallies(last_site: int) -> bytes:
+    return bytes(_TALLY.size * (last_site + 1))
+
+
+def read_tallies(data: bytes) -> dict[int, Tally]:
+    """Of the sites that recorded anything. Site 0 has one if the run was steered at all."""
+    return {number: Tally(*values) for number, values in enumerate(_TALLY.iter_unpack(data)) if any(values)}

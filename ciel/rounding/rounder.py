@@ -1,0 +1,165 @@
+"""Runs one build of a side many times, with its operations rounded at random.
+
+rounder = Rounder(instrument, baseline.good, sites, baseline.judge, timeout)
+spread = rounder.spread()
+if spread:
+    harmless = rounder.allowing(spread).agree(baseline.good_run, baseline.bad_run)
+"""
+
+import contextlib
+import functools
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ciel.errors import BuildError
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.probe import Points
+from ciel.instrument.random_rounding import RandomRounding
+from ciel.oracle import Judge, Observation
+from ciel.oracle.spread import Spread
+from ciel.program.build import Program
+from ciel.rounding.compensation import compensated
+from ciel.rounding.plan import Plan, Role, Tally, empty_tallies, read_tallies
+from ciel.search import OutOfBudgetError
+from ciel.sides.built import BuiltSide
+from ciel.source.model import Form, Site
+from ciel.toolchain.families import Device
+from ciel.toolchain.process import Ending
+
+RUNS = 8
+BEYOND = 4.0
+"""A difference lies beyond rounding at this multiple of the spread, for a program that prints a few numbers."""
+_FEWEST_RUNS = 4
+_PATIENCE, _LEAST_SECONDS = 10, 5.0
+"""A run has hung when it takes this many times as long as the one that rounds to nearest, and this long."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    observation: Observation
+    tallies: Mapping[int, Tally]
+    """Empty unless the plan records."""
+
+
+def margin(spread: Spread) -> float:
+    """The multiple of its spread by which a number must differ to be beyond it.
+
+    Among many numbers, some have a small spread by chance. That tail falls as about the power of the number of runs.
+    """
+    return float(BEYOND * max(spread.moved / 8, 1) ** (1 / max(len(spread.runs) - 2, 2)))
+
+
+class Rounder:
+    """`program`, if given, was built from `side` with `RandomRounding(sites)`. Otherwise one is built when needed."""
+
+    def __init__(
+        self,
+        instrument: Instrumenter,
+        side: BuiltSide,
+        sites: Points,
+        judge: Judge,
+        timeout: float,
+        program: Program | None = None,
+    ) -> None:
+        self.instrument, self.side, self.sites, self.judge = instrument, side, sites, judge
+        self.probe = RandomRounding(sites, side.build.compiler.uses_gpu)
+        self._timeout, self._program = timeout, program
+        self.obstacle: str | None = None
+        """Why `spread` gave None, as a clause."""
+        self.random_runs: dict[int, Observation] = {}
+        """By seed."""
+        self.reference: Outcome | None = None
+        """The run that rounds to nearest, once `spread` has made it."""
+
+    @functools.cached_property
+    def roles(self) -> dict[int, Role]:
+        """How each site rounds in a random run."""
+        units = (reading.parsed for reading in self.instrument.readings[self.side].values())
+        kept = {key for unit in units for key in compensated(unit)}
+        sites = {number: self.instrument.catalogue.sites[number] for number in self.sites}
+        return {number: _role(site) for number, site in sites.items() if site.key not in kept}
+
+    @property
+    def failures(self) -> list[Observation]:
+        """The random runs that crashed or hung."""
+        return [run for run in self.random_runs.values() if run.run.ending is not Ending.EXITED]
+
+    def spread(self, runs: int = RUNS) -> Spread | None:
+        """How far each compared number moves from the reference. Costs `runs` + 1 runs, less those already made.
+
+        Runs that crash or hang are left out, unless all do; see `failures`. When the budget is spent, the runs made so
+        far are used if there are enough. None, with an `obstacle`, if there can be no spread.
+        """
+        context = self.side.context
+        with contextlib.suppress(OutOfBudgetError):
+            self.obstacle = self._prepare()
+            if self.obstacle:
+                return None
+            context.announce("rounding at random")
+            context.runner.map(self._run_seed, [seed for seed in range(runs) if seed not in self.random_runs])
+        if not self.reference or len(self.random_runs) < min(runs, _FEWEST_RUNS):
+            self.obstacle = "the budget ran out"
+            return None
+        made = [run for _, run in sorted(self.random_runs.items())]
+        ended = [run for run in made if run.run.ending is Ending.EXITED]
+        return self.judge.spread(self.reference.observation, ended or made)
+
+    def allowing(self, spread: Spread) -> Judge:
+        """A judge that sees only what lies beyond the spread."""
+        return self.judge.allowing(spread, margin(spread))
+
+    def run(self, plan: Plan) -> Outcome:
+        """Raises `OutOfBudgetError` in place of starting a run too late."""
+        assert self._program
+        context, last_site = self.side.context, max(self.sites)
+        context.check_budget()
+        folder = context.runner.folder("rounding")
+        orders, tallies = folder / "orders", folder / "tallies"
+        orders.write_bytes(plan.orders(last_site))
+        env = {"CIEL_ORDERS": str(orders)}
+        if plan.records:
+            tallies.write_bytes(empty_tallies(last_site))
+            env["CIEL_TALLIES"] = str(tallies)
+        try:
+            observation = self.side.run(self._program, self._patience(), env)
+            return Outcome(observation, read_tallies(tallies.read_bytes()) if plan.records else {})
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _patience(self) -> float:
+        if not self.reference:
+            return self._timeout
+        return max(_LEAST_SECONDS, _PATIENCE * self.reference.observation.run.seconds)
+
+    def _run_seed(self, seed: int) -> None:
+        self.random_runs[seed] = self.run(Plan(self.roles, seed)).observation
+
+    def _prepare(self) -> str | None:
+        """Builds the program and makes the reference run, or says what stands in the way."""
+        if self.reference or self.obstacle:
+            return None if self.reference else self.obstacle
+        if not self.sites:
+            return "the sources hold no floating-point operation that Ciel can round"
+        if self.side.build.compiler.device is Device.AMD:
+            return "kernels on an AMD GPU cannot be rounded at random; use a host compiler, which runs them on the CPU"
+        if not self._program:
+            self.side.context.check_budget()
+            self.side.context.announce("building for random rounding")
+            try:
+                self._program = self.instrument.build(self.side, [self.probe])
+            except BuildError as error:
+                return f"the program does not build with its operations rewritten: {error}"
+        outcome = self.run(Plan(records=True))
+        if outcome.observation.run.ending is not Ending.EXITED:
+            return f"with its operations rewritten, the program {outcome.observation.run.describe()}"
+        if not outcome.tallies:
+            return "no rewritten operation ran, or the command that starts the program dropped the variable CIEL_ORDERS"
+        self.reference = outcome
+        return None
+
+
+def _role(site: Site) -> Role:
+    if site.accumulates or site.form is Form.ALGORITHM:
+        return Role.CARRIED
+    return Role.SUMMED if site.form in (Form.COMPOUND, Form.STEP) else Role.RANDOM

@@ -1,0 +1,115 @@
+"""The places to change: where the output's spread is magnified, and whose rounding it starts from."""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+
+from ciel.instrument.places import culprits
+from ciel.instrument.reading import Catalogue
+from ciel.oracle.spread import Spread
+from ciel.result import Located, Magnifier, Sensitive
+from ciel.rounding.experiments import Experiments
+from ciel.rounding.magnifiers import Magnification, magnification
+from ciel.rounding.plan import Plan, Tally
+from ciel.rounding.rounder import Rounder
+from ciel.rounding.sources import Group, sources
+from ciel.search import OutOfBudgetError
+from ciel.source.model import Format, Site
+
+MOST_RUNS = 24
+"""Enough for the first place among a few thousand sites."""
+_PLACES = 5
+_MOST_STEPS = 65
+_FEW, _MANY = 4, 20
+"""Evaluations of a site: so few that chance may leave them all alone, and enough for an error to grow."""
+_THROUGH = 64
+"""A site whose effect is more than this many times a magnifier's own does not owe it to that magnifier."""
+_GROWTH = 100
+_DOUBLES = (Format.DOUBLE, Format.COMPLEX_DOUBLE)
+
+
+def sensitive(rounder: Rounder, spread: Spread, most_runs: int = MOST_RUNS) -> tuple[Sensitive, ...]:
+    """The largest effect first. When the runs or the budget are spent, gives the places found so far."""
+    if not (spread.moved or spread.reshaped or rounder.failures):
+        return ()
+    rounder.side.context.announce("looking for sensitive places")
+    experiments, catalogue = Experiments(rounder, spread, most_runs), rounder.instrument.catalogue
+    steps, seed = experiments.steps(_MOST_STEPS), experiments.seed
+    magnified: Magnification | None = None
+    effects: dict[int, float] = {}
+    noisy: Mapping[int, Tally] = {}
+    with contextlib.suppress(OutOfBudgetError):
+        outcomes = experiments.run([Plan(rounder.roles, seed, records=True), Plan(rounder.roles, seed, steps)])
+        noisy, enlarged = outcomes[0].tallies, experiments.response(outcomes[1].observation)
+        saturates = enlarged.share <= max(steps / 16, 1) * experiments.whole.share
+        magnified = magnification(experiments, noisy, saturates)
+        if saturates:
+            steps, enlarged = 1, experiments.whole
+        rare = frozenset(number for number, tally in noisy.items() if tally.evaluations <= _FEW)
+
+        def plan(sites: Sequence[int], seed: int) -> Plan:
+            return Plan({number: rounder.roles[number] for number in sites}, seed, steps, rare)
+
+        inexact = [number for number in rounder.roles if noisy.get(number, Tally()).inexact]
+        inexact.sort(key=lambda number: catalogue.sites[number].key)
+        if inexact:
+            for group in itertools.islice(sources(experiments, Group(inexact, enlarged), plan), _PLACES):
+                effects[group.sites[0]] = group.response.effect / steps
+    return _places(catalogue, magnified, effects, noisy)
+
+
+def _places(
+    catalogue: Catalogue, magnified: Magnification | None, effects: Mapping[int, float], tallies: Mapping[int, Tally]
+) -> tuple[Sensitive, ...]:
+    """A magnifier stands ahead of the sites whose errors it magnifies, with the largest of their effects."""
+    found: list[tuple[float, int, Magnifier | None]] = []
+    through: set[int] = set()
+    if magnified:
+        through = {number for number, effect in effects.items() if effect <= _THROUGH * magnified.effect}
+        magnifier = _magnifier(catalogue, magnified.site, magnified.kind, magnified.detail)
+        found.append((max([magnified.effect, *(effects[number] for number in through)]), magnified.site, magnifier))
+        found += [(effects[number], number, magnifier) for number in sorted(through - {magnified.site})]
+    for number in sorted(effects.keys() - through):
+        found.append((effects[number], number, _growth(catalogue, number, effects[number], tallies[number])))
+    places: dict[Located, Sensitive] = {}
+    for effect, number, magnifier_there in sorted(found, key=lambda item: -item[0]):
+        place = _located(catalogue, number)
+        bounded = effect if math.isfinite(effect) else None
+        places.setdefault(place, Sensitive(**vars(place), effect=bounded, magnified=magnifier_there))
+    return tuple(places.values())[:_PLACES]
+
+
+def _growth(catalogue: Catalogue, number: int, effect: float, tally: Tally) -> Magnifier | None:
+    """With no single place that magnifies, a large effect of a site that runs many times has built up."""
+    factor = effect / _last_place(catalogue.sites[number])
+    if tally.evaluations < _MANY or not _GROWTH <= factor < math.inf:
+        return None
+    detail = f"its errors build up over many steps, and cost about {round(math.log10(factor))} digits"
+    return _magnifier(catalogue, number, "growth", detail)
+
+
+def _last_place(site: Site) -> float:
+    """Relative. Where the type is not known, a float's."""
+    rounds_to = site.conversion.target if site.conversion else site.format
+    stores_float = bool(site.operands) and site.operands[0].format is Format.FLOAT
+    return 2**-52 if rounds_to in _DOUBLES and not stores_float else 2**-23
+
+
+def _located(catalogue: Catalogue, number: int) -> Located:
+    (culprit,) = culprits(catalogue, [number])
+    return Located(**{field.name: getattr(culprit, field.name) for field in fields(Located)})
+
+
+def _magnifier(catalogue: Catalogue, number: int, kind: str, detail: str) -> Magnifier:
+    place = _located(catalogue, number)
+    return Magnifier(
+        kind=kind,
+        file=place.file,
+        line=place.line,
+        column=place.column,
+        function=place.function,
+        expression=place.expression,
+        detail=detail,
+    )

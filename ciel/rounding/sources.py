@@ -1,0 +1,65 @@
+"""Finds the sites whose own rounding moves the output most, by halving the set that is rounded at random."""
+
+import heapq
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from ciel.rounding.experiments import Experiments, Response
+from ciel.rounding.plan import Plan
+
+_DOMINANT = 0.5
+"""A half with this part of the whole's share is followed without running the other."""
+_MISSED = 0.25
+"""When both halves have less, the rounding that matters was left alone by chance."""
+_NEGLIGIBLE = 0.03
+
+
+class Group(NamedTuple):
+    sites: Sequence[int]
+    response: Response
+    measured: bool = True
+    """False if the response is the whole's, which the other half did not account for."""
+
+
+def sources(experiments: Experiments, whole: Group, plan: Callable[[Sequence[int], int], Plan]) -> Iterator[Group]:
+    """Single sites, the likeliest to matter first. `plan` rounds some sites with a seed.
+
+    The first costs log2 n runs if one site dominates, and twice that when the runs are there to measure both halves.
+    """
+    waiting, strongest = [(-whole.response.share, whole)], 0.0
+    while waiting:
+        _, group = heapq.heappop(waiting)
+        if group.response.share <= _NEGLIGIBLE * strongest or (strongest and experiments.left < _levels(group)):
+            continue
+        while len(group.sites) > 1 and group.response.share:
+            group, *others = sorted(_halves(experiments, group, plan), key=lambda half: -half.response.share)
+            for other in others:
+                heapq.heappush(waiting, (-other.response.share, other))
+        if not group.measured and experiments.left:
+            group = Group(group.sites, experiments.responses(plan(group.sites, experiments.seed))[0])
+        if group.response.share > _NEGLIGIBLE * strongest:
+            strongest = max(strongest, group.response.share)
+            yield group
+
+
+def _levels(group: Group) -> int:
+    return math.ceil(math.log2(len(group.sites)))
+
+
+def _halves(experiments: Experiments, group: Group, plan: Callable[[Sequence[int], int], Plan]) -> list[Group]:
+    middle, seed, share = len(group.sites) // 2, experiments.seed, group.response.share
+    parts = group.sites[:middle], group.sites[middle:]
+
+    def both(seed: int) -> list[Response]:
+        return experiments.responses(*(plan(part, seed) for part in parts))
+
+    if experiments.left < 2 * _levels(group):
+        (first,) = experiments.responses(plan(parts[0], seed))
+        if first.share >= _DOMINANT * share:
+            return [Group(parts[0], first)]
+        return [Group(parts[0], first), Group(parts[1], group.response, measured=False)]
+    responses = both(seed)
+    if max(responses).share < _MISSED * share and experiments.left > _levels(group):
+        responses = list(map(max, responses, both(seed ^ 1)))
+    return list(map(Group, parts, responses))
