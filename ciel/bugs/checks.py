@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ciel.bugs.expressions import PUNNED
+from ciel.bugs.order import REVERSED
 from ciel.bugs.repairs import Repairer, Variant
 from ciel.bugs.sanitizers import Report, SanitizerRun, sanitize, under_asan
 from ciel.bugs.suspects import Fault, Suspect
@@ -47,7 +48,7 @@ def _find(repairer: Repairer) -> list[Evidence]:
     if found := find_uninitialised(repairer):
         return found
     if repairer.settled and not repairer.differs_when_strict:
-        return []  # both promotion and strict arithmetic settle it
+        return _order(repairer)  # both promotion and strict arithmetic settle it
     sanitized = sanitize(repairer)
     reports = sanitized.reports if sanitized else ()
     # A check that an unrelated bug could pass by luck comes after the check for that bug.
@@ -59,7 +60,7 @@ def _find(repairer: Repairer) -> list[Evidence]:
         lambda: _stray_writes(repairer, sanitized),
         lambda: _wrapping(repairer, sanitized),
     ]
-    for check in checks if repairer.differs_when_strict else checks[1:2]:
+    for check in checks if repairer.differs_when_strict else checks[1:3]:
         if found := check():
             return found
     for lead in (report.evidence for report in reports[:_SHOWN]):
@@ -149,13 +150,27 @@ def _agree_under_asan(repairer: Repairer, sanitized: SanitizerRun) -> bool:
 
 
 def _order(repairer: Repairer) -> list[Evidence]:
-    """gcc evaluates arguments from the right, and clang and device code from the left."""
-    good, bad = (side.build.compiler for side in (repairer.baseline.good, repairer.baseline.bad))
-    if good.family is bad.family:
+    """gcc evaluates arguments from the right, and clang and device code from the left. gcc also swaps operands, and
+    more of them under -ffast-math."""
+    variant = Variant(suspects=repairer.suspects(Fault.ORDER, repairer.keys), sought=Fault.ORDER)
+    if not repairer.differs_when_strict and not _order_matters(repairer, variant):
         return []
-    found = repairer.repair(Variant(suspects=repairer.suspects(Fault.ORDER, repairer.keys), sought=Fault.ORDER))
-    outcome = "their order is unspecified; the sides agree once they are evaluated from left to right"
-    return [item.evidence(f"the arguments of {item.subject} affect each other, and {outcome}") for item in found]
+    found = repairer.repair(variant)
+    if not repairer.differs_when_strict and not _order_matters(repairer, replace(variant, suspects=found)):
+        return []
+    outcome = "their order is unspecified; the sides agree once those with effects go first, from left to right"
+    return [item.evidence(f"{item.subject} affect each other, and {outcome}") for item in found]
+
+
+def _order_matters(repairer: Repairer, variant: Variant) -> bool:
+    """Where flags are part of the difference, a repair may only be in the optimiser's way. It is more than that if the
+    two orders give different answers under strict arithmetic."""
+    if not variant.suspects:
+        return False
+    side = repairer.host_sides[0]
+    strict = side.build.compiler.strict_flags
+    one, other = (repairer.observe(replace(variant, flags=flags), [side]) for flags in (strict, (*strict, REVERSED)))
+    return bool(one and other and not repairer.baseline.repeats(one[side], other[side]))
 
 
 def _aliasing(repairer: Repairer) -> list[Evidence]:

@@ -129,26 +129,3 @@ def _pun(node: Node) -> tuple[str, str] | None:
     before, after = (pointer.pointee.name for pointer in pointers)
     is_pun = all(pointer.is_pointer for pointer in pointers) and before != after
     return (before, after) if is_pun and not re.search(r"\b(void|char|byte)$", before) else None
-
-
-def calls(function: Node, is_c: bool) -> Iterator[Suspect]:
-    """Calls with several numbers for arguments, one of which may have an effect, each made to go from left to right."""
-    for node in function.descendants():
-        if node.kind != kinds.CALL_EXPR or not re.match(rf"[\w:.>-]*\b{re.escape(node.name)}\s*\(", node.text):
-            continue
-        begin, opening = node.begin, node.begin + node.text.index("(")
-        moved = [
-            child
-            for child in node.children
-            if child.begin > opening and not child.is_literal and has_own_text(child)
-            if child.type.is_integer or child.sort in REAL
-        ]
-        if len(moved) < 2 or not has_own_text(node) or not any(child.has_effects for child in moved):
-            continue
-        starts, ends = [*(child.begin for child in moved), node.end], [begin, *(child.end for child in moved)]
-        gaps = list(zip(ends, starts, strict=True))
-        texts = [lexer.one_line(node.text[first - begin : last - begin]) for first, last in gaps]
-        call = "".join(f"{text} ciel_{begin}_{n} " for n, text in enumerate(texts[:-1])) + texts[-1]
-        news = [f"{'); ' if n else '({ '}CIEL_HOLD ciel_{begin}_{n} = (" for n in range(len(moved))]
-        edits = (Replace(span(node, *gap), new) for gap, new in zip(gaps, [*news, f"); {call}; }})"], strict=True))
-        yield suspect(node, Fault.ORDER, begin, quoted(node), *edits)

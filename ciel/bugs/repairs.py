@@ -9,7 +9,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ciel.bugs import expressions, slots
+from ciel.bugs import expressions, order, slots
 from ciel.bugs.suspects import Fault, Suspect
 from ciel.errors import BuildError, CielError
 from ciel.instrument import probe
@@ -35,7 +35,7 @@ _MOST_SUSPECTS = 6
 _FINDERS = {
     Fault.UNINITIALISED: slots.slots,
     Fault.ALIASING: expressions.accesses,
-    Fault.ORDER: expressions.calls,
+    Fault.ORDER: order.open_orders,
     Fault.OVERFLOW: expressions.operations,  # with all else that a sanitizer checks
 }
 _NATIVE = Path(__file__).with_name("native")
@@ -78,7 +78,7 @@ class _Edits(probe.Probe):
     def change(self, target: probe.Target, points: probe.Points) -> probe.Change:
         if self.asked.keys is not None and target.unit.key not in self.asked.keys:
             return probe.Change()
-        held = [number for number in sorted(points) if self.suspects[number].file in target.parsed.files]
+        held = [number for number in sorted(points) if self.suspects[number].fits(target.parsed)]
         edits = [(self.suspects[n].file, _numbered(edit, n)) for n in held for edit in self.suspects[n].edits]
         flags = target.side.build.compiler.family.for_host(*self.asked.flags) if edits else []
         return probe.Change(edits, (_NATIVE / "repairs.h",), flags=flags)
@@ -89,10 +89,11 @@ class _Edits(probe.Probe):
 
 
 def _scan(side: BuiltSide, unit: Unit, reading: Reading, sought: Fault) -> tuple[Suspect, ...]:
-    """Nothing for a unit that cannot be read."""
+    """Also within the uses of macros that were expanded for their sites. Nothing for a unit that cannot be read."""
     found: list[Suspect] = []
+    expanded = [file for file in reading.parsed.files.values() if file.expansions]
     try:
-        with open_tree(unit.source, reading.dialect.flags() or (), side.build.root) as tree:
+        with open_tree(unit.source, reading.dialect.flags() or (), side.build.root, expanded) as tree:
             for function in tree.functions():
                 if function.file and function.children and function.children[-1].kind == kinds.COMPOUND_STMT:
                     name = function.qualified_name

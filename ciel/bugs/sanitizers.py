@@ -72,8 +72,8 @@ def under_asan(side: BuiltSide, launcher: tuple[str, ...]) -> Variant:
     """Under ASan alone, where a stray write hits nothing of the program's, and a stray read can be given a value."""
     compiler = side.build.compiler
     flags = (*_ADDRESS, *(compiler.family.cxx_sanitizer if compiler.languages != {Language.C} else ()))
-    env = {"ASAN_OPTIONS": _ASAN_OPTIONS, "UBSAN_OPTIONS": "color=never", "CIEL_LOG": os.devnull}
-    return Variant(flags, runtime="stray.c", wrapped=_WRAPPED, launcher=(*launcher, *_LOGGING), env=env)
+    env = {"ASAN_OPTIONS": _ASAN_OPTIONS}
+    return Variant(flags, runtime="stray.c", wrapped=_WRAPPED, launcher=launcher, env=env)
 
 
 def sanitize(repairer: Repairer) -> SanitizerRun | None:
@@ -81,7 +81,7 @@ def sanitize(repairer: Repairer) -> SanitizerRun | None:
     side = repairer.host_sides[0]
     checks = ("-O0", "-g", "-fno-wrapv", *(f"-fsanitize={check}" for check in _CHECKS))
     both = under_asan(side, ())
-    for variant in (replace(both, flags=(*both.flags, *checks)), Variant(checks, launcher=_LOGGING, env=both.env)):
+    for variant in (replace(both, flags=(*both.flags, *checks)), Variant(checks, env=both.env)):
         if not (built := repairer.program(side, variant)):
             continue
         # Older ASan runtimes cannot cope with the address randomisation of newer kernels.
@@ -90,14 +90,23 @@ def sanitize(repairer: Repairer) -> SanitizerRun | None:
             program = replace(built, command=(*launcher, *built.command))
             log = repairer.context.runner.folder("log") / "errors"
             log.touch()
-            run = side.run(program, repairer.baseline.timeout(side), {"CIEL_LOG": str(log)}).run
+            logging = replace(program, command=(*_LOGGING, *program.command))
+            env = {"CIEL_LOG": str(log), "UBSAN_OPTIONS": "color=never"}
+            run = side.run(logging, repairer.baseline.timeout(side), env).run
             with log.open("rb") as file:
                 text = os.fsdecode(file.read(_LOG_LIMIT))
             log.unlink()
             reports = tuple(dict.fromkeys([*_undefined(side, text), *_stray(side, text)]))
             if reports or run.ending is Ending.TIMED_OUT or (run.ending, run.status) == _ending(repairer, side):
-                return SanitizerRun(program, reports, launcher)
+                return SanitizerRun(_without_reports(repairer, program), reports, launcher)
     return None
+
+
+def _without_reports(repairer: Repairer, program: Program) -> Program:
+    """For runs whose output is compared. native/stray.c silences ASan, but gcc's UBSan is a library of its own."""
+    path = repairer.context.runner.folder("ubsan") / "suppressions"
+    path.write_text("".join(f"{check}:*\n" for check in _CHECKS))
+    return replace(program, env={**program.env, "UBSAN_OPTIONS": f'suppressions="{path}"'})
 
 
 def _ending(repairer: Repairer, side: BuiltSide) -> tuple[Ending, int]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ciel.promote.edits import Edit
 from ciel.result import Evidence
 from ciel.source import lexer
+from ciel.source.model import ParsedUnit
 from ciel.source.nodes import Node
 from ciel.source.text import SourceFile, Span, readable
 
@@ -37,6 +38,12 @@ class Suspect:
     weight: float = field(default=1.0, compare=False)
     """How likely it is to be at fault. 0 if the edits are right only where a sanitizer saw the fault."""
     function: str = ""
+
+    def fits(self, unit: ParsedUnit) -> bool:
+        """Whether the unit holds its file, and expands alike any macro that its edits lie in."""
+        file = unit.files.get(self.file)
+        edges = (edge for edit in self.edits for edge in edit.span)
+        return file is not None and all(file.expansion_at(edge) == self.source.expansion_at(edge) for edge in edges)
 
     def evidence(self, detail: str) -> Evidence:
         place = self.source.place((self.position, self.position + 1), self.position)

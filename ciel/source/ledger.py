@@ -74,8 +74,8 @@ class Ledger:
             seen = self._instances.setdefault(site.key, _Instances(site, extent))
             seen.sorts.add(operation.sort)
             seen.natural &= operation.natural
-            if site.ordered and not seen.site.ordered:
-                seen.site = site
+            unsequenced = site.unsequenced or seen.site.unsequenced
+            seen.site = replace(site if site.ordered > seen.site.ordered else seen.site, unsequenced=unsequenced)
         else:
             self._sites.setdefault(site.key, (site, (extent, *(item.extent for item in operation.operands))))
 

@@ -111,6 +111,8 @@ class Site:
     fusable: bool = False
     """It is one half of a product and a sum."""
     conversion: Conversion | None = None
+    unsequenced: bool = False
+    """Its statement has operands that may affect each other, in an order that the compiler chooses."""
 
     @property
     def key(self) -> SiteKey:
@@ -185,3 +187,9 @@ class ParsedUnit:
     has_kernels: bool = False
     forced: tuple[str, ...] = ()
     """The project's files that `-include` names, in order."""
+    unparsed: frozenset[tuple[str, str]] = frozenset()
+    """The file and the name of each function in which libclang met an error, as `Site.function` spells it."""
+
+    def is_doubtful(self, site: Site) -> bool:
+        """Whether other sites of its function may be missing, so that promoting it could stand in for them."""
+        return (site.file, site.function) in self.unparsed

@@ -80,6 +80,7 @@ def _read(
         walk.main_end,
         walk.has_kernels,
         tuple(layout.forced),
+        frozenset(walk.unparsed),
     )
     return parsed, expanded
 
@@ -138,6 +139,7 @@ def merge(host: ParsedUnit, device: ParsedUnit) -> ParsedUnit:
         host.main_end,
         host.has_kernels or device.has_kernels,
         host.forced,
+        host.unparsed | device.unparsed,
     )
 
 

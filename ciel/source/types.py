@@ -36,6 +36,7 @@ _BUILT_IN |= dict.fromkeys((4, 5, 8, 9, 13, 14, 16, 17, 106), Sort.INT) | dict.f
 _BUILT_IN |= dict.fromkeys((10, 11), Sort.UNSIGNED_LONG) | dict.fromkeys((32, 39), Sort.HALF)
 _UNEXPOSED, _AUTO = 1, 118
 _VOID, _POINTER, _RECORD, _ARRAY, _VARIABLE_ARRAY, _DEPENDENT_ARRAY = 2, 101, 105, 112, 115, 116
+_REFERENCES = (103, 104)
 _UNSIGNED_BITS = {4: 8, 5: 8, 8: 16, 9: 32, 10: 64, 11: 64}
 _SIGNED_BITS = {13: 8, 14: 8, 16: 16, 17: 32, 18: 64, 19: 64}
 _SPELLED = (
@@ -56,6 +57,7 @@ class Type:
         kind = self.handle.kind
         self.is_void, self.is_pointer, self.is_record = kind == _VOID, kind == _POINTER, kind == _RECORD
         self.is_array, self.has_variable_length = kind in (_ARRAY, _VARIABLE_ARRAY), kind == _VARIABLE_ARRAY
+        self.is_reference = kind in _REFERENCES
         self.is_integer = 3 <= kind <= 20
         self.is_dependent = _BUILT_IN.get(kind) is Sort.DEPENDENT or kind in (_UNEXPOSED, _DEPENDENT_ARRAY)
         self.is_signed = kind in _SIGNED_BITS

@@ -8,6 +8,7 @@ from ciel.source.ledger import Ledger
 from ciel.source.libclang import clang
 from ciel.source.model import Form, Format, Region, Site, Variable
 from ciel.source.nodes import Node, Trait, Tree
+from ciel.source.order import Order
 from ciel.source.placing import Placed, Placer, UnplacedError
 from ciel.source.recognise import FORMATS, Operation, is_accumulation, is_fusable, is_ordered, operations
 from ciel.source.targets import target_type
@@ -36,7 +37,8 @@ class _Context:
 class Walk:
     def __init__(self, tree: Tree, is_c: bool) -> None:
         self._layout = layout = tree.layout
-        self._is_c = is_c
+        self._is_c, self._order, self._errors = is_c, Order(is_c), tree.errors
+        self.unparsed: set[tuple[str, str]] = set()
         self.placer = Placer(layout)
         self._locals = Variables(self.placer)
         self.ledger = Ledger(is_c)
@@ -137,6 +139,8 @@ class Walk:
             instance=context.instance,
             constexpr=not self._is_c and constants.is_constexpr(node),
         )
+        if any(handle == node.extent[0] and node.begin <= at < node.end for handle, at, _ in self._errors):
+            self.unparsed.add((file.source.name, inner.function))
         initialisers = node.expressions if node.kind == kinds.CONSTRUCTOR else []
         self._mention([] if initialisers else node.expressions, inner)
         self._push([*(child for child in node.children if child.kind == kinds.PARM_DECL), *initialisers, body], inner)
@@ -266,6 +270,7 @@ class Walk:
             accumulates=is_accumulation(operation),
             fusable=is_fusable(operation),
             conversion=operation.conversion,
+            unsequenced=self._order.is_open_around(node),
         )
         if operation.name == "reduce" and len(operation.operands) == 2:
             if context.instance:

@@ -334,3 +334,9 @@ def test_an_uninitialised_variable_in_a_forced_header(isolated):
     assert result.verdict == "not-floating-point"
     assert [(item.kind, item.file, item.line) for item in result.evidence] == [("uninitialised", "h.h", 1)]
     assert "`x`" in result.evidence[0].detail
+
+
+@pytest.mark.parametrize("name", ["read through a pointer", "write through a pointer"])
+def test_a_sanitizer_leaves_standard_error_to_the_program(differing, name):
+    text = PRELUDE + BUGS[name][3].replace("main(void) {", 'main(void) { fputs("starting", stderr);')
+    check(find_bug(differing({"main.c": text}), settled=True), name, "main.c", text)

@@ -1,4 +1,4 @@
-/* What the edits of expressions.py and slots.py refer to. It includes nothing, so that it can come first in any unit. */
+/* What the edits of this package refer to. It includes nothing, so that it can come first in any unit. */
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -7,11 +7,21 @@ void ciel_fill_untouched(void *, __SIZE_TYPE__, int);
 void ciel_allocating(int);
 #ifdef __cplusplus
 }
-#define CIEL_HOLD const auto
+#define CIEL_HOLD auto &&
+#define CIEL_HOLD_VALUE auto
+#define CIEL_PASS(x) static_cast<decltype(x) &&>(x)
 #define CIEL_IS_PLAIN(x) __is_pod(__typeof__(x))
 #else
 #define CIEL_HOLD __auto_type
+#define CIEL_HOLD_VALUE __auto_type
+#define CIEL_PASS(x) x
 #define CIEL_IS_PLAIN(x) 1
+#endif
+
+#ifdef CIEL_RIGHT_TO_LEFT
+#define CIEL_THEN(first, second) second first
+#else
+#define CIEL_THEN(first, second) first second
 #endif
 
 #ifdef CIEL_INITIALISE
