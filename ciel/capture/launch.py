@@ -1,6 +1,5 @@
 """Reading the user's run command: how to start it, and which of the built binaries it needs."""
 
-import os
 import re
 import shlex
 import shutil
@@ -41,20 +40,18 @@ class Launch:
         self._executables = {path: link for path, link in binaries.items() if not link.shared}
         self._shown = run or self._only_executable()
         self._text = mirror.relocate(self._shown.strip())
-        self._words = [*words_of(self._text), *map(mirror.relocate, args)]
+        self._words = [mirror.readable(word, mirror.root) for word in (*words_of(self._text), *args)]
         starts = [mirror.root, *(mirror.root / word for word in self._words if _is(mirror.root / word, folder=True))]
         self._files = [start / word for start in starts for word in self._words if _is(start / word, folder=False)]
         self._scripts = [path for path in self._files if _start_of(path).startswith("#!") or path.suffix == ".sh"]
 
     @property
     def command(self) -> tuple[str, ...]:
-        args = [self._relative(self._mirror.relocate(arg)) for arg in self._args]
         head = self._words[0]
         is_program = format_of(self._mirror.root / head) if "/" in head else shutil.which(head)
-        if is_program and not _SHELL_SYNTAX.search(self._text):
-            first, *rest = map(self._relative, shlex.split(self._text))
-            return (first, *rest, *args)
-        return "/bin/sh", "-c", f"{self._text} {shlex.join(args)}".rstrip()
+        if is_program and not _SHELL_SYNTAX.search(self._shown.strip()):
+            return (*shlex.split(self._shown), *self._args)
+        return "/bin/sh", "-c", f"{self._shown.strip()} {shlex.join(self._args)}".rstrip()
 
     @property
     def may_build(self) -> bool:
@@ -107,10 +104,6 @@ class Launch:
     def _made(self) -> str:
         names = sorted(map(self._mirror.name, self._executables or self._binaries))
         return f"the build made {', '.join(names[:8])}{' and more' if len(names) > 8 else ''}"
-
-    def _relative(self, word: str) -> str:
-        """A path into the copy, as one into the folder of the run."""
-        return f"./{os.path.relpath(word, self._mirror.root)}" if word.startswith(f"{self._mirror.base}/") else word
 
 
 def _is(path: Path, *, folder: bool) -> bool:

@@ -1,4 +1,4 @@
-"""The small shared libraries that Ciel loads into a project's builds and runs."""
+"""The small shared library that Ciel loads into a project's builds and runs."""
 
 from pathlib import Path
 
@@ -12,9 +12,3 @@ _NATIVE = Path(__file__).with_name("native")
 def interceptor(runner: Runner, cache: Cache) -> Path:
     """Hands each call of a compiler to Ciel."""
     return preloadable("intercept", [_NATIVE / "intercept.c"], [], runner, cache)
-
-
-def redirector(runner: Runner, cache: Cache) -> Path:
-    """Makes the dynamic loader take the project's libraries from the run's folder."""
-    flags = ["-nostdlib", "-ffreestanding", "-fno-stack-protector"]
-    return preloadable("redirect", [_NATIVE / "redirect.c"], flags, runner, cache)

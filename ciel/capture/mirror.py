@@ -1,15 +1,16 @@
-"""A copy of the user's project, in which its build can do as it likes.
+"""The layer that takes all that a project's build writes, which starts as a copy of the project.
 
-The copy of `/a/b` is `base/a/b`, so relative paths between the copied folders keep their meaning.
+It holds `/a/b` as `base/a/b`. Ciel compiles there by itself, outside the build's view, so beside what was copied or
+written each folder has a link to every other real file: a stand-in, which the view looks through.
 """
 
 import contextlib
+import dataclasses
 import functools
 import os
 import re
 import shutil
 import stat
-import tempfile
 import time
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
@@ -17,16 +18,21 @@ from pathlib import Path
 from ciel.capture import reach, stale
 from ciel.capture.binaries import Format, format_of
 from ciel.capture.command import is_source
+from ciel.capture.server import Request
 from ciel.errors import CielError
 from ciel.toolchain.process import Runner
+from ciel.toolchain.sandbox import Sandbox, hide
 from ciel.toolchain.unit import SUFFIXES, Language
 
 FILE_LIMIT = 500_000
 _NEIGHBOUR_LIMITS = 20_000, 2 << 30
 _PARENT_LIMITS = 1000, 16 << 20
 _TEXT_LIMIT = 32 << 20
+_LARGE = 1 << 20
 _LONG_AGO = 86400 * 366
-_LEFT_OUT = re.compile(r"\.(git|hg|svn|ninja_deps|ninja_log)|__pycache__|.*\.([gp]ch|lo)")
+_NOT_COPIED = re.compile(r"\.(git|hg|svn)|__pycache__")
+_HIDDEN = re.compile(r"\.ninja_(deps|log)|.*\.([gp]ch|lo)")
+_PATH_IN_WORD = re.compile(r"(-[ILBJ]|-isystem|-iquote|-idirafter|@|)([^-].*)", re.DOTALL)
 # A path starts a word, or follows a flag.
 _PATH_START = r"(?:(?<![\w./+~})-])|(?<=-[ILBJCo])|(?<=-isystem)|(?<=DESTDIR[)}])|(?<=://))"
 
@@ -53,9 +59,14 @@ class Mirror:
         """Binaries of the user's own build, which were left out so that the build makes them again."""
         self.prebuilt: set[str] = set()
         """Libraries in the project that were linked and not built."""
-        self.cut_short = False
-        """Whether `widely` might copy more of the folders above."""
-        self._scratch, self._widely = runner.scratch, widely
+        self.binaries: list[Path] = []
+        """The other objects, libraries and executables that were copied."""
+        self.cut_short: list[Path] = []
+        """Folders above, which `widely` might copy."""
+        self.strayed = False
+        """Whether the build gave a compiler something from one of those."""
+        self._runner, self._scratch, self._widely = runner, runner.scratch, widely
+        self._hidden: list[Path] = []
         self._pieces: list[Path] = []
         self._files: dict[Path, os.stat_result] = {}
         self._links: dict[Path, Path] = {}
@@ -92,10 +103,65 @@ class Mirror:
         moved = {name: self.relocate(value) for name, value in os.environ.items() if name not in ("HOME", "TMPDIR")}
         return {name: value for name, value in moved.items() if value != os.environ[name]} | {"PWD": str(self.root)}
 
+    def sandbox(self) -> Sandbox:
+        """The view in which the build runs."""
+        return Sandbox(self._runner, self.root, top=self.base)
+
     def may_write(self, path: Path) -> bool:
-        path = Path(os.path.realpath(path))
-        temporary = any(path.is_relative_to(place) for place in ("/tmp", tempfile.gettempdir()))
-        return path.is_relative_to(self._scratch) or (temporary and not self._holds(path))
+        return Path(os.path.realpath(path)).is_relative_to(self._scratch)
+
+    def translate(self, request: Request) -> Request:
+        """A compiler's command, with paths by which Ciel finds what the build would."""
+        cwd = self._own_folder(request.cwd)
+        env = {
+            name: ":".join(self.readable(path, cwd) for path in paths.split(":")) for name, paths in request.env.items()
+        }
+        args = []
+        for arg in request.args:
+            match = _PATH_IN_WORD.fullmatch(arg)
+            args.append(match[1] + self.readable(match[2], cwd) if match else arg)
+        return dataclasses.replace(request, cwd=cwd, args=tuple(args), env=env)
+
+    def readable(self, word: str, cwd: Path) -> str:
+        """`word`, unless it is a path that would lead Ciel past what the layer has in its place."""
+        if "\0" in word or self.may_write(cwd / word):
+            return word
+        real = Path(os.path.realpath(cwd / word))
+        for copy in map(self.copy_of, (cwd / word, real)):
+            if os.path.exists(copy) and self.may_write(copy) and copy != self.base:  # noqa: PTH110
+                return str(copy)
+        if os.path.isfile(real) and any(map(real.is_relative_to, self.cut_short)):  # noqa: PTH113
+            self.strayed = True
+        return word
+
+    def writable(self, path: Path) -> Path:
+        """Where Ciel may write the file that the build calls `path`."""
+        path = self._own_folder(path.parent) / path.name
+        if path.is_symlink():
+            path.unlink()
+        return path
+
+    def _own_folder(self, folder: Path) -> Path:
+        """A folder in the layer for one that may be outside it."""
+        if self.may_write(folder):
+            return folder
+        real = Path(os.path.realpath(self.copy_of(Path(os.path.realpath(folder)))))
+        if self.may_write(real):
+            return real
+        copy = self._own_folder(real.parent) / real.name
+        if real.is_dir():
+            with contextlib.suppress(OSError):  # another thread, or the build, may be doing the same
+                copy.unlink()
+            copy.mkdir(exist_ok=True)
+            self._add_stand_ins(real)
+        return copy
+
+    def _add_stand_ins(self, folder: Path, but: Collection[Path] = ()) -> None:
+        with contextlib.suppress(PermissionError, FileNotFoundError):
+            for path in folder.iterdir():
+                if path not in but:
+                    with contextlib.suppress(FileExistsError):
+                        self.copy_of(path).symlink_to(path)
 
     def note_use(self, library: Path) -> None:
         if library.is_relative_to(self.base):
@@ -105,8 +171,14 @@ class Mirror:
         """Supply the executables and shared libraries that the build did not make after all."""
         for path in self.leftovers:
             copy = self.copy_of(path)
-            if copy.parent.is_dir() and not os.path.lexists(copy) and format_of(path) is Format.LINKED:
+            if (
+                copy.parent.is_dir()
+                and self.may_write(copy.parent)
+                and not os.path.lexists(copy)
+                and format_of(path) is Format.LINKED
+            ):
                 shutil.copy(path, copy)
+                self.binaries.append(path)
                 os.utime(copy, (_LONG_AGO, _LONG_AGO))
 
     def _holds(self, path: Path) -> bool:
@@ -128,9 +200,6 @@ class Mirror:
                 wanted.append(target)
             elif self._is_wanted(path, certain=path in named):
                 self._add(path, wanted)
-            elif path.exists() and not self.folder.is_relative_to(path):
-                self._links[path] = path
-                self._folders.append(path.parent)
 
     def _is_wanted(self, path: Path, certain: bool) -> bool:
         if reach.is_shared_place(path, self.folder) or not os.access(path, os.W_OK | os.R_OK):
@@ -138,7 +207,8 @@ class Mirror:
         # A bare `..` in a Makefile is often only for a rule that packs the project.
         if self.folder.is_relative_to(path) and not (certain or self._widely):
             small = reach.is_small(path, *_PARENT_LIMITS)
-            self.cut_short |= not small
+            if not small:
+                self.cut_short.append(path)
             return small
         return reach.is_small(path, *_NEIGHBOUR_LIMITS)
 
@@ -156,14 +226,15 @@ class Mirror:
                 if stat.S_ISLNK(status.st_mode):
                     self._links[path] = Path(os.path.realpath(path))
                     wanted.append(self._links[path])
-                elif stat.S_ISDIR(status.st_mode) and path != piece and _is_environment(path):
-                    self._links[path] = path
-                elif stat.S_ISDIR(status.st_mode):
+                elif _HIDDEN.fullmatch(path.name):
+                    self._hidden.append(path)
+                elif stat.S_ISDIR(status.st_mode) and (path == piece or not _is_environment(path)):
                     self._folders.append(path)
-                    stack += (entry for entry in path.iterdir() if not _LEFT_OUT.fullmatch(entry.name))
+                    stack += (entry for entry in path.iterdir() if not _NOT_COPIED.fullmatch(entry.name))
                 elif stat.S_ISREG(status.st_mode):
                     data = _read_text(path, status)
-                    self._files[path] = status
+                    if data is not None or status.st_size < _LARGE or format_of(path):
+                        self._files[path] = status
                     wanted += reach.reached_from_file(path, data or b"")
                     if data and path.name == "CMakeCache.txt":
                         self._name_moved_tree(path, data)
@@ -220,6 +291,7 @@ class Mirror:
                 else:
                     shutil.copyfile(path, copy)
                     if kind:  # older than any source, so that make remakes it if it can
+                        self.binaries.append(path)
                         times = (_LONG_AGO * 10**9,) * 2
                 copy.chmod(stat.S_IMODE(status.st_mode) | stat.S_IWUSR)
                 os.utime(copy, ns=times)
@@ -228,6 +300,14 @@ class Mirror:
             inside = self._holds(target) and target != path
             if not os.path.lexists(copy) and copy.parent.resolve().is_relative_to(self.base):
                 copy.symlink_to(os.path.relpath(target, path.parent) if inside else target)
+        absent = {*self._hidden, *self.leftovers}
+        for path in absent:
+            hide(self.base, path)
+        for folder in {
+            *self._folders,
+            *(parent for piece in (*self._pieces, *self._links) for parent in piece.parents),
+        }:
+            self._add_stand_ins(folder, absent)
 
     def _relocated(self, path: Path, data: bytes) -> bytes:
         text = os.fsdecode(data)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import shlex
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +11,7 @@ from ciel.capture import libraries
 from ciel.capture.launch import Launch
 from ciel.capture.ledger import Ledger, fingerprint
 from ciel.capture.mirror import Mirror
+from ciel.capture.options import Option
 from ciel.capture.products import Bundle, Foreign, Library, Link, Object, Part, make_bundle, make_link, walk
 from ciel.capture.recorder import intercepting
 from ciel.capture.tools import Tools
@@ -45,7 +45,7 @@ class CapturedBuild:
         self._tools, self._mirror, self._runner = tools, mirror, tools.runner
         binaries = _find_binaries(mirror, ledger)
         if not binaries:
-            raise CielError("the build left no executable or shared library in the project's folder; make it link one")
+            raise CielError("the build left no executable or shared library; make it link one")
         mirror.restore_leftovers()
         launch = Launch(side.run, job.args, mirror, binaries)
         self._command, self._links = launch.command, launch.used()
@@ -56,21 +56,22 @@ class CapturedBuild:
         self._lost = {key for key, made in self._objects.items() if not _restore_source(made, mirror)}
         self.units: Sequence[Unit] = [self._unit(key, made) for key, made in self._objects.items()]
         self.objects: Mapping[str, Path] = {key: made.path for key, made in self._objects.items()}
+        self.link_flags: Sequence[str] = [word for link in self._links for word in _link_words(link)]
         self.compiler = tools.compiler(tools.configuration, {made.unit.language for made in self._objects.values()})
         self.notes: Sequence[str] = [*self._notes(compilers, parts), *notes]
 
-        self._places = {str(path.relative_to(mirror.base)): link for path, link in binaries.items()}
+        self._places = {mirror.original(str(path)): link for path, link in binaries.items()}
+        self._overlay = {mirror.original(str(path)): path for path in binaries}
         self._libraries = self._runner.folder("libraries")
-        self._overlay = {name: self._take(mirror.base / name, link) for name, link in self._places.items()}
-        self._env = self._environment(launch)
-        if not launch.may_build:  # every file costs each run a little
-            for path in ledger.delivered:
-                if path.is_relative_to(mirror.base):
-                    path.unlink(missing_ok=True)
+        for path in (path for path, link in binaries.items() if link.shared):
+            self._offer_to_linker(path)
+        self._env: Mapping[str, str] = {}
+        if launch.may_build:
+            self._env = intercepting(libraries.interceptor(self._runner, tools.cache), Path(os.devnull))
         for link in self._links:
             link.cwd.mkdir(parents=True, exist_ok=True)
-        start = str(mirror.root.relative_to(mirror.base))
-        self.workspace = Workspace(mirror.base, self._runner, start=start, absent=job.rules.output_names)
+        self.workspace = Workspace(job.folder, self._runner, built=mirror.base, absent=job.rules.output_names)
+        self.workspace.inputs.add(map(str, mirror.binaries))
         self.plain = Program(self._command, self._overlay, self._env)
 
     def compile(self, unit: Unit, source: Path | None = None, extra: Sequence[str] = ()) -> Path:
@@ -135,31 +136,14 @@ class CapturedBuild:
         language = Language.OTHER if key in self._lost else made.unit.language
         return dataclasses.replace(made.unit, key=key, language=language)
 
-    def _take(self, path: Path, link: Link) -> Path:
-        """Move a binary out of the tree, so that no absolute path can lead a trial to the plain one."""
-        kept = self._runner.folder("plain") / path.name
-        path.rename(kept)
-        if link.shared:
-            aliases = [entry.name for entry in path.parent.iterdir() if entry.is_symlink() and entry.resolve() == path]
-            for name in (path.name, *aliases):
-                if not (self._libraries / name).exists():
-                    os.link(kept, self._libraries / name)
-        else:
-            name = shlex.quote(str(path.relative_to(self._mirror.base)))
-            path.write_bytes(os.fsencode(f'#!/bin/sh\nexec "${{CIEL_RUN:?}}"/{name} "$@"\n'))
-            path.chmod(0o755)
-        return kept
-
-    def _environment(self, launch: Launch) -> dict[str, str]:
-        mirror, cache = self._mirror, self._tools.cache
-        run = "{folder}/" + os.path.relpath(mirror.base, mirror.root)
-        env = {name: value.replace(str(mirror.base), run) for name, value in mirror.environment().items()}
-        env |= {"PWD": "{folder}", "CIEL_RUN": run}
-        if any(link.shared for link in self._places.values()):
-            env |= {"CIEL_BUILT": str(mirror.base), "LD_AUDIT": str(libraries.redirector(self._runner, cache))}
-        if launch.may_build:
-            env |= intercepting(libraries.interceptor(self._runner, cache), Path(os.devnull))
-        return env
+    def _offer_to_linker(self, library: Path) -> None:
+        """A link also needs the libraries that its own libraries load."""
+        aliases = [
+            entry.name for entry in library.parent.iterdir() if entry.is_symlink() and entry.resolve() == library
+        ]
+        for name in (library.name, *aliases):
+            if not (self._libraries / name).exists():
+                os.link(library, self._libraries / name)
 
     def _notes(self, compilers: Iterable[str], parts: Sequence[Part]) -> Iterable[str]:
         side, objects = self._tools.configuration.text, self._objects
@@ -185,6 +169,12 @@ def _find_binaries(mirror: Mirror, ledger: Ledger) -> dict[Path, Link]:
             if is_new and (link := ledger.link_of(path)):
                 binaries[path] = link
     return binaries
+
+
+def _link_words(link: Link) -> Iterable[str]:
+    """An object that Ciel did not compile stands as its digest."""
+    yield from (part.text for part in link.parts if isinstance(part, Option))
+    yield from sorted(fingerprint(part.path.read_bytes()).hex() for part in link.contents if isinstance(part, Foreign))
 
 
 def _by_key(objects: Sequence[Object], history: Sequence[Object], mirror: Mirror) -> dict[str, Object]:

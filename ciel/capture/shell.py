@@ -50,7 +50,9 @@ def capture_command(job: Job, side: Side, build: str, runner: Runner, cache: Cac
         finished = recorder.run(build)
         output = "\n".join(_MISSING_FILE.findall((finished.stdout + finished.stderr).decode(errors="replace")))
         absent = _supply_missing(finished.errors, stand_ins, missing)
-        if finished.ok and not recorder.background.failure and (recorder.ledger.objects or not absent):
+        # Old objects in a folder that was not copied may have kept the build from compiling their sources.
+        incomplete = mirror.strayed or (not recorder.ledger.objects and (absent or mirror.cut_short))
+        if finished.ok and not recorder.background.failure and not incomplete:
             break
         needed = {path.name for path in mirror.leftovers if _is_mentioned(path.name, output)} - keep
         if absent:

@@ -12,6 +12,7 @@ from ciel.detect.binary_lines import locate
 from ciel.errors import CielError
 from ciel.program.build import Build, Program
 from ciel.program.job import Job
+from ciel.program.layout import laid_out
 from ciel.program.workspace import Workspace
 from ciel.sides.built import build_side
 from ciel.sides.context import Context
@@ -120,8 +121,8 @@ class Session:
         command = debugger.command(self._tool, self._machine, log, program.command)
         # The debugger quotes arguments for a POSIX shell, and its messages are read in English.
         env = {"SHELL": "/bin/sh", "LANGUAGE": "C", "DEBUGINFOD_URLS": ""}
-        with self._workspace.folder(program.overlay) as folder:
-            env |= {name: value.replace("{folder}", str(folder)) for name, value in program.env.items()}
+        with laid_out(self._workspace, program, self._runner, self._stdin, self._timeout) as folder:
+            env |= {**program.env, "PWD": str(folder)}
             self._last = last = self._runner.run(command, cwd=folder, env=env, stdin=self._stdin, timeout=self._timeout)
         if last.ending in (Ending.TIMED_OUT, Ending.FLOODED):
             return End(last.ending.value, last.status)

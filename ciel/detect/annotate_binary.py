@@ -7,7 +7,7 @@ from pathlib import Path
 from ciel.errors import CielError
 from ciel.result import Birth, Culprit
 from ciel.sides.baseline import Baseline
-from ciel.toolchain.families import NVCC, Device
+from ciel.toolchain.families import Device
 from ciel.toolchain.gpu import nvidia_gpu
 from native_detectors.nvidia import sm90
 from native_detectors.record import Detection, Event, Kind, Role
@@ -28,7 +28,7 @@ def real_events(baseline: Baseline) -> list[Event]:
 
     context, side = baseline.context, baseline.bad
     build, runner = side.build, context.runner
-    flag = "-lineinfo" if build.compiler.family is NVCC else "-gline-tables-only"
+    flag = build.compiler.family.line_tables
     watch = KernelWatch(build.plain.command[0], build.root, GpuOptions(), runner, context.cache, {})
     units = [unit for unit in build.units if unit.language.has_kernels]
     context.count(builds=1)

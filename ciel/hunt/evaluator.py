@@ -15,6 +15,7 @@ from ciel.errors import CielError
 from ciel.hunt.function import MOST_ARGUMENTS, Ints
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.process import Runner, Server
+from ciel.toolchain.sandbox import Sandbox, run_contained
 
 ROWS = 1 << 16
 Statuses = NDArray[np.uint8]
@@ -34,7 +35,8 @@ def describe(status: int) -> str:
 
 
 class Evaluator:
-    """`launches` says that a batch is one kernel, which succeeds or fails as a whole."""
+    """`launches` says that a batch is one kernel, which succeeds or fails as a whole. Each process starts in `cwd`,
+    in a view of its own."""
 
     def __init__(
         self, runner: Runner, program: Path, configuration: Configuration, cwd: Path, timeout: float, launches: bool
@@ -126,6 +128,7 @@ class Evaluator:
             if self._header[_DONE] != progress:
                 progress, since = int(self._header[_DONE]), time.monotonic()
             if ending is not None or time.monotonic() - since > limit:
+                self._sandbox.require_unrefused("the function")
                 self.stop()
                 if ending is None:
                     return HUNG
@@ -135,11 +138,15 @@ class Evaluator:
         if self._server is None:
             self._memory[_ERROR.start] = 0
             env = {"CUDA_DEVICE_MAX_CONNECTIONS": "1"}  # fewer queues to set up, which halves CUDA's start
-            server = self._stack.enter_context(self._runner.serve([self._program, self._path], self._cwd, env))
+            self._sandbox = self._stack.enter_context(Sandbox(self._runner, self._cwd))
+            command, env = self._sandbox.wrap([self._program, self._path], env)
+            server = self._stack.enter_context(self._runner.serve(command, env))
             if failure := self._await(server, _START_LIMIT):
                 reason = self._memory[_ERROR].partition(b"\0")[0].decode(errors="replace")
                 if failure not in (FAULTED, HUNG):
-                    reason = self._runner.run([self._program], cwd=self._cwd, timeout=10).errors.strip()[-500:]
+                    reason = run_contained(self._runner, [self._program], cwd=self._cwd, timeout=10).errors.strip()[
+                        -500:
+                    ]
                 raise CielError(
                     f"the program built by {self._configuration.text!r} {describe(failure)} before its first call; "
                     f"check the libraries and the global initialisers that it needs\n  {reason}".rstrip()

@@ -12,13 +12,12 @@ from ciel.toolchain.unit import Unit
 
 @dataclass(frozen=True)
 class Program:
-    """Something that can be run, any number of times and from several threads, in a folder of the workspace."""
+    """Something that can be run, any number of times and from several threads, in a view of the workspace."""
 
     command: tuple[str, ...]
     overlay: Mapping[str, Path] = field(default_factory=dict)
-    """Files that a run must find in its folder in place of the workspace's own, by their relative names."""
+    """Files that a run must find in place of the workspace's own, by names that are absolute or start in its folder."""
     env: Mapping[str, str] = field(default_factory=dict)
-    """`{folder}` in a value stands for the run's folder."""
     products: Path | None = None
     """The folder that holds only what this link made, to be removed when the program is no longer needed."""
 
@@ -33,6 +32,8 @@ class Build(Protocol):
     """The compilations that end up in what is run."""
     objects: Mapping[str, Path]
     """The plain object of each unit, by its key."""
+    link_flags: Sequence[str]
+    """What the project adds to its links."""
     plain: Program
     workspace: Workspace
     notes: Sequence[str]

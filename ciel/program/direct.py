@@ -7,13 +7,11 @@ from pathlib import Path
 from ciel.errors import BuildError, CielError
 from ciel.program.build import Program
 from ciel.program.job import Job
-from ciel.program.workspace import Limits, Workspace
+from ciel.program.workspace import Workspace
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.process import Runner
 from ciel.toolchain.unit import Language, Unit, language_of
 
-# The folder may be anything, a home directory too.
-_LIMITS = Limits(files=2000, size=256 << 20)
 _EXECUTABLE = "ciel-program"
 
 
@@ -28,14 +26,12 @@ def direct_units(job: Job) -> list[Unit]:
 
 
 def direct_workspace(job: Job, runner: Runner) -> Workspace:
-    climbs = any(".." in arg for arg in (*job.args, job.test or "")) or any(
-        b'"../' in (job.folder / name).read_bytes() for name in job.sources
-    )
-    return Workspace(job.folder, runner, _LIMITS, absent=job.rules.output_names, neighbours=climbs)
+    return Workspace(job.folder, runner, absent=job.rules.output_names)
 
 
 class DirectBuild:
     notes: Sequence[str] = ()
+    link_flags: Sequence[str] = ()
 
     def __init__(
         self, job: Job, units: Sequence[Unit], compiler: Compiler, workspace: Workspace, runner: Runner

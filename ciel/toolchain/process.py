@@ -2,6 +2,7 @@
 
 import contextlib
 import enum
+import errno
 import itertools
 import os
 import selectors
@@ -28,8 +29,9 @@ R = TypeVar("R")
 BUILD_TIMEOUT = 3600.0
 """Seconds that one compilation or link may take."""
 OUTPUT_LIMIT = 256 << 20
-"""Bytes of standard output after which a process is stopped."""
-_ERROR_KEPT = 1 << 20
+"""Bytes of standard output, or of standard error, after which a process is stopped."""
+_ROOM = 256 << 10
+_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Ending(enum.Enum):
@@ -41,7 +43,7 @@ class Ending(enum.Enum):
 
 @dataclass(frozen=True)
 class Finished:
-    """`status` is the exit status, or the signal's number after a crash. `stderr` keeps its first and last MiB."""
+    """`status` is the exit status, or the signal's number after a crash."""
 
     ending: Ending
     status: int
@@ -102,6 +104,8 @@ class Runner:
         self.jobs = jobs or default_jobs()
         self.shared: Memo[bytes] = Memo()
         """Files that both sides need, by their cache key, so that they are built once."""
+        self.read: set[str] = set()
+        """The files outside the scratch folder that compilers and linkers have looked for."""
         self._slots = threading.Semaphore(self.jobs)
         self._lock = threading.Lock()
         self._groups: set[int] = set()
@@ -124,7 +128,7 @@ class Runner:
         self._environment = {**os.environ, "TMPDIR": str(self.folder("tmp"))}
         return self
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         with self._lock:
             self._closed = True
             for group in self._groups:
@@ -132,6 +136,26 @@ class Runner:
         self._pool.shutdown(cancel_futures=True)
         shutil.rmtree(self.scratch, ignore_errors=True)
         self._janitor.communicate()
+        if isinstance(error, OSError) and error.errno in _FULL and self._is_ours(error):
+            raise self.full() from None
+
+    def _is_ours(self, error: OSError) -> bool:
+        """A failed write names no file."""
+        return error.filename is None or str(self.scratch) in f"{error.filename} {error.filename2}"
+
+    def full(self) -> CielError:
+        return CielError(
+            f"TMPDIR ({self.scratch.parent}) is full; free some space there, or set TMPDIR to a larger disk"
+        )
+
+    def _require_room(self) -> None:
+        """Few programs check their writes, so a full disk would pass for a difference in their output."""
+        try:
+            with tempfile.TemporaryFile(dir=self.scratch) as file:
+                os.posix_fallocate(file.fileno(), 0, _ROOM)
+        except OSError as error:
+            if error.errno in _FULL:
+                raise self.full() from None
 
     def folder(self, label: str) -> Path:
         """A new, empty folder in the scratch folder."""
@@ -210,13 +234,14 @@ class Runner:
                     self._track(child.pid, running=False)
         if self._closed:
             raise StoppedError
+        self._require_room()
         if ending is Ending.EXITED and child.returncode < 0:
             ending = Ending.CRASHED
         seconds = timeout if timeout and ending is Ending.TIMED_OUT else time.monotonic() - started
         return Finished(ending, abs(child.returncode), stdout, stderr, seconds)
 
     @contextlib.contextmanager
-    def serve(self, command: Sequence[str | Path], cwd: Path, env: Mapping[str, str]) -> Iterator[Server]:
+    def serve(self, command: Sequence[str | Path], env: Mapping[str, str]) -> Iterator[Server]:
         """Keep `command` running for the `with` block, in no job slot. Its last argument is the descriptor of its end
         of the socket, and what it prints is dropped."""
         ours, theirs = socket.socketpair()
@@ -225,7 +250,7 @@ class Runner:
                 with theirs:
                     child = subprocess.Popen(
                         [*command, str(theirs.fileno())],
-                        cwd=cwd,
+                        cwd=self.scratch,
                         env={**self._environment, **env},
                         stdin=subprocess.DEVNULL,
                         stdout=subprocess.DEVNULL,
@@ -294,14 +319,12 @@ def _collect(child: "subprocess.Popen[bytes]", deadline: float | None, echo: boo
                     pipe.data.extend(chunk)
                     if echo:
                         _show((sys.stdout if pipe.data is stdout else sys.stderr).buffer, chunk)
-                        del stdout[OUTPUT_LIMIT:]
+                        del pipe.data[OUTPUT_LIMIT:]
                 else:
                     pipes.unregister(pipe.fileobj)
-            if len(stderr) > 3 * _ERROR_KEPT:
-                del stderr[_ERROR_KEPT:-_ERROR_KEPT]
-            if len(stdout) > OUTPUT_LIMIT:
+            if max(len(stdout), len(stderr)) > OUTPUT_LIMIT:
                 ending = Ending.FLOODED
-                del stdout[1 << 16 :]
+                del stdout[1 << 16 :], stderr[1 << 16 :]
                 break
             if exited and not ready:
                 break

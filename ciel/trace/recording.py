@@ -11,6 +11,7 @@ from pathlib import Path
 from ciel.errors import CielError
 from ciel.program.build import Program
 from ciel.program.workspace import Workspace
+from ciel.source.ownership import Ownership
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.process import Ending, Finished, Runner
 from ciel.trace import natives
@@ -85,11 +86,11 @@ class Recorder:
         """The user's own modules are traced, and of the others those that match a pattern of `libraries`."""
         listing, plans = self._runner.folder("survey") / "modules", self._runner.folder("plans")
         listing.touch()
-        run, folder = self._run(subject, {"CIEL_TRACE_SURVEY": str(listing)}, timeout)
+        run = self._run(subject, {"CIEL_TRACE_SURVEY": str(listing)}, timeout)
         found: dict[str, tuple[Path, bool]] = {}
         for line in os.fsdecode(listing.read_bytes()).split("\0")[:-1]:
             when, key, name = line.split(" ", 2)
-            found.setdefault(key, (Path(name), when == "s"))
+            found.setdefault(key, (subject.workspace.source_of(Path(name), subject.program.overlay), when == "s"))
         modules, notes, number = [], [], 1
         for key, (path, at_start) in found.items():
             is_own = _is_own(path, subject, self._runner.scratch)
@@ -99,8 +100,6 @@ class Recorder:
             if not at_start:
                 notes.append(f"{path.name} is loaded by dlopen, and was not traced; link it or name it in LD_PRELOAD")
                 continue
-            if path.is_relative_to(folder):  # the next run puts the folder back as it was
-                path = subject.program.overlay.get(str(path.relative_to(folder)), path)
             code = split(read_binary(path, path.name))
             if code.skipped:
                 notes.append(f"{code.skipped} functions of {path.name} could not be decoded, and were not traced")
@@ -116,7 +115,7 @@ class Recorder:
 
     def record(self, subject: Subject, survey: Survey, timeout: float) -> Recording:
         output = self._runner.folder("traces")
-        run, _ = self._run(subject, {"CIEL_TRACE_PLANS": str(survey.plans), "CIEL_TRACE_OUT": str(output)}, timeout)
+        run = self._run(subject, {"CIEL_TRACE_PLANS": str(survey.plans), "CIEL_TRACE_OUT": str(output)}, timeout)
         if not run.ok and (refusal := _REFUSAL.search(run.errors)):
             raise CielError(f"cannot trace the {subject.name} side, {subject.label!r}: {refusal[1]}")
         traces, notes = {}, set()
@@ -130,27 +129,29 @@ class Recorder:
                 notes.add(f"the trace of thread {thread} ends early: {os.strerror(error)} (the limit is 8 GiB)")
         return Recording(run, traces, tuple(sorted(notes)))
 
-    def _run(self, subject: Subject, variables: Mapping[str, str], timeout: float) -> tuple[Finished, Path]:
+    def _run(self, subject: Subject, variables: Mapping[str, str], timeout: float) -> Finished:
         program = subject.program
-        with subject.workspace.folder(program.overlay) as folder:
-            env = {name: value.replace("{folder}", str(folder)) for name, value in program.env.items()}
-            preloaded = env.get("LD_PRELOAD", os.environ.get("LD_PRELOAD", ""))
-            env |= {"PWD": str(folder), "LD_PRELOAD": f"{preloaded} {self._library}".strip(), **variables}
-            run = self._runner.run(program.command, cwd=folder, env=env, stdin=subject.stdin, timeout=timeout)
+        env = {**program.env, "LD_PRELOAD": f"{program.env.get('LD_PRELOAD', '')} {self._library}", **variables}
+        with subject.workspace.view(program.overlay) as view:
+            run = view.run(program.command, env, subject.stdin, timeout)
         if program.command[0] == "/bin/sh" and run.ending is Ending.EXITED and run.status - 128 in _FATAL:
             run = replace(run, ending=Ending.CRASHED, status=run.status - 128)
-        output = run.stdout.replace(os.fsencode(program.command[0]), b"./program")
-        for scratch in (folder, subject.root):
-            output = output.replace(bytes(scratch), bytes(subject.home))
-        return replace(run, stdout=output), folder
+        stdout, stderr = (
+            output.replace(os.fsencode(program.command[0]), b"./program").replace(
+                bytes(subject.root), bytes(subject.home)
+            )
+            for output in (run.stdout, run.stderr)
+        )
+        return replace(run, stdout=stdout, stderr=stderr)
 
 
 def _is_own(path: Path, subject: Subject, scratch: Path) -> bool:
     command = Path(subject.program.command[0])
     if command.is_absolute() and not subject.program.overlay and path == command.resolve():
         return True
-    is_installed = path.parts[1] in ("usr", "lib", "lib64", "opt") and len(subject.home.parts) <= 2
-    return path.is_relative_to(scratch) or (path.is_relative_to(subject.home) and not is_installed)
+    return path.is_relative_to(scratch) or (
+        path.is_relative_to(subject.home) and Ownership([subject.home]).is_own(path)
+    )
 
 
 def _matches(name: str, pattern: str) -> bool:

@@ -10,15 +10,13 @@ from ciel.errors import CielError
 from ciel.instrument.builder import Instrumenter
 from ciel.program.build import Program
 from ciel.program.job import Job
-from ciel.program.workspace import Limits, Workspace
+from ciel.program.workspace import Workspace
 from ciel.sides.built import build_side
 from ciel.sides.context import Context
 from ciel.toolchain.process import Runner
 from ciel.trace.binary import require_traceable
 from ciel.trace.marks import marked_program
 from ciel.trace.recording import Subject
-
-_LIMITS = Limits(files=2000, size=256 << 20)
 
 
 def built(job: Job, runner: Runner) -> tuple[list[Subject], list[str]]:
@@ -55,7 +53,7 @@ def built(job: Job, runner: Runner) -> tuple[list[Subject], list[str]]:
 def existing(
     folder: Path, executables: Sequence[str], args: Sequence[str], stdin: str | None, runner: Runner
 ) -> list[Subject]:
-    """They run where they are, so that they find their libraries, but in a copy of `folder`."""
+    """They run where they are, so that they find their libraries."""
     for name in (*executables, *filter(None, [stdin])):
         if not (folder / name).is_file():
             raise CielError(f"{name} is not a file" if (folder / name).exists() else f"{name} does not exist")
@@ -63,7 +61,7 @@ def existing(
         require_traceable(folder / name, name)
         if not os.access(folder / name, os.X_OK):
             raise CielError(f"{name} is not executable; run chmod +x on it")
-    workspace = Workspace(folder, runner, _LIMITS, neighbours=any(".." in arg for arg in args))
+    workspace = Workspace(folder, runner)
     source = folder / stdin if stdin else None
     return [
         Subject(side, name, Program((str(folder / name), *args)), workspace, folder, folder, source)

@@ -47,9 +47,8 @@ class Project:
 
     def run(self, build, program=None):
         program = program or build.plain
-        with build.workspace.folder(program.overlay) as folder:
-            env = {name: value.replace("{folder}", str(folder)) for name, value in program.env.items()}
-            return self.runner.run(program.command, cwd=folder, env=env, timeout=60)
+        with build.workspace.view(program.overlay) as view:
+            return view.run(program.command, program.env, timeout=60)
 
     def output(self, build, program=None):
         finished = self.run(build, program)

@@ -1,6 +1,5 @@
 """Builds of many shapes. Each must give a program in which a trial takes effect, and leave the user's files alone."""
 
-import dataclasses
 import shutil
 
 import pytest
@@ -162,16 +161,15 @@ def test_neighbours_and_absolute_paths_are_copied(project):
 def test_a_large_parent_is_copied_only_when_the_build_needs_it(project):
     project.write({"Makefile": "TOP = ..\nall:\n»cc main.c $(TOP)/value.c -o app\nown:\n»cc *.c -o app\n"})
     project.shell("cp value.c .. && truncate -s 20M ../data")
-    assert not (project.capture("make own").root.parent / "data").exists()
+    assert (project.capture("make own").root.parent / "value.c").is_symlink()
     project.check(project.capture("make"), "../value.c")
 
 
-def test_large_data_is_shared_between_runs(project):
+def test_large_data_is_read_where_it_is(project):
     project.shell("truncate -s 2M data")
-    build = project.capture("cc *.c -o app")
-    with build.workspace.folder() as first, build.workspace.folder() as second:
-        assert (first / "data").samefile(second / "data")
-        assert not (first / "data").samefile(project.folder / "data")
+    build = project.capture("cc *.c -o app", "./app && stat -c %i data")
+    assert project.output(build) == ["1", str((project.folder / "data").stat().st_ino)]
+    assert (build.root / "data").is_symlink()
 
 
 def test_spaces_in_the_folder(project):
@@ -212,8 +210,6 @@ def test_scripts_and_plug_ins_with_absolute_paths(project):
     for run in ("./go", "./real"):
         build = project.capture(command, run)
         project.check(build)
-    unguided = dataclasses.replace(project.trial(build), env={})
-    assert not project.run(build, unguided).ok
 
 
 def test_added_objects_and_flags_reach_every_new_link(project):
@@ -231,7 +227,8 @@ def test_added_objects_and_flags_reach_every_new_link(project):
 def test_a_run_through_make_cannot_rebuild_the_plain_program(project):
     project.write({"Makefile": MAKEFILE + "    run: app\n    »./app\n"})
     project.check(project.capture("make", "make -s run"))
-    assert "outside the build" in project.run(project.capture("make", "make -B run")).errors
+    with pytest.raises(CielError, match="outside the build"):
+        project.run(project.capture("make", "make -B run"))
 
 
 def test_run_commands(project):
@@ -270,6 +267,11 @@ def test_errors(project, command, run, message):
         project.capture(command, run)
 
 
-def test_an_output_in_the_users_folder_is_refused(project):
-    with pytest.raises(CielError, match="outside Ciel's copy"):
-        project.capture(f"top={project.top}; cc main.c value.c -o $top/project/app")
+def test_outputs_anywhere_stay_in_the_copy(project):
+    project.shell("mkdir -p ../prefix/include ../prefix/lib && echo old | tee ../prefix/lib/v.o ../prefix/lib/v.d app")
+    project.write({"main.c": "#include <v.h>\n" + (project.folder / "main.c").read_text()})
+    command = (
+        f"top={project.top}; echo > $top/prefix/include/v.h && cc -MD -c value.c -o $top/prefix/lib/v.o"
+        " && cd $top/prefix && cc -I$top/prefix/include ../project/main.c lib/v.o -Wl,-Map=$top/map -o $top/project/app"
+    )
+    project.check(project.capture(command))
