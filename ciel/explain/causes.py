@@ -32,13 +32,16 @@ def is_strict(view: View, group: Group) -> bool:
     return view.allows <= idle and not (view.on_device and operations & library.APPROXIMATE.keys())
 
 
+def seen_partings(case: Case) -> list[Parting]:
+    """Those that the output could show."""
+    if not case.group:
+        return []
+    seen = partings(case.group, case.good.records, case.bad.records, is_strict(case.good, case.group))
+    return [parting for parting in seen if case.shows_bits or not parting.both_nan]
+
+
 def decide(case: Case) -> Finding:
-    seen = (
-        partings(case.group, case.good.records, case.bad.records, is_strict(case.good, case.group))
-        if case.group
-        else []
-    )
-    seen = [parting for parting in seen if case.shows_bits or not parting.both_nan]
+    seen = seen_partings(case)
     findings = [finding for parting in seen if (finding := explain(case, parting))]
     finding = next(vectorised(case), None) if case.disturbed or not findings else None
     finding = finding or _most_telling(case, findings)
@@ -94,7 +97,7 @@ def flush_foreseen(case: Case) -> Iterator[Finding]:
         kind, written = record.result.kind, Replay(group, record.leaves)
         with contextlib.suppress(UnreplayableError):
             plain, flushed = written.results(kind)[0], Replay(group, record.leaves, [Way.FLUSH]).results(kind)[0]
-            by_others = Replay(group, record.leaves, [Way.FLUSH], case.site).results(kind)[0]
+            by_others = Replay(group, record.leaves, [Way.FLUSH], {case.site: ()}).results(kind)[0]
             is_tiny = any(written.value_of(node).is_subnormal for node in (own, *own.operands))
             is_own = is_tiny or not numbers.same(flushed, by_others)
             if is_own and not numbers.same(plain, flushed) and numbers.same(plain, record.result.real):
@@ -132,10 +135,12 @@ def only_allowance(case: Case) -> Iterator[Finding]:
     if not case.on_host and records and not any(record.is_exceptional for record in records):
         allowed -= {Cause.FLUSH_TO_ZERO, Cause.RECIPROCAL, Cause.APPROX_FUNCTION}
     if allowed == {Cause.CONTRACTION} and site.operation in ("add", "sub", "mul", "neg"):
-        for view, _, found in case.only(code.FUSED):
-            yield view.blame(Cause.CONTRACTION, Basis.INSTRUCTIONS, f"alone has {found} on this line")
-        for view, _, found in case.only(code.FUSABLE) if site.fusable else ():
-            yield view.blame(Cause.CONTRACTION, Basis.INSTRUCTIONS, f"alone has {found}, which ptxas may fuse")
+        # A GPU's math functions and divisions hold FMAs of their own, whatever the flags say.
+        for view, other in case.pairs:
+            found = view.shows(code.FUSED) or (site.fusable and view.shows(code.FUSABLE))
+            other_may_fuse = Cause.CONTRACTION in other.allows and other.shows(f"{code.FUSED}|{code.FUSABLE}")
+            if found and Cause.CONTRACTION in view.allows and not other_may_fuse:
+                yield view.blame(Cause.CONTRACTION, Basis.INSTRUCTIONS, f"alone may fuse this line, and has {found}")
     if allowed == {Cause.EXCESS_PRECISION} and site.format is not Format.LONG_DOUBLE:
         for view, _, found in case.only(code.X87):
             yield view.blame(Cause.EXCESS_PRECISION, Basis.INSTRUCTIONS, f"alone uses the x87's registers ({found})")

@@ -12,7 +12,7 @@ from pathlib import Path
 from ciel.explain.evidence import Case, View
 from ciel.explain.groups import Group, Grouper, is_function, source_text, steps
 from ciel.explain.partings import Which
-from ciel.explain.watching import Record, Watched, watch
+from ciel.explain.watching import MOST_GROUPS, Record, Watched, watch
 from ciel.instrument.builder import Instrumenter
 from ciel.localise.hints import listing_of
 from ciel.machine import instructions as code
@@ -43,6 +43,11 @@ class Examiner:
         unit = self.unit(site)
         own = next(item for item in unit.sites if item.key == site.key)
         return Grouper(unit, own, regroups).group() if site.regions else None
+
+    def groups(self) -> list[Group]:
+        """Those of the sites, as far as they can be watched in one run."""
+        sites = [self._instrument.catalogue.sites[number] for number in sorted(self._sites)[:MOST_GROUPS]]
+        return [group for site in sites if (group := self.group(site))]
 
     def watch(self, side: BuiltSide, groups: Sequence[Group]) -> Watched:
         """It costs a build and a run."""

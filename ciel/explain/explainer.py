@@ -15,7 +15,7 @@ from ciel.explain.loops import reduction_parting, vector_parting
 from ciel.explain.numbers import SUFFIXES
 from ciel.explain.partings import Which, described
 from ciel.explain.variants import Variants
-from ciel.explain.watching import MOST_GROUPS, Watched
+from ciel.explain.watching import Watched
 from ciel.instrument import places
 from ciel.instrument.builder import Instrumenter
 from ciel.localise.trials import Trials
@@ -80,7 +80,7 @@ class _Explainer:
 
     def culprits(self, culprits: Sequence[Culprit]) -> tuple[Culprit, ...]:
         catalogue, runner = self._instrument.catalogue, self._runner
-        groups = [*filter(None, map(self._examiner.group, list(self._sites.values())[:MOST_GROUPS]))]
+        groups = self._examiner.groups()
         watching = [runner.start(partial(self._watch, side, groups)) for side in self._sides]
         self._examiner.listings()
         seen = [future.result() for future in watching]

@@ -11,10 +11,10 @@ from ciel import result
 from ciel.explain import numbers
 from ciel.explain.groups import Group, Leaf, Node, is_test, names, shown, symbol, walk
 from ciel.explain.numbers import TYPES, Real, Value, Wider
-from ciel.explain.replay import Replay, UnreplayableError, Way, textbook
+from ciel.explain.replay import Pinned, Replay, UnreplayableError, Way, textbook
 from ciel.explain.watching import Record
 from ciel.source import library
-from ciel.source.model import Form, Format, Site
+from ciel.source.model import Form, Format
 
 _OF_EACH_SORT = 3
 _UNPAIRED = 400
@@ -41,10 +41,10 @@ class Parting:
     def of(self, side: Which) -> Value:
         return self.good if side is Which.GOOD else self.bad
 
-    def replay(self, ways: Iterable[Way] = (), pinned: Site | None = None) -> Replay:
+    def replay(self, ways: Iterable[Way] = (), pinned: Pinned | None = None) -> Replay:
         return Replay(self.group, self.leaves, ways, pinned)
 
-    def gives(self, value: Value, ways: Iterable[Way] = (), pinned: Site | None = None) -> bool:
+    def gives(self, value: Value, ways: Iterable[Way] = (), pinned: Pinned | None = None) -> bool:
         """Whether computing the operands in these ways can give `value`."""
         wanted = numbers.magnitude(value.real) if is_test(self.group.root.site) else value.real
         return any(numbers.same(x, wanted) for x in self.replay(ways, pinned).results(value.kind))

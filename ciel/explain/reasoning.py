@@ -98,10 +98,9 @@ def estimate(case: Case) -> Iterator[Finding]:
     if case.site.format is Format.DOUBLE:
         return
     cause = Cause.RECIPROCAL if name == "div" else Cause.APPROX_FUNCTION
-    for view, _ in case.pairs:
-        # Full-precision functions start from these estimates too, so a flag or the source must have asked for one.
-        is_asked = view.on_device and (cause in view.allows or case.spelling.startswith("__"))
-        if is_asked and name in code.ESTIMATE_OF and (found := view.shows(code.ESTIMATE_OF[name])):
+    for view, other in case.pairs:
+        found = _estimate_asked_for(case, view, cause)
+        if found and found.replace(".ftz", "") != _estimate_asked_for(case, other, cause).replace(".ftz", ""):
             yield view.blame(cause, Basis.INSTRUCTIONS, f"uses the estimate {found} here")
     if name == "div":
         for view, _, found in case.only(code.RECIPROCAL_ESTIMATE):
@@ -166,7 +165,13 @@ def device_function(case: Case, parting: Parting) -> Iterator[Finding]:
     is_close = name in library.APPROXIMATE and _is_close(parting.good.real, parting.bad)
     for view, other in case.pairs:
         is_faster = view.on_device and view.allows & fast > other.allows & fast and parting.bad.kind is Format.FLOAT
-        if is_faster and (other.on_device or not is_close) and (found := view.shows(code.ESTIMATE)):
+        is_same_intrinsic = other.on_device and case.spelling.startswith("__")
+        if (
+            is_faster
+            and not is_same_intrinsic
+            and (other.on_device or not is_close)
+            and (found := view.shows(code.ESTIMATE))
+        ):
             yield view.blame(Cause.APPROX_FUNCTION, Basis.INSTRUCTIONS, f"builds {name} on the estimate {found}")
     on_gpus = case.good.on_device and case.bad.on_device
     if is_close and (not on_gpus or case.good.allows == case.bad.allows):
@@ -189,7 +194,7 @@ def replayed(case: Case, parting: Parting) -> Iterator[Finding]:
     finding = _by_ways(view, min(own, key=likeliest.index), ways)
     if good == bad:
         finding = replace(finding, side=Which.BOTH, evidence=f"{finding.evidence} Another such way gives the other's.")
-    yield replace(finding, incidental=parting.gives(value, ways, case.site))
+    yield replace(finding, incidental=parting.gives(value, ways, {case.site: set(ways) - own}))
 
 
 def complex_formula(case: Case, parting: Parting) -> Iterator[Finding]:
@@ -215,6 +220,13 @@ def complex_formula(case: Case, parting: Parting) -> Iterator[Finding]:
     needs_range = name == "div" or not all(map(numbers.is_finite, parts))
     if loose and needs_range and not any(numbers.is_subnormal(x, kind) for x in parts):
         yield loose[0][0].blame(Cause.COMPLEX_RANGE, Basis.VALUES, "has flags that limit the complex range")
+
+
+def _estimate_asked_for(case: Case, view: View, cause: Cause) -> str:
+    """A GPU's full-precision functions start from estimates too, so a flag or the source must have asked for one."""
+    is_asked = view.on_device and (cause in view.allows or case.spelling.startswith("__"))
+    pattern = code.ESTIMATE_OF.get(case.site.operation)
+    return (view.shows(pattern) if is_asked and pattern else None) or ""
 
 
 def _both_call(case: Case) -> bool:

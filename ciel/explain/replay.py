@@ -4,7 +4,7 @@ import enum
 import itertools
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -28,6 +28,9 @@ class Way(enum.Enum):
     WIDEN = "with intermediates kept in the x87's 64-bit precision"
     REGROUP = "with its operations regrouped"
     MERGE = "with its divisors merged or inverted"
+
+
+Pinned = Mapping[Site, Iterable[Way]]
 
 
 class UnreplayableError(Exception):
@@ -69,17 +72,17 @@ def _splits(whole: int) -> Iterable[tuple[int, int]]:
 
 
 class Replay:
-    """`pinned` is a site that is computed as written whatever the ways are. With `precise`, nothing is rounded."""
+    """`pinned` gives some sites their own ways, and keeps them in place. With `precise`, nothing is rounded."""
 
     def __init__(
         self,
         group: Group,
         leaves: Sequence[Value],
         ways: Iterable[Way] = (),
-        pinned: Site | None = None,
+        pinned: Pinned | None = None,
         precise: bool = False,
     ) -> None:
-        self._group, self._ways, self._pinned, self._precise = group, frozenset(ways), pinned, precise
+        self._group, self._ways, self._pinned, self._precise = group, frozenset(ways), pinned or {}, precise
         self._values = dict(zip(group.leaves, leaves, strict=True))
         self.met: list[tuple[Real, Format]] = []
         """Every operand and intermediate, with its format."""
@@ -139,7 +142,7 @@ class Replay:
 
     def _step(self, step: Step, kind: Format) -> _Results:
         site, name = step.site, step.site.operation
-        ways = frozenset() if site == self._pinned else self._ways
+        ways = frozenset(self._pinned.get(site, self._ways))
         flush = Way.FLUSH in ways
         if site.conversion:
             values = self._operand(step.operands[0], self._stored_kind(step.operands[0]), flush).all
@@ -182,7 +185,7 @@ class Replay:
                 allowed
                 and isinstance(node, Step)
                 and node.site.operation in names
-                and node.site != self._pinned
+                and node.site not in self._pinned
                 and self.kind(node) == self._stored_kind(node) == kind
             ):
                 second = inverse != (node.site.operation == names[1])

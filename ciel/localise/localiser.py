@@ -2,7 +2,7 @@
 
 import copy
 import fnmatch
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Self
@@ -12,7 +12,7 @@ from ciel.localise import suspicion
 from ciel.localise.hints import Hint, hinted_sites
 from ciel.localise.inlining import Inlined, inlines_less
 from ciel.localise.journal import Journal
-from ciel.localise.survey import Reach, take_survey
+from ciel.localise.survey import Reach, Seen, take_survey
 from ciel.localise.trials import Trials
 from ciel.program.job import Job
 from ciel.promote.promotion import Strength
@@ -22,6 +22,7 @@ from ciel.source.model import Site
 
 _PARTS = 30
 _BYSTANDER_ROUNDS = 6
+_LUCKY_ROUNDS = 6
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,20 @@ class Answer:
     confirmed: bool
     bystanders: Trial = frozenset()
     """Culprits that do not feed the output that differs, for which no better ones were found."""
+
+
+@dataclass(frozen=True)
+class Alike:
+    """The sites of an answer that both sides seem to compute alike."""
+
+    sites: Trial = frozenset()
+    proven: Trial = frozenset()
+    """Those that are no culprits, even if no other answer is found."""
+    similar: Trial = frozenset()
+    """Other sites that could be found in the same false way."""
+
+
+LikenessCheck = Callable[[Baseline, Instrumenter, Trials, Trial, Mapping[int, Seen]], Alike]
 
 
 def is_in_files(site: Site, job: Job) -> bool:
@@ -45,7 +60,10 @@ def is_wanted(site: Site, job: Job) -> bool:
 
 
 class Localiser:
-    def __init__(self, baseline: Baseline, instrument: Instrumenter, sites: Trial) -> None:
+    def __init__(
+        self, baseline: Baseline, instrument: Instrumenter, sites: Trial, check: LikenessCheck | None = None
+    ) -> None:
+        self._check, self._innocent = check, frozenset[int]()
         self._baseline, self._instrument, self._context = baseline, instrument, baseline.context
         hinted = self._context.runner.start(lambda: hinted_sites(baseline, instrument))
         self._journal = Journal(baseline, instrument)
@@ -108,13 +126,13 @@ class Localiser:
         return self.trials[strength]
 
     def _attempt(self, trials: Trials, without: Trial, thorough: bool, most: int | None) -> Answer:
-        found = self._minimise(trials, without, most, _PARTS if thorough else 0)
+        found = self._find(trials, without, most, _PARTS if thorough else 0)
         if not found.sites or found.ending is Ending.WIDESPREAD:
             return Answer(found, trials, False)
         doubts = rejected = self._doubts(found, trials)
         for _ in range(_BYSTANDER_ROUNDS if doubts else 0):
             without = without.union(rejected)
-            other = self._minimise(trials, without, most)
+            other = self._find(trials, without, most)
             if other.ending is not Ending.MINIMAL:
                 break
             if not (rejected := self._doubts(other, trials)):
@@ -128,6 +146,34 @@ class Localiser:
             found = better
         bystanders = frozenset(number for number in found.sites if doubts.get(number) is Reach.ELSEWHERE)
         return Answer(found, trials, confirmed, bystanders)
+
+    def _find(self, trials: Trials, without: Trial, most: int | None, parts: int = 0) -> Found:
+        """An answer with no site that the sides compute alike. One that only seems to be stays if nothing settles the
+        difference without it, which is itself evidence that it differs."""
+        found, fallback = self._minimise(trials, without | self._innocent, most, parts), None
+        for _ in range(_LUCKY_ROUNDS):
+            if found.ending is not Ending.MINIMAL:
+                return fallback if fallback and not found.sites else found
+            alike = self._alike(found.sites, trials)
+            if not alike.sites:
+                return found
+            self._context.announce("searching without what both sides compute alike")
+            self._innocent |= alike.proven
+            fallback = fallback or (None if alike.proven else found)
+            without |= alike.sites | self._innocent
+            found = self._minimise(trials, without | alike.similar, most)
+            if found.ending is Ending.UNSETTLED and not alike.similar <= without:
+                found = self._minimise(trials, without, most)
+        return fallback or Found(Ending.UNSETTLED, frozenset())
+
+    def _alike(self, sites: Trial, trials: Trials) -> Alike:
+        check = self._check
+        if not check:
+            return Alike()
+        alike = self._context.attempt(
+            "compare the two sides' code", lambda: check(self._baseline, self._instrument, trials, sites, self._seen)
+        )
+        return alike or Alike()
 
     def _among(self, sites: Trial, trials: Trials) -> Found | None:
         found = self._minimise(trials, self._sites - sites, None)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from ciel.explain import causes, numbers, reasoning
+from ciel.explain import causes, likeness, numbers, reasoning
 from ciel.explain.evidence import Case, View
 from ciel.explain.groups import Group, Leaf, Step, walk
 from ciel.explain.partings import Which, partings
@@ -166,6 +166,21 @@ def test_a_rule_needs_no_parting(rule, expected, case):
 def test_every_rule_has_a_case():
     rules = {rule.__name__ for rule in itertools.chain(*TABLES, causes.WITHOUT_A_PARTING)}
     assert rules <= {row[0] for row in WITH_A_PARTING + OTHERS}
+
+
+def test_the_fmas_inside_a_gpus_function_are_not_contraction():
+    good = side(1, "", "fma.rn.f32 %f1;|ex2.approx.ftz.f32 %f2;|add.rn.f32 %f3;", gpu=True)
+    fast = "contraction flush-to-zero approx-function reciprocal"
+    fusing, parted = (side(1, fast, f"ex2.approx.ftz.f32 %f2;|{code}", True) for code in ("fma.rn.ftz.f32 %f3;", ""))
+    assert named(causes.decide(in_float("a + b", [1, 0], good, fusing))) == "contraction bad"
+    assert causes.decide(in_float("a + b", [1, 0], good, parted)).cause is Cause.UNKNOWN
+
+
+def test_an_estimate_that_both_sides_use_is_no_cause():
+    good, bad = side(1, "", "cos.approx.f32 %f1;", True), side(1, "approx-function", "cos.approx.ftz.f32 %f1;", True)
+    intrinsic, function = in_float("__cos(a)", [0], good, bad), in_float("cos(a)", [0], good, bad)
+    assert (causes.decide(intrinsic).cause, likeness.same_code(intrinsic)) == (Cause.UNKNOWN, True)
+    assert (causes.decide(function).cause, likeness.same_code(function)) == (Cause.APPROX_FUNCTION, False)
 
 
 @pytest.mark.parametrize(
