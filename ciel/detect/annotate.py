@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ciel.detect import annotate_binary, edits
@@ -57,9 +57,11 @@ def annotate(baseline: Baseline, instrument: Instrumenter, sites: Trial) -> Call
     def annotated(culprit: Culprit) -> Culprit:
         own = _sites_of(culprit, instrument, sites)
         culprit = _annotated(baseline, checker, culprit, own, watches)
-        if real and not _shares_lines(culprit, instrument, own):
-            return annotate_binary.with_real_events(culprit, real, on_good_side)
-        return culprit
+        if not real or _shares_lines(culprit, instrument, own):
+            return culprit
+        more = annotate_binary.with_real_events(culprit, real, on_good_side)
+        on_bad_side = set(more.exceptions or ()) - set(culprit.exceptions or ()) | set(culprit.bad_exceptions or ())
+        return replace(more, bad_exceptions=_listed(set(map(Kind, on_bad_side))))
 
     return annotated
 
@@ -132,18 +134,24 @@ def _annotated(
     baseline: Baseline, checker: Checker, culprit: Culprit, sites: Trial, watches: Sequence[_Watch]
 ) -> Culprit:
     seen = [watch for watch in watches if watch.at(sites)]
-    kinds = {tally.event.kind for watch in seen for tally in watch.at(sites)}
     constants = [site for number in sites if (site := checker.catalogue.sites[number]).form is Form.CONSTANT]
-    kinds |= {Kind.NAN if site.operation == "nan" else Kind.POSITIVE_INFINITY for site in constants}
+    written = {Kind.NAN if site.operation == "nan" else Kind.POSITIVE_INFINITY for site in constants}
+    good, bad = (written | {tally.event.kind for tally in watch.at(sites)} for watch in watches)
     flushing = [watch for watch in seen if any(tally.event.detail == FLUSHED for tally in watch.at(sites))]
     return replace(
         culprit,
-        exceptions=tuple(kind.value for kind in Kind if kind in kinds),
+        exceptions=_listed(good | bad),
+        good_exceptions=_listed(good),
+        bad_exceptions=_listed(bad),
         divergence="exception" if constants else _divergence(baseline, culprit, sites, watches),
         exception_side=_named(watches if constants else seen),
         flushed_side=_named(flushing),
         birth=next((birth for watch in seen[::-1] if (birth := _birth(checker, watch, sites))), None),
     )
+
+
+def _listed(kinds: Collection[Kind]) -> tuple[str, ...]:
+    return tuple(kind.value for kind in Kind if kind in kinds)
 
 
 def _named(watches: Sequence[_Watch]) -> str | None:

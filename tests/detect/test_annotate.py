@@ -39,6 +39,22 @@ def test_host_cases(name, expected, fma):
     assert annotations(name) == expected
 
 
+def test_each_kind_is_given_to_the_sides_that_meet_it(write):
+    source = """
+        #include <stdio.h>
+        #include <stdlib.h>
+        int main(int argc, char **argv)
+        {
+            printf("%g\\n", atof(argv[1]) / atof(argv[2]));
+        }
+        """
+    folder = write("main.c", source)
+    result = ciel.isolate("gcc -O0", "gcc -O2 -ffast-math", args=["1e-310", "1e-310"], folder=folder)
+    (culprit,) = result.culprits
+    assert (culprit.good_exceptions, "nan" in culprit.bad_exceptions) == (("subnormal",), True), render(result)
+    assert "subnormal on both sides, and nan" in render(result)
+
+
 @pytest.mark.gpu
 def test_gpu_cases():
     with ThreadPoolExecutor() as pool:
