@@ -6,9 +6,10 @@ _HERE = Path(__file__).resolve().parent
 _CUDA = _HERE / "include" / "cuda"
 _HIP = _HERE / "include" / "hip"
 _PRELUDE = _CUDA / "ciel_host" / "prelude.h"
-# HIP sits on top of CUDA everywhere, so that a program takes the same branches of its #ifs on both sides.
-_HIP_MACROS = ["-D__HIPCC__=1", "-D__HIP_PLATFORM_NVIDIA__=1", "-D__HIP_PLATFORM_NVCC__=1"]
+_NVIDIA_MACROS = ["-D__HIP_PLATFORM_NVIDIA__=1", "-D__HIP_PLATFORM_NVCC__=1"]
 
+NARROW_WARPS = "-DCIEL_WARP_SIZE=32"
+"""With `host_flags` or `parse_flags`, makes HIP stand for an NVIDIA GPU: 32 lanes, and that platform's macros."""
 RUNTIME = _HERE / "runtime" / "runtime.c"
 
 
@@ -19,13 +20,26 @@ def include_flags() -> list[str]:
 
 def host_flags(hip: bool) -> list[str]:
     """For preprocessing a CUDA or HIP source as C++, ahead of `translate`."""
-    language = [*_HIP_MACROS, "-include", str(_HIP / "hip" / "hip_runtime.h")] if hip else []
+    language = ["-D__HIPCC__=1", "-include", str(_HIP / "hip" / "hip_runtime.h")] if hip else []
     return [*include_flags(), "-include", str(_PRELUDE), *language]
+
+
+def access_flags(is_clang: bool, volatile_apart: bool) -> list[str]:
+    """Make the compiler report accesses to runtime/accesses.c. It alone knows which are volatile, however spelled.
+
+    AddressSanitizer cannot be combined with that, and link-time optimisation would put it off to the link.
+    """
+    settings = ["tsan-instrument-func-entry-exit=0", *(["tsan-distinguish-volatile=1"] if volatile_apart else [])]
+    flags = ["-fno-sanitize=address,leak", "-fno-lto", "-fsanitize=thread"]
+    if not is_clang:
+        return [*flags, "-Wno-tsan", *(f"--param={setting}" for setting in settings)]
+    settings += ["tsan-instrument-atomics=0", "tsan-instrument-read-before-write=1"]
+    return [*flags, *(word for setting in settings for word in ("-mllvm", f"-{setting}"))]
 
 
 def nvcc_hip_flags() -> list[str]:
     """For building a HIP source with `nvcc -x cu` or `clang -x cuda`."""
-    return ["-isystem", str(_HIP), *_HIP_MACROS, "-include", str(_HIP / "hip" / "hip_runtime.h")]
+    return ["-isystem", str(_HIP), "-D__HIPCC__=1", *_NVIDIA_MACROS, "-include", str(_HIP / "hip" / "hip_runtime.h")]
 
 
 def parse_flags(hip: bool, device: bool) -> list[str]:

@@ -11,6 +11,7 @@ from ciel.portable._text import Edit, Text
 
 _OPEN = re.compile(rb"<<\s*<(?!<)")
 _IN_SHAPE = re.compile(rb">\s*>\s*>\s*\(|<<\s*<|[][(){};]")
+_ONE_THREAD = re.compile(rb"[\s(]*1[\s)]*,[\s(]*1[\s)]*(,|>\s*>\s*>)")
 _LAYOUT = re.compile(rb"\n(?:#[^\n]*)?")
 _STATEMENT_WORDS = {b"if", b"else", b"for", b"while", b"do", b"switch", b"return", b"constexpr"}
 
@@ -30,6 +31,12 @@ def launch_edits(text: Text) -> Iterator[Edit]:
         yield close, arguments, b"), " + kernel + _layout(text, close, arguments)
         end = text.closing(arguments)
         yield end, end + 1, b"))"
+
+
+def launches_one_thread(text: Text) -> bool:
+    """Whether every launch is written `<<<1, 1>>>`, so that no threads can race."""
+    shapes = (_ONE_THREAD.match(text.code, chevrons.end()) for chevrons in _OPEN.finditer(text.code, text.start))
+    return all(shapes) and not any(text.words(b"cudaLaunchKernel"))
 
 
 def _layout(text: Text, start: int, end: int) -> bytes:

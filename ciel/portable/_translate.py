@@ -3,12 +3,18 @@
 import re
 from bisect import bisect
 from collections.abc import Iterator
+from pathlib import Path
 
-from ciel.portable._launches import launch_edits
+from ciel.portable._architecture import refuse_skipped_code
+from ciel.portable._flags import access_flags
+from ciel.portable._launches import launch_edits, launches_one_thread
+from ciel.portable._progress import progress_edits
+from ciel.portable._refusals import ONE_THREAD_MARK
+from ciel.portable._stepping import find_stepping
 from ciel.portable._text import WORD, Edit, Text, read
 
 _END_OF_PRELUDE = b"ciel_end_of_prelude"
-_IN_DECLARATION = re.compile(rb"[(){};]")
+_CHECKS_RACES = b"namespace ciel_checks_races"
 _FUNCTION_NAME = re.compile(rb"__(?:func|FUNCTION)__\b")
 _STORAGE = re.compile(rb"\b(?:extern|static)\b")
 _ARRAY = re.compile(rb"(\w+)\s*(?:\[[^][]*\]\s*)+(?=[,;]|__attribute__)")
@@ -22,25 +28,45 @@ _GPU_ASSEMBLY = re.compile(
 )
 
 
+def prepare(preprocessed: bytes, folder: Path, is_clang: bool) -> tuple[bytes, list[str]]:
+    """C++ for the output of `-E` under `host_flags`, with every line where it was, and the flags to compile it with.
+
+    `folder` is where the preprocessor ran. Raises CielError for code that the host runner cannot run rightly.
+    """
+    text, qualifiers, edits = _read(preprocessed)
+    refuse_skipped_code(text, folder)
+    stepping = find_stepping(text, qualifiers)
+    code = text.edited([*progress_edits(text, stepping.suspects), *edits])
+    if launches_one_thread(text):
+        code += b"\nstatic const char %s __attribute__((used)) = 0;\n" % ONE_THREAD_MARK
+    if not stepping.uses_volatile and _CHECKS_RACES not in preprocessed:
+        return code, []
+    return code, access_flags(is_clang, stepping.uses_volatile)
+
+
 def translate(preprocessed: bytes) -> bytes:
-    """C++ for the output of `-E` under `host_flags`, with every line where it was.
+    """As `prepare`, for a build that takes no further flags. Of volatile accesses, only subscripts are kept in step.
 
     Raises CielError for inline GPU assembly and for a launch that cannot be read.
     """
+    text, qualifiers, edits = _read(preprocessed)
+    return text.edited([*edits, *_lockstep_edits(text, qualifiers)])
+
+
+def _read(preprocessed: bytes) -> tuple[Text, list[int], list[Edit]]:
+    """The text, the offsets of its `__global__` and `__device__`, and the edits that make it C++."""
     text = read(preprocessed, max(preprocessed.find(_END_OF_PRELUDE), 0))
     _refuse_gpu_assembly(text)
     kernels, devices = list(text.words(b"__global__")), list(text.words(b"__device__"))
-    return text.edited(
-        [
-            *((at, at + len(b"__global__"), b"") for at in kernels),
-            *((at, at + len(b"__device__"), b"") for at in devices),
-            *(edit for at in kernels for edit in _kernel_edits(text, at)),
-            *launch_edits(text),
-            *_shared_edits(text),
-            *_lockstep_edits(text, sorted(kernels + devices)),
-            *_hint_edits(text),
-        ]
-    )
+    edits = [
+        *((at, at + len(b"__global__"), b"") for at in kernels),
+        *((at, at + len(b"__device__"), b"") for at in devices),
+        *(edit for at in kernels for edit in _kernel_edits(text, at)),
+        *launch_edits(text),
+        *_shared_edits(text),
+        *_hint_edits(text),
+    ]
+    return text, sorted(kernels + devices), edits
 
 
 def _refuse_gpu_assembly(text: Text) -> None:
@@ -56,16 +82,9 @@ def _refuse_gpu_assembly(text: Text) -> None:
             )
 
 
-def _body(text: Text, at: int) -> tuple[int, int] | None:
-    """The braces of the function whose declaration holds `at`, if it is a definition."""
-    while (token := _IN_DECLARATION.search(text.code, at)) and token[0] == b"(":
-        at = text.closing(token.start()) + 1
-    return (token.start(), text.closing(token.start())) if token and token[0] == b"{" else None
-
-
 def _kernel_edits(text: Text, at: int) -> Iterator[Edit]:
     """The body becomes a closure over the parameters, of which each thread gets a copy."""
-    if body := _body(text, at):
+    if body := text.body(at):
         opening, closing = body
         yield opening, opening + 1, b"{ ::ciel_host::run(__func__, [=]() mutable -> void {"
         yield closing, closing + 1, b"}); }"
@@ -75,15 +94,21 @@ def _kernel_edits(text: Text, at: int) -> Iterator[Edit]:
 
 
 def _shared_edits(text: Text) -> Iterator[Edit]:
-    """Blocks run one at a time, so shared memory is static memory; dynamic arrays all refer to one buffer."""
+    """Blocks run one at a time, so shared memory is static memory; dynamic arrays all refer to one buffer.
+
+    It is thread-local only so that the runtime can tell it from global memory by its address.
+    """
     code = text.code
     declared: dict[bytes, int] = {}
     for at in text.words(b"__shared__"):
-        start = code.rfind(b";", 0, at) + 1
-        start = max(start, code.rfind(b"{", start, at) + 1, code.rfind(b"}", start, at) + 1)
+        start = text.declaration_start(at)
         end = code.find(b";", at) + 1
         storage = _STORAGE.search(code, start, end)
-        yield at, at + len(b"__shared__"), b"" if storage else b"static"
+        yield (
+            at,
+            at + len(b"__shared__"),
+            b"static thread_local" if not storage else b"thread_local" if storage[0] == b"static" else b"",
+        )
         if not storage or storage[0] == b"static":
             continue
         arrays = list(_ARRAY.finditer(code, at, end))
@@ -125,7 +150,7 @@ def _lockstep_edits(text: Text, functions: list[int]) -> Iterator[Edit]:
         if index < 0 or not (declaration := _VOLATILE_NAME.match(code, at)):
             continue
         if index not in bodies:
-            bodies[index] = _body(text, functions[index])
+            bodies[index] = text.body(functions[index])
         if (body := bodies[index]) and at < body[1]:
             names.setdefault(body, set()).add(declaration[1] or declaration[2])
             declarations.add(declaration.start(2))

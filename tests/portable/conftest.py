@@ -17,7 +17,7 @@ class HostBuilder:
         return path
 
     def call(self, *command):
-        done = subprocess.run(command, capture_output=True, check=False, timeout=300)
+        done = subprocess.run(command, capture_output=True, check=False, timeout=60)
         if done.returncode:
             raise RuntimeError(done.stderr.decode(errors="replace"))
         return done.stdout
@@ -25,13 +25,17 @@ class HostBuilder:
     def preprocess(self, source, compiler=("gcc",)):
         return self.call(*compiler, "-x", "c++", *portable.host_flags(source.suffix == ".hip"), "-E", source)
 
+    def translate(self, preprocessed, compiler):
+        return portable.prepare(preprocessed, self.folder, is_clang="clang" in compiler[0])
+
     def build(self, *sources, compiler=("gcc",)):
         objects = [self.folder / f"{source.name}.o" for source in sources]
         for source, target in zip(sources, objects, strict=True):
             if source.suffix in (".cu", ".hip"):
                 text = target.with_suffix(".ii")
-                text.write_bytes(portable.translate(self.preprocess(source, compiler)))
-                self.call(*compiler, "-x", "c++-cpp-output", "-c", text, "-o", target)
+                code, flags = self.translate(self.preprocess(source, compiler), compiler)
+                text.write_bytes(code)
+                self.call(*compiler, *flags, "-x", "c++-cpp-output", "-c", text, "-o", target)
             else:
                 self.call(*compiler, *portable.include_flags(), "-c", source, "-o", target)
         program = self.folder / "program"

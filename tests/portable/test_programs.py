@@ -31,6 +31,12 @@ def nvcc(host, name, *flags):
         ("tour.cu", "gcc -O3 -ffast-math -march=native -fopenmp -std=c++20"),
         ("tour.cu", "gcc -O0 -fsanitize=address,undefined -fno-sanitize-recover=all"),
         pytest.param("tour.cu", "clang-22 -O2 -ffast-math", marks=CLANG),
+        ("tour.hip", "gcc -O0 -DCIEL_WARP_SIZE=32"),
+        ("lanes.cu", "gcc -O0 -std=c++11 -Wall -Wextra -Wshadow -Werror"),
+        ("lanes.cu", "gcc -O3"),
+        pytest.param("lanes.cu", "clang-22 -O2", marks=CLANG),
+        ("atomics.cu", "gcc -O0"),
+        pytest.param("atomics.cu", "clang-22 -O2 -fPIC", marks=CLANG),
         ("tour.hip", "gcc -O2 -D_FORTIFY_SOURCE=2"),
         pytest.param("tour.hip", "clang-22 -O0 -std=c++14", marks=CLANG),
     ],
@@ -45,15 +51,20 @@ def test_the_portable_context_switch_gives_the_same(host):
     assert host.output(PROGRAMS / "tour.cu") == expected("tour.cu")
 
 
+def test_a_build_that_takes_no_further_flags_gives_the_same(host):
+    host.translate = lambda preprocessed, compiler: (portable.translate(preprocessed), [])
+    assert host.output(PROGRAMS / "tour.cu") == expected("tour.cu")
+
+
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", ["tour.cu", "tour.hip"])
+@pytest.mark.parametrize("name", ["tour.cu", "tour.hip", "lanes.cu", "atomics.cu"])
 def test_a_gpu_prints_the_same(host, name):
     done = subprocess.run([nvcc(host, name, "-arch=native")], capture_output=True, text=True, timeout=20, check=False)
     assert (done.stdout.splitlines(), done.stderr, done.returncode) == (expected(name).splitlines(), "", 0)
 
 
 @pytest.mark.needs("nvcc")
-@pytest.mark.parametrize("name", ["tour.cu", "tour.hip"])
+@pytest.mark.parametrize("name", ["tour.cu", "tour.hip", "lanes.cu", "atomics.cu"])
 def test_nvcc_accepts_the_tours(host, name):
     assert nvcc(host, name, "-arch=sm_90").stat().st_size > 0
 

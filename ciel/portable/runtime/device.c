@@ -3,11 +3,11 @@
 static __thread cudaError_t last_error;
 
 cudaError_t ciel_fail(cudaError_t error) { return last_error = error; }
-cudaError_t cudaPeekAtLastError(void) { return last_error; }
+cudaError_t cudaPeekAtLastError(void) { return launch_failure ? launch_failure : last_error; }
 
 cudaError_t cudaGetLastError(void)
 {
-    cudaError_t error = last_error;
+    cudaError_t error = cudaPeekAtLastError();
     last_error = cudaSuccess;
     return error;
 }
@@ -35,6 +35,8 @@ const char *cudaGetErrorString(cudaError_t error)
     case cudaErrorInvalidMemcpyDirection: return "invalid copy direction for memcpy";
     case cudaErrorInvalidDevice: return "invalid device ordinal";
     case cudaErrorInvalidResourceHandle: return "invalid resource handle";
+    case cudaErrorAssert: return "device-side assert triggered";
+    case cudaErrorLaunchFailure: return "unspecified launch failure";
     default: return cudaGetErrorName(error);
     }
 }
@@ -51,6 +53,7 @@ static const struct cudaDeviceProp properties = {
     .l2CacheSize = 50 << 20, .asyncEngineCount = 1, .deviceOverlap = 1, .canMapHostMemory = 1, .concurrentKernels = 1,
     .unifiedAddressing = 1, .managedMemory = 1, .concurrentManagedAccess = 1,
 };
+extern char ciel_has_wide_warps __attribute__((weak));
 static size_t limits[] = {1024, 1 << 20, 8 << 20};
 
 static cudaError_t give(int *to, int value)
@@ -71,7 +74,7 @@ cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache preference) { return cud
 cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig preference) { return cudaSuccess; }
 cudaError_t cudaProfilerStart(void) { return cudaSuccess; }
 cudaError_t cudaProfilerStop(void) { return cudaSuccess; }
-cudaError_t cudaDeviceSynchronize(void) { return synchronise(), cudaSuccess; }
+cudaError_t cudaDeviceSynchronize(void) { return synchronise(), launch_failure; }
 cudaError_t cudaThreadSynchronize(void) { return cudaDeviceSynchronize(); }
 cudaError_t cudaDeviceReset(void) { return cudaDeviceSynchronize(); }
 cudaError_t cudaThreadExit(void) { return cudaDeviceReset(); }
@@ -81,6 +84,7 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *to, int device)
     REQUIRE(to, InvalidValue);
     REQUIRE(device == 0, InvalidDevice);
     *to = properties;
+    if (&ciel_has_wide_warps) to->warpSize = 64;
     return cudaSuccess;
 }
 
@@ -89,6 +93,7 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *to, int device)
 cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, int device)
 {
     REQUIRE(device == 0, InvalidDevice);
+    if (attribute == cudaDevAttrWarpSize && &ciel_has_wide_warps) return give(value, 64);
     switch ((int)attribute) {
     CIEL_DEVICE_ATTRIBUTES(ATTRIBUTE_VALUE)
     default: return ciel_fail(cudaErrorInvalidValue);

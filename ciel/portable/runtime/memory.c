@@ -134,7 +134,7 @@ static int has_room(const void *pointer, size_t bytes)
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind, cudaStream_t stream)
 {
     REQUIRE(kind <= cudaMemcpyDefault, InvalidMemcpyDirection);
-    if (!bytes) return cudaSuccess;
+    if (!bytes || launch_failure) return launch_failure;
     REQUIRE(has_room(to, bytes) && has_room(from, bytes), InvalidValue);
     memmove(to, from, bytes);
     return cudaSuccess;
@@ -150,6 +150,12 @@ cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t byte
                                enum cudaMemcpyKind kind)
 {
     return cudaMemcpy((char *)symbol + offset, from, bytes, kind);
+}
+
+void ciel_refuse_constant(void)
+{
+    fatal("cudaMemcpyToSymbol writes to a variable that is declared const, whose first value a host compiler takes "
+          "for granted. Remove the const.");
 }
 
 cudaError_t cudaMemcpyFromSymbol(void *to, const void *symbol, size_t bytes, size_t offset, enum cudaMemcpyKind kind)

@@ -18,6 +18,9 @@ static void write_held(void)
     held = NULL;
 }
 
+#define USE_A_GPU "Use a GPU compiler as this side, such as `nvcc -O0 --fmad=false`."
+
+/* Ciel reads this message, and reports it as an error rather than as the program's result. */
 static void __attribute__((noreturn, format(printf, 1, 2))) fatal(const char *format, ...)
 {
     va_list arguments;

@@ -2,7 +2,10 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
+#include <assert.h>
 #include <fenv.h>
+#include <limits.h>
+#include <link.h>
 #include <math.h>
 #include <pthread.h>
 #include <search.h>
@@ -20,7 +23,11 @@
 
 #include "output.c"
 #include "fibers.c"
+#include "spaces.c"
+#include "order.c"
 #include "scheduler.c"
+#include "races.c"
+#include "accesses.c"
 #include "device.c"
 #include "memory.c"
 #include "rounded.c"

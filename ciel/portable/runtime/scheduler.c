@@ -3,7 +3,7 @@
    A thread runs on whichever fiber is current and keeps that fiber only if it waits, so a kernel that never waits
    costs two switches a launch. */
 
-enum { MAX_THREADS = 1024, MAX_NESTED_LAUNCHES = 64, POLLS_PER_TURN = 1024 };
+enum { MAX_THREADS = 1024, MAX_NESTED_LAUNCHES = 64, POLLS_PER_TURN = 1024, MOST_IDLE_POLLS = 1 << 25 };
 
 /* Why a lane is not ready. The three kinds of meeting end as soon as nothing else in the warp can run. */
 enum wait { AT_BARRIER, AT_WARP_OP, POLLING, MEET_LOCKSTEP, MEET_PRINTF, MEET_ACTIVE, WAITS };
@@ -11,22 +11,31 @@ enum wait { AT_BARRIER, AT_WARP_OP, POLLING, MEET_LOCKSTEP, MEET_PRINTF, MEET_AC
 struct thread {
     struct fiber *fiber; /* null until it first waits */
     uint3 index;
-    unsigned mask, source;
+    struct ciel_frame *frame;
+    uint64_t met; /* the time at which it last met other lanes */
+    ciel_lanes mask;
+    unsigned source;
+    enum wait wait;
     enum ciel_warp_op op;
     long long value, result;
     const char *format;
 };
-struct warp { unsigned ready, alive, meetings, waiting[WAITS]; };
+struct warp { ciel_lanes ready, alive, waiting[WAITS]; unsigned meetings; };
 struct shape { dim3 grid, block; size_t shared; };
 
 uint3 ciel_thread_index, ciel_block_index;
 dim3 ciel_block_shape, ciel_grid_shape;
-char ciel_dynamic_shared[CIEL_SHARED_BYTES];
 const char *ciel_kernel_name;
 
 static struct thread threads[MAX_THREADS];
 static struct warp warps[MAX_THREADS / 32];
-static unsigned thread_count, warp_count, current, polls;
+static unsigned thread_count, warp_count, lane_bits = 5, current, polls;
+static unsigned idle_polls; /* since a thread last ended, or changed what another might wait for */
+static cudaError_t launch_failure; /* as on a GPU, it lasts */
+static int checks_races;
+static struct { uint64_t now, launch, block, barrier, acquired; } times;
+static int is_to_be_checked(void (*thread)(const void *));
+static void finish_write(void);
 static int votes_so_far, votes;
 static void (*kernel)(const void *);
 static const void *kernel_closure;
@@ -39,15 +48,18 @@ static __thread struct shape shapes[MAX_NESTED_LAUNCHES];
 static __thread unsigned shape_count;
 
 #define EACH_LANE(lane, mask) \
-    for (unsigned rest_ = (mask), lane; rest_ && (lane = __builtin_ctz(rest_), 1); rest_ &= rest_ - 1)
+    for (ciel_lanes rest_ = (mask), lane; rest_ && (lane = __builtin_ctzll(rest_), 1); rest_ &= rest_ - 1)
+#define LANES (1u << lane_bits)
+#define WARP_OF(thread) ((thread) >> lane_bits)
+#define LANE_BIT(thread) (1ull << ((thread) & (LANES - 1)))
 
-static void wake(struct warp *warp, enum wait wait, unsigned lanes)
+static void wake(struct warp *warp, enum wait wait, ciel_lanes lanes)
 {
     warp->waiting[wait] &= ~lanes;
     warp->ready |= lanes;
 }
 
-static long long warp_result(const struct thread *lanes, unsigned group, const struct thread *self)
+static long long warp_result(const struct thread *lanes, ciel_lanes group, const struct thread *self)
 {
     long long result = self->op == CIEL_MIN || self->op == CIEL_MAX || self->op == CIEL_AND ? self->value : 0;
     if (self->op == CIEL_SYNC) return 0;
@@ -55,8 +67,8 @@ static long long warp_result(const struct thread *lanes, unsigned group, const s
     EACH_LANE(lane, group) {
         long long value = lanes[lane].value;
         switch (self->op) {
-        case CIEL_BALLOT: result |= (long long)(value != 0) << lane; break;
-        case CIEL_MATCH: result |= (long long)(value == self->value) << lane; break;
+        case CIEL_BALLOT: result |= (ciel_lanes)(value != 0) << lane; break;
+        case CIEL_MATCH: result |= (ciel_lanes)(value == self->value) << lane; break;
         case CIEL_SUM: result += value; break;
         case CIEL_MIN: result = value < result ? value : result; break;
         case CIEL_MAX: result = value > result ? value : result; break;
@@ -68,51 +80,66 @@ static long long warp_result(const struct thread *lanes, unsigned group, const s
     return result;
 }
 
+static void note_meeting(struct thread *lanes, ciel_lanes group)
+{
+    if (!checks_races) return;
+    times.now++;
+    EACH_LANE(lane, group) lanes[lane].met = times.now;
+}
+
 static void finish_warp_ops(struct warp *warp, struct thread *lanes)
 {
-    for (unsigned left = warp->waiting[AT_WARP_OP], group; left; left &= ~group) {
-        const struct thread *first = &lanes[__builtin_ctz(left)];
+    for (ciel_lanes left = warp->waiting[AT_WARP_OP], group; left; left &= ~group) {
+        const struct thread *first = &lanes[__builtin_ctzll(left)];
         group = 0;
-        EACH_LANE(lane, left) if (lanes[lane].mask == first->mask && lanes[lane].op == first->op) group |= 1u << lane;
+        EACH_LANE(lane, left) if (lanes[lane].mask == first->mask && lanes[lane].op == first->op) group |= 1ull << lane;
         if (first->mask & warp->alive & ~group) continue;
         EACH_LANE(lane, group) lanes[lane].result = warp_result(lanes, group, &lanes[lane]);
+        note_meeting(lanes, first->mask);
         wake(warp, AT_WARP_OP, group);
     }
 }
 
-/* Places come from the source, never from addresses, so that the order is the same at every optimisation level. */
-static void finish_meeting(struct warp *warp, struct thread *lanes, enum wait wait)
+static int compare_meetings(const struct thread *a, const struct thread *b)
 {
-    const struct thread *first = &lanes[__builtin_ctz(warp->waiting[wait])];
-    unsigned group = 0;
-    EACH_LANE(lane, warp->waiting[wait]) if (lanes[lane].value < first->value) first = &lanes[lane];
-    EACH_LANE(lane, warp->waiting[wait]) {
-        int same = wait == MEET_PRINTF ? !strcmp(lanes[lane].format, first->format) : lanes[lane].value == first->value;
-        group |= (unsigned)same << lane;
+    int order = compare_progress(a->frame, b->frame);
+    if (!order) order = compare(a->wait, b->wait);
+    return order ? order : compare(a->value, b->value);
+}
+
+/* Lets the lanes go on that are furthest behind, and says what they waited for. */
+static enum wait finish_meeting(struct warp *warp, struct thread *lanes, ciel_lanes waiting)
+{
+    const struct thread *first = &lanes[__builtin_ctzll(waiting)];
+    ciel_lanes group = 0;
+    EACH_LANE(lane, waiting) {
+        int order = compare_meetings(&lanes[lane], first);
+        if (order < 0) first = &lanes[lane], group = 0;
+        if (order <= 0 && (first->wait != MEET_PRINTF || !strcmp(lanes[lane].format, first->format)))
+            group |= 1ull << lane;
     }
     EACH_LANE(lane, group) lanes[lane].result = group;
-    wake(warp, wait, group);
+    note_meeting(lanes, group);
+    wake(warp, first->wait, group);
+    return first->wait;
 }
 
 static int settle_warp(unsigned number)
 {
     struct warp *warp = &warps[number];
-    if (!warp->ready) finish_warp_ops(warp, &threads[number * 32]);
-    for (enum wait wait = MEET_LOCKSTEP; wait < WAITS && !warp->ready; wait++) {
-        if (!warp->waiting[wait]) continue;
-        finish_meeting(warp, &threads[number * 32], wait);
-        /* It may be spinning on a volatile flag that another warp is to set. */
-        if (wait == MEET_LOCKSTEP && ++warp->meetings % POLLS_PER_TURN == 0) return 0;
-    }
-    return warp->ready != 0;
+    finish_warp_ops(warp, &threads[number * LANES]);
+    ciel_lanes meeting = warp->waiting[MEET_LOCKSTEP] | warp->waiting[MEET_PRINTF] | warp->waiting[MEET_ACTIVE];
+    if (warp->ready || !meeting) return warp->ready != 0;
+    /* It may be spinning on a volatile flag that another warp is to set. */
+    return finish_meeting(warp, &threads[number * LANES], meeting) != MEET_LOCKSTEP || ++warp->meetings % POLLS_PER_TURN;
 }
 
 static void __attribute__((noreturn)) deadlock(unsigned number)
 {
     const struct warp *warp = &warps[number];
-    unsigned stuck = warp->waiting[AT_WARP_OP];
-    const struct thread *first = &threads[number * 32 + __builtin_ctz(stuck)];
-    fatal("deadlock in kernel %s, block (%u,%u,%u): thread (%u,%u,%u) waits in a warp function with mask 0x%08x for "
+    ciel_lanes stuck = warp->waiting[AT_WARP_OP];
+    const struct thread *first = &threads[number * LANES + __builtin_ctzll(stuck)];
+    fatal("deadlock in kernel %s, block (%u,%u,%u): thread (%u,%u,%u) waits in a warp function with mask 0x%08llx for "
           "lanes that wait %s. Every lane in a mask must make the same call with the same mask.",
           ciel_kernel_name, ciel_block_index.x, ciel_block_index.y, ciel_block_index.z, first->index.x, first->index.y,
           first->index.z, first->mask,
@@ -121,7 +148,7 @@ static void __attribute__((noreturn)) deadlock(unsigned number)
 
 static int wake_block(enum wait wait)
 {
-    unsigned any = 0;
+    ciel_lanes any = 0;
     for (struct warp *warp = warps; warp < warps + warp_count; warp++) {
         wake(warp, wait, warp->waiting[wait]);
         any |= warp->ready;
@@ -131,9 +158,11 @@ static int wake_block(enum wait wait)
 
 static void start_block(void)
 {
+    times.block = times.barrier = ++times.now;
+    times.acquired = 0;
     for (unsigned number = 0; number < warp_count; number++) {
-        unsigned left = thread_count - number * 32;
-        warps[number].ready = warps[number].alive = left < 32 ? (1u << left) - 1 : ~0u;
+        unsigned left = thread_count - number * LANES;
+        warps[number].ready = warps[number].alive = ~0ull >> (64 - (left < LANES ? left : LANES));
         warps[number].meetings = 0;
     }
 }
@@ -155,6 +184,7 @@ static int settle_block(void)
         if (warps[number].waiting[AT_WARP_OP]) deadlock(number);
     votes = votes_so_far;
     votes_so_far = 0;
+    times.barrier = ++times.now;
     if (wake_block(AT_BARRIER)) return 1;
     if (!step(&ciel_block_index, ciel_grid_shape)) return 0;
     start_block();
@@ -164,13 +194,14 @@ static int settle_block(void)
 /* Makes the next thread current. Returns 0 at the end of the grid. */
 static inline int choose_thread(void)
 {
-    unsigned number = current / 32;
+    unsigned number = WARP_OF(current);
+    if (checks_races) finish_write();
     while (!warps[number].ready && !settle_warp(number)) {
         if (++number < warp_count) continue;
         if (!settle_block()) return 0;
         number = 0;
     }
-    current = number * 32 + __builtin_ctz(warps[number].ready);
+    current = number * LANES + __builtin_ctzll(warps[number].ready);
     warps[number].ready &= warps[number].ready - 1;
     ciel_thread_index = threads[current].index;
     polls = 0;
@@ -183,7 +214,8 @@ static void run_threads(void)
     for (;;) {
         kernel(kernel_closure);
         threads[current].fiber = NULL;
-        warps[current / 32].alive &= ~(1u << current % 32);
+        warps[WARP_OF(current)].alive &= ~LANE_BIT(current);
+        idle_polls = 0;
         struct fiber *next = choose_thread() ? threads[current].fiber : &host_fiber;
         if (next) {
             idle[idle_count++] = running_fiber;
@@ -204,17 +236,19 @@ static inline long long wait_for(enum wait wait)
     struct thread *self = &threads[current];
     if (!in_kernel) fatal("a barrier or warp function was called outside a kernel.");
     self->fiber = running_fiber;
-    warps[current / 32].waiting[wait] |= 1u << current % 32;
+    self->frame = ciel_innermost;
+    self->wait = wait;
+    warps[WARP_OF(current)].waiting[wait] |= LANE_BIT(current);
     choose_thread();
     switch_to(threads[current].fiber ? threads[current].fiber : idle_fiber());
+    ciel_innermost = self->frame;
     return self->result;
 }
 
 void ciel_configure(dim3 grid, dim3 block, size_t shared)
 {
     if (in_kernel)
-        fatal("kernel %s launches a kernel, and dynamic parallelism is not supported. Use a GPU compiler as this "
-              "side, such as `nvcc -O0 --fmad=false`.", ciel_kernel_name);
+        fatal("kernel %s launches a kernel, and dynamic parallelism is not supported. " USE_A_GPU, ciel_kernel_name);
     shapes[shape_count++ % MAX_NESTED_LAUNCHES] = (struct shape){grid, block, shared};
 }
 
@@ -223,7 +257,7 @@ static int within(dim3 shape, unsigned x, unsigned y, unsigned z)
     return shape.x - 1 < x && shape.y - 1 < y && shape.z - 1 < z;
 }
 
-void ciel_run(const char *name, void (*thread)(const void *), const void *closure)
+void ciel_run(const char *name, void (*thread)(const void *), const void *closure, unsigned lanes)
 {
     if (!shape_count) fatal("kernel %s was called without <<<grid, block>>>.", name);
     struct shape shape = shapes[--shape_count % MAX_NESTED_LAUNCHES];
@@ -236,7 +270,15 @@ void ciel_run(const char *name, void (*thread)(const void *), const void *closur
         ciel_fail(cudaErrorInvalidValue);
         return;
     }
+    if (launch_failure) return;
     pthread_mutex_lock(&device_lock);
+    /* The host's rounding mode does not reach a GPU. */
+    int rounding = fegetround();
+    if (rounding != FE_TONEAREST) fesetround(FE_TONEAREST);
+    struct ciel_frame *host_frame = ciel_innermost;
+    checks_races = is_to_be_checked(thread);
+    times.launch = ++times.now;
+    lane_bits = __builtin_ctz(lanes);
     in_kernel = 1;
     ciel_kernel_name = name;
     kernel = thread;
@@ -245,7 +287,7 @@ void ciel_run(const char *name, void (*thread)(const void *), const void *closur
     ciel_block_shape = shape.block;
     ciel_block_index = (uint3){0, 0, 0};
     thread_count = count;
-    warp_count = (count + 31) / 32;
+    warp_count = WARP_OF(count + lanes - 1);
     uint3 index = {0, 0, 0};
     for (unsigned number = 0; number < count; number++, step(&index, shape.block)) threads[number].index = index;
     current = 0;
@@ -253,6 +295,8 @@ void ciel_run(const char *name, void (*thread)(const void *), const void *closur
     choose_thread();
     switch_to(idle_fiber());
     in_kernel = 0;
+    ciel_innermost = host_frame;
+    if (rounding != FE_TONEAREST) fesetround(rounding);
     pthread_mutex_unlock(&device_lock);
 }
 
@@ -275,29 +319,41 @@ int __syncthreads_count(int predicate)
 
 int __syncthreads_and(int predicate) { return __syncthreads_count(!predicate) == 0; }
 int __syncthreads_or(int predicate) { return __syncthreads_count(predicate) != 0; }
-unsigned ciel_lane(void) { return current % 32; }
+unsigned ciel_lane(void) { return current % LANES; }
 
-long long ciel_warp(unsigned mask, enum ciel_warp_op op, long long value, unsigned source)
+long long ciel_warp(ciel_lanes mask, enum ciel_warp_op op, long long value, unsigned source)
 {
     struct thread *self = &threads[current];
     self->mask = mask;
     self->op = op;
     self->value = value;
-    self->source = source % 32;
+    self->source = source % LANES;
     return wait_for(AT_WARP_OP);
 }
 
-static unsigned meet(enum wait wait, long place)
+static void count_idle_poll(void)
 {
+    if (++idle_polls < MOST_IDLE_POLLS) return;
+    fatal("kernel %s, block (%u,%u,%u), keeps waiting for something that no thread of its block does. Here blocks run "
+          "one after another, and the host waits for them. " USE_A_GPU, ciel_kernel_name, ciel_block_index.x,
+          ciel_block_index.y, ciel_block_index.z);
+}
+
+static ciel_lanes meet(enum wait wait, long place)
+{
+    if (wait == MEET_LOCKSTEP) count_idle_poll();
     threads[current].value = place;
     return wait_for(wait);
 }
 
-unsigned ciel_active_lanes(long place) { return meet(MEET_ACTIVE, place); }
+ciel_lanes ciel_active_lanes(long place) { return meet(MEET_ACTIVE, place); }
 
 void ciel_poll(void)
 {
-    if (in_kernel && ++polls >= POLLS_PER_TURN) wait_for(POLLING);
+    if (!in_kernel) return;
+    if (checks_races) finish_write();
+    count_idle_poll();
+    if (++polls >= POLLS_PER_TURN) wait_for(POLLING);
 }
 
 void ciel_lockstep(long place)
@@ -319,11 +375,36 @@ int ciel_printf(const char *format, ...)
     return written;
 }
 
-void __trap(void) { fatal("kernel %s called __trap().", ciel_kernel_name); }
+/* No launch follows, so the stacks of the waiting threads are simply left. */
+static void __attribute__((noreturn)) fail_launch(cudaError_t error)
+{
+    if (!in_kernel) abort();
+    launch_failure = error;
+    switch_to(&host_fiber);
+    __builtin_unreachable();
+}
+
+void __trap(void) { fail_launch(cudaErrorLaunchFailure); }
+
+void ciel_assert_fail(const char *test, const char *file, unsigned line, const char *function)
+{
+    if (!in_kernel) __assert_fail(test, file, line, function);
+    fprintf(stderr, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n", file, line,
+            ciel_kernel_name, ciel_block_index.x, ciel_block_index.y, ciel_block_index.z, ciel_thread_index.x,
+            ciel_thread_index.y, ciel_thread_index.z, test);
+    fail_launch(cudaErrorAssert);
+}
+
+void ciel_refuse_shuffle(int width, int operand)
+{
+    fatal("kernel %s shuffles by %d within %d lanes, and a warp has %u here. The width must be a power of two that "
+          "fits a warp. HIP has 64 lanes, or 32 when the other side's GPU has.", ciel_kernel_name, operand, width, LANES);
+}
 
 long long clock64(void)
 {
     static long long ticks;
+    idle_polls = 0;
     ciel_poll();
     return ticks += 100;
 }

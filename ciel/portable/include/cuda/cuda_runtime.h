@@ -36,7 +36,11 @@ inline cudaError_t cudaEventCreate(cudaEvent_t *event, unsigned flags)
     return cudaEventCreateWithFlags(event, flags);
 }
 
+extern "C" void ciel_refuse_constant() __attribute__((noreturn));
+
 namespace ciel_host {
+template <class T> struct is_constant { static const bool value = false; };
+template <class T> struct is_constant<const T> { static const bool value = true; };
 template <class T> struct room { static const size_t bytes = sizeof(T); };
 template <class T> struct room<T[]> { static const size_t bytes = ~size_t(0); };
 template <class T> bool fits(size_t bytes, size_t offset)
@@ -46,9 +50,10 @@ template <class T> bool fits(size_t bytes, size_t offset)
 }
 
 template <class T>
-cudaError_t cudaMemcpyToSymbolAsync(const T &symbol, const void *from, size_t bytes, size_t offset = 0,
+cudaError_t cudaMemcpyToSymbolAsync(T &symbol, const void *from, size_t bytes, size_t offset = 0,
                                     cudaMemcpyKind kind = cudaMemcpyHostToDevice, CIEL_STREAM)
 {
+    if (ciel_host::is_constant<T>::value) ciel_refuse_constant();
     if (!ciel_host::fits<T>(bytes, offset)) return ciel_fail(cudaErrorInvalidValue);
     return cudaMemcpyAsync((char *)&symbol + offset, from, bytes, kind, stream);
 }
@@ -60,7 +65,7 @@ cudaError_t cudaMemcpyFromSymbolAsync(void *to, const T &symbol, size_t bytes, s
     return cudaMemcpyAsync(to, (const char *)&symbol + offset, bytes, kind, stream);
 }
 template <class T>
-cudaError_t cudaMemcpyToSymbol(const T &symbol, const void *from, size_t bytes, size_t offset = 0,
+cudaError_t cudaMemcpyToSymbol(T &symbol, const void *from, size_t bytes, size_t offset = 0,
                                cudaMemcpyKind kind = cudaMemcpyHostToDevice)
 {
     cudaDeviceSynchronize();

@@ -4,18 +4,22 @@
 namespace ciel_host {
 template <class T> struct same { typedef T type; };
 /* Signed atomics wrap round. */
-template <class T> T sum(T a, T b) { return a + b; }
-inline int sum(int a, int b) { return (int)((unsigned)a + (unsigned)b); }
+template <class T> T sum(T *, T a, T b) { return a + b; }
+inline int sum(int *, int a, int b) { return (int)((unsigned)a + (unsigned)b); }
+#if CIEL_WARP_SIZE == 32
+inline float sum(float *address, float, float value) { return ciel_atomic_sum(address, value); }
+#endif
 template <class T> T difference(T a, T b) { return a - b; }
 inline int difference(int a, int b) { return (int)((unsigned)a - (unsigned)b); }
 }
 
 #define CIEL_ATOMIC_IN_SCOPE(name, updated, ...) \
-    template <class T> T name(T *address, __VA_ARGS__) \
+    template <class T> CIEL_UNCHECKED T name(T *address, __VA_ARGS__) \
     { \
         ciel_poll(); \
         T old = *address; \
         *address = updated; \
+        ciel_atomic_done((const void *)address, (const void *)&old, sizeof old, __builtin_return_address(0)); \
         return old; \
     }
 #define CIEL_ATOMIC(name, ...) \
@@ -24,7 +28,7 @@ inline int difference(int a, int b) { return (int)((unsigned)a - (unsigned)b); }
     CIEL_ATOMIC_IN_SCOPE(name##_system, __VA_ARGS__)
 #define CIEL_OPERAND typename ciel_host::same<T>::type
 
-CIEL_ATOMIC(atomicAdd, ciel_host::sum(old, value), CIEL_OPERAND value)
+CIEL_ATOMIC(atomicAdd, ciel_host::sum(address, old, value), CIEL_OPERAND value)
 CIEL_ATOMIC(atomicSub, ciel_host::difference(old, value), CIEL_OPERAND value)
 CIEL_ATOMIC(atomicExch, value, CIEL_OPERAND value)
 CIEL_ATOMIC(atomicMin, value < old ? value : old, CIEL_OPERAND value)

@@ -22,11 +22,12 @@ inline void configure(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t = 0
 /* As on a GPU, each thread gets the bytes of the parameters, and no constructor or destructor runs for them. */
 template <class Body> void thread(const void *closure)
 {
+    ciel_innermost = 0;
     alignas(Body) char copy[sizeof(Body)];
     __builtin_memcpy(copy, closure, sizeof(Body));
     (*static_cast<Body *>(static_cast<void *>(copy)))();
 }
-template <class Body> void run(const char *name, const Body &body) { ciel_run(name, thread<Body>, &body); }
+template <class Body> void run(const char *name, const Body &body) { ciel_run(name, thread<Body>, &body, CIEL_WARP_SIZE); }
 
 template <class... Rest> struct unpack {
     template <class Kernel, class... Done> static void call(Kernel kernel, void **, Done &...done) { kernel(done...); }
@@ -53,6 +54,13 @@ namespace std { using ::ciel_printf; }
 #undef printf
 #define printf(...) ciel_printf(__VA_ARGS__)
 
+/* A failed assertion in a kernel ends the launch, and not the program. */
+#define __assert_fail ciel_assert_fail
+
+#if CIEL_WARP_SIZE == 64
+extern "C" { __attribute__((weak)) char ciel_has_wide_warps; }
+#endif
+
 #ifdef __clang__
 /* clang would conclude that other threads cannot touch such memory during a barrier. */
 #define __restrict__
@@ -63,4 +71,4 @@ namespace std { using ::ciel_printf; }
 
 #endif
 
-static const int warpSize = 32;
+static const int warpSize = CIEL_WARP_SIZE;

@@ -2,6 +2,7 @@
 #ifndef CIEL_KERNELS
 #define CIEL_KERNELS 1
 #pragma GCC system_header
+#include "platform.h"
 #include "qualifiers.h"
 
 #ifdef __CUDA__
@@ -25,6 +26,7 @@
 
 #include "../cuda_runtime.h"
 #include "threads.h"
+#include "progress.h"
 #include "device_math.h"
 #include "integers.h"
 #include "atomics.h"

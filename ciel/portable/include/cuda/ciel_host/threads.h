@@ -1,27 +1,41 @@
 /* What a running kernel asks of the scheduler. Shared with runtime/. */
 #ifndef CIEL_HOST_THREADS_H
 #define CIEL_HOST_THREADS_H
+#include <sys/cdefs.h>
 #include "../driver_types.h"
 
-enum { CIEL_SHARED_BYTES = 227 * 1024 };
+enum { CIEL_SHARED_BYTES = 227 * 1024, CIEL_LOOP_DEPTHS = 64 };
 enum ciel_warp_op {
     CIEL_SYNC, CIEL_SHUFFLE, CIEL_BALLOT, CIEL_MATCH, CIEL_SUM, CIEL_MIN, CIEL_MAX, CIEL_AND, CIEL_OR, CIEL_XOR
 };
 
+typedef unsigned long long ciel_lanes;
+
+/* A call of a marked function. `now` is the place of its statement times CIEL_LOOP_DEPTHS, plus the number of loops
+   around that. `loops` has the place and the passes of each. All is volatile because the optimiser runs before the
+   compiler adds the calls that read it. */
+struct ciel_frame { struct ciel_frame *volatile caller; volatile long long now, *volatile loops; };
+
 CIEL_BEGIN_C
+extern __thread struct ciel_frame *volatile ciel_innermost;
 extern char ciel_dynamic_shared[CIEL_SHARED_BYTES] __align__(1024);
 extern const char *ciel_kernel_name;
 
 void ciel_configure(dim3 grid, dim3 block, size_t shared);
-void ciel_run(const char *name, void (*thread)(const void *closure), const void *closure);
+void ciel_run(const char *name, void (*thread)(const void *closure), const void *closure, unsigned lanes);
 unsigned ciel_lane(void);
 /* Waits for the lanes in `mask` that have not exited. Only a shuffle reads `source`. */
-long long ciel_warp(unsigned mask, enum ciel_warp_op op, long long value, unsigned source);
+long long ciel_warp(ciel_lanes mask, enum ciel_warp_op op, long long value, unsigned source);
 /* Lets the rest of the warp catch up; lanes at lower places go on first. */
 void ciel_lockstep(long place);
-unsigned ciel_active_lanes(long place);
+ciel_lanes ciel_active_lanes(long place);
 /* Called by whatever a thread might spin on, so that the thread it waits for gets to run. */
 void ciel_poll(void);
+void ciel_atomic_done(const void *address, const void *old, size_t size, const void *code);
+float ciel_atomic_sum(const float *address, float value);
+void ciel_refuse_shuffle(int width, int operand) __attribute__((noreturn));
+void ciel_assert_fail(const char *test, const char *file, unsigned line, const char *function) __THROW
+    __attribute__((noreturn));
 int ciel_printf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #ifndef __CUDA__ /* where it is built in */

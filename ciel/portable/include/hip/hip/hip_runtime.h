@@ -54,7 +54,7 @@ __device__ __forceinline__ int ciel_hip_all(int vote) { return __all_sync(__acti
 #define __all ciel_hip_all
 #endif
 
-#define __lane_id() (((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) % 32)
+#define __lane_id() (((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) % warpSize)
 #define unsafeAtomicAdd atomicAdd
 #define safeAtomicAdd atomicAdd
 

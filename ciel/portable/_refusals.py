@@ -1,0 +1,33 @@
+"""What a running program says when the host runner cannot give its result, and the build that looks for races."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+RACE_CHECK_FLAGS = ("-DCIEL_CHECK_RACES", "-O0", "-g", "-fno-omit-frame-pointer", "-w")
+"""For compiling the kernel files of the check. Optimised code reads memory that the source does not."""
+RACE_CHECK_LINK_FLAGS = tuple(f"-Wl,--wrap={name}" for name in ("free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm"))
+RACE_CHECK_ENVIRONMENT = {"CIEL_CHECK_RACES": "1"}
+ONE_THREAD_MARK = b"ciel_launches_one_thread"
+"""A symbol in the object of a file whose every launch is `<<<1, 1>>>`."""
+
+_MESSAGE = re.compile(rb"ciel host runner: (.*)")
+_CODE = re.compile(rb"ciel host runner at: (0x[0-9a-f]+) (.+)")
+
+
+@dataclass(frozen=True)
+class Refusal:
+    message: str
+    binary: Path | None = None
+    address: int = 0
+    """Of the instruction at fault in `binary`."""
+
+
+def refusal(output: bytes) -> Refusal | None:
+    """Why the host runner ended the program that printed `output`, if it did."""
+    message, code = _MESSAGE.search(output), _CODE.search(output)
+    if not message:
+        return None
+    text = message[1].decode(errors="replace")
+    return Refusal(text, Path(os.fsdecode(code[2])), int(code[1], 16)) if code else Refusal(text)
