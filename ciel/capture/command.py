@@ -8,20 +8,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ciel.capture.options import OPENMP, RELOCATABLE, Kind, Option, classify, classify_nvcc
-from ciel.toolchain.families import NVCC
-from ciel.toolchain.flags import Syntax, expand, read, unwrapped
+from ciel.toolchain.families import FAMILIES, NVCC, driver_name
+from ciel.toolchain.flags import Flag, Syntax, expand, read, unwrapped
 from ciel.toolchain.unit import SUFFIXES
 
 
 class Dialect(enum.Enum):
-    """Each value lists the names of such compilers, without a target before or a version after."""
+    """What a project's tool is for."""
 
-    C = "cc gcc clang icc icx nvc pgcc xlc xlc_r amdclang armclang c89 c99"
-    CXX = "c++ g++ clang++ icpc icpx nvc++ pgc++ xlC xlC_r xlc++ amdclang++ armclang++ CC"
-    FORTRAN = "gfortran f77 f90 f95 g77 flang ifort ifx nvfortran pgf90 pgfortran xlf xlf90"
-    NVCC = "nvcc"
-    HIPCC = "hipcc"
-    LINKER = "ld"
+    C = enum.auto()
+    CXX = enum.auto()
+    FORTRAN = enum.auto()
+    NVCC = enum.auto()
+    HIPCC = enum.auto()
+    LINKER = enum.auto()
 
 
 class Mode(enum.Enum):
@@ -36,7 +36,13 @@ class Mode(enum.Enum):
     """It makes no code: it preprocesses, lists dependencies or describes the compiler."""
 
 
-TOOLS = {name: dialect for dialect in Dialect for name in dialect.value.split()}
+TOOLS = {
+    name: dialect
+    for family in FAMILIES
+    for row in family.drivers
+    for name, dialect in zip(row.split(), (Dialect.C, Dialect.CXX, Dialect.FORTRAN), strict=True)
+    if name != "-"
+} | {"nvcc": Dialect.NVCC, "hipcc": Dialect.HIPCC, "ld": Dialect.LINKER}
 FORTRAN_SUFFIXES = frozenset((".f", ".for", ".ftn", ".fpp", ".f77", ".f90", ".f95", ".f03", ".f08"))
 HEADER_SUFFIXES = frozenset((".h", ".hh", ".hpp", ".hxx", ".H", ".cuh"))
 _OTHER_SOURCES = frozenset((".s", ".S", ".sx", ".i", ".ii", ".m"))
@@ -53,7 +59,7 @@ _NAMES_NO_INPUT = ("-soname", "--soname", "-h", "--exclude-libs", "-R", "--just-
 
 
 def dialect_of(name: str) -> Dialect | None:
-    return TOOLS.get(re.sub(r"-[\d.]+$", "", name).rpartition("-")[2])
+    return TOOLS.get(driver_name(name))
 
 
 def syntax_of(dialect: Dialect) -> Syntax:
@@ -93,7 +99,7 @@ def parse(dialect: Dialect, args: Sequence[str], cwd: Path) -> Command:
     # The preprocessor's own -MD takes the file's name.
     for flag in unwrapped(read([re.sub(r"^-Wp,-MM?D,", "-Wp,-MF,", arg) for arg in args], syntax_of(dialect), cwd)):
         match flag.plain:
-            case [word] if word in _MODES:
+            case [word] if word in _MODES and (word != "-cuda" or dialect is Dialect.NVCC):
                 command.mode = max(command.mode, _MODES[word], key=lambda mode: mode.value)
                 if word == "-dc":
                     command.options.append(RELOCATABLE)
@@ -113,18 +119,27 @@ def parse(dialect: Dialect, args: Sequence[str], cwd: Path) -> Command:
                 pass
             case ["-Xlinker", word]:
                 command.options += (_linker_word(word, command) for word in expand([word], cwd))
+            case _ if flag.wrapper.startswith(("-Xclang", "-Xarch")):
+                command.options.append(_wrapped(flag))
             case [word] if word == "-" or not word.startswith("-"):
                 command.options.append(_input(word, language))
             case _:
                 is_nvcc_own = dialect is Dialect.NVCC and not flag.wrapper
                 option = classify_nvcc(*flag.plain) if is_nvcc_own else classify(*flag.plain)
-                if option.kind is Kind.HOST and flag.wrapper.startswith(("-Xclang", "-Xarch")):
-                    option = Option(Kind.HOST, tuple(word for plain in flag.plain for word in (flag.wrapper, plain)))
                 if option.kind is not Kind.IGNORED:
                     command.options.append(option)
     if dialect is Dialect.NVCC and language:  # nvcc's -x also holds for the files before it
         command.options = [_input(o.words[0], language) if o.kind is Kind.SOURCE else o for o in command.options]
     return command
+
+
+def _wrapped(flag: Flag) -> Option:
+    """A flag that clang passes to one of its parts has the kind of that flag, and keeps its wrapper."""
+    option = classify(*flag.plain)
+    if flag.wrapper == "-Xclang" and option.kind is Kind.PREPROCESSOR:  # CMake's precompiled headers
+        return option
+    kind = option.kind if option.kind in (Kind.REPLACED, Kind.MACHINE, Kind.IGNORED) else Kind.HOST
+    return Option(kind, tuple(word for plain in flag.plain for word in (flag.wrapper, plain)))
 
 
 def _input(name: str, language: str) -> Option:

@@ -24,6 +24,7 @@ from ciel.program.discover import read_text
 from ciel.program.job import Job
 from ciel.program.side import Side
 from ciel.toolchain.cache import Cache
+from ciel.toolchain.families import GCC, translated
 from ciel.toolchain.process import Runner
 
 _LIMIT = 256 << 20
@@ -145,7 +146,9 @@ def _compile(steps: Sequence[tuple[Command, Option]], ledger: Ledger, runner: Ru
 
 
 def _is_for_link(option: Option) -> bool:
-    return option.kind in (Kind.LIBRARY, Kind.LIBRARY_PATH, Kind.LINKER) or bool(_NEEDED_AT_LINK.fullmatch(option.text))
+    return option.kind in (Kind.LIBRARY, Kind.LIBRARY_PATH, Kind.LINKER) or any(
+        _NEEDED_AT_LINK.fullmatch(words[0]) for words in translated(option.words, GCC) or ()
+    )
 
 
 def _named_executable(side: Side, mirror: Mirror) -> Path | None:

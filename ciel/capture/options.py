@@ -4,7 +4,7 @@ import enum
 import re
 from dataclasses import dataclass
 
-from ciel.toolchain.families import NVCC
+from ciel.toolchain.families import FAMILIES, NVCC
 
 
 class Kind(enum.Enum):
@@ -20,7 +20,7 @@ class Kind(enum.Enum):
     PREPROCESSOR = enum.auto()
     STANDARD = enum.auto()
     HOST = enum.auto()
-    """For the host compiler, at every step."""
+    """For the host compiler, at every step. Any family's flag is kept as it is, and translated for each side."""
     NVCC = enum.auto()
     """Known to nvcc alone."""
     MACHINE = enum.auto()
@@ -47,7 +47,7 @@ RELOCATABLE = Option(Kind.NVCC, ("-rdc=true",))
 _ARITHMETIC = (
     r"(fast|unsafe|finite|associative|reciprocal|trapping|rounding|math|signed-zeros|signaling-nans|honor|approx|fp"
     r"|float-store|excess-precision|cx|complex-arithmetic|single-precision-constant|denormal|protect-parens"
-    r"|limited-precision|veclib|imf|(gpu|cuda)-(flush|approx|prec))"
+    r"|limited-precision|veclib|(gpu|cuda)-(flush|approx|prec))"
 )
 _OPTIMISATION = (
     r"(lto|fat-lto|use-linker-plugin|whole-program|tree|ipa|inline|unroll|peel|loop|vect|vectorize|slp|graphite|align"
@@ -59,27 +59,27 @@ _KINDS = [
     for kind, pattern in (
         (Kind.PREPROCESSOR, r"-[IDU].+|-(isystem|include) .+"),
         (Kind.STANDARD, r"-std=.+"),
+        (Kind.IGNORED, "|".join(family.vocabulary.remarks for family in FAMILIES)),
+        (Kind.REPLACED, "|".join(family.vocabulary.tuning for family in FAMILIES)),
+        (Kind.HOST, "|".join(pattern for family in FAMILIES for pattern in family.vocabulary.meanings)),
         (Kind.LIBRARY, r"-l(?!ineinfo$).+"),
         (Kind.LIBRARY_PATH, r"-L.+"),
         (Kind.LINK, r"-(shared|static|rdynamic|pie|no-pie|nostdlib|nostartfiles|nodefaultlibs|s)|-static-.+"),
         (Kind.LINK, r"-fuse-ld=.+|-[uTze] .+"),
         (Kind.HOST, r"-m(32|64|x32|cmodel=.*|abi=.*|ms-bitfields|large-data.*|long-double.*)|-W(no-|a,).+"),
-        (Kind.HOST, r"-f(no-)?(split-stack|align-commons)|-module .*"),
+        (Kind.HOST, r"-f(no-)?(split-stack|align-commons)"),
         (Kind.REPLACED, rf"-O.*|-f(no-)?({_ARITHMETIC}|{_OPTIMISATION})([-=].*| .*)?|--param.*|-mllvm .*"),
         (Kind.REPLACED, r"--coverage|-pg?|-stdlib=.*|--(cuda-gpu-arch|offload-arch|amdgpu-target|cuda-path).*"),
-        (Kind.REPLACED, r"-(fast|ipo?|unroll.*|a?x[A-Z].*|xhost|(no-)?(prec-.*|ftz|fma|vec)|qopt.*|qarch.*|qhot.*)"),
-        (Kind.REPLACED, r"-K(no)?ieee|-M[a-z].*|-tp[= ].*|-m(fpmath=.*|recip.*|daz-ftz|pc\d+|tune=.*|prefer-.*)"),
+        (Kind.REPLACED, r"-m(fpmath=.*|recip.*|daz-ftz|pc\d+|tune=.*|prefer-.*)"),
         (Kind.MACHINE, r"-m.+"),
         (Kind.IGNORED, r"-W.*|-pedantic.*|-g(\d|gdb.*|dwarf.*|line.*|split.*|z.*)?|-pipe|-v|-save-temps.*"),
-        (Kind.IGNORED, r"-f(no-)?(diagnostics|color-diagnostics|opt-info|pch|stack-usage|dump).*|-R.*|-diag.*"),
+        (Kind.IGNORED, r"-f(no-)?(diagnostics|color-diagnostics|opt-info|pch|stack-usage|dump).*|-R.*"),
     )
 ]
-_NVCC_KINDS = {
-    Kind.REPLACED: r"-(ccbin|arch|(gen)?code|ftz|prec-.*|fmad|use_fast_math|G|dopt|dlto|Ofc|Xptxas|Xcicc|extra-.*)"
-    r"|-restrict",
-    Kind.NVCC: r"-(rdc|default-stream|expt-.*|extended-.*|allow-.*|static-global.*|device-entity.*|cudart)"
-    r"|-maxrregcount",  # Without its limit a kernel may not fit its block.
-}
+_KEPT_FOR_NVCC = (
+    r"-(rdc|default-stream|expt-.*|extended-.*|allow-.*|static-global.*|device-entity.*|cudart)"
+    r"|-maxrregcount"  # Without its limit a kernel may not fit its block.
+)
 
 
 def classify_nvcc(*words: str) -> Option:
@@ -87,13 +87,15 @@ def classify_nvcc(*words: str) -> Option:
     name = words[0].partition("=")[0]
     if re.fullmatch(r"-(isystem|include|std|ftemplate-depth|shared|w)", name) or name not in NVCC.syntax.names:
         return Option(Kind.IGNORED, words) if re.fullmatch(r"-t\d+", name) else classify(*words)
-    return Option(next((kind for kind, names in _NVCC_KINDS.items() if re.fullmatch(names, name)), Kind.IGNORED), words)
+    if re.fullmatch(NVCC.vocabulary.tuning, " ".join(words)):
+        return Option(Kind.REPLACED, words)
+    return Option(Kind.NVCC if re.fullmatch(_KEPT_FOR_NVCC, name) else Kind.IGNORED, words)
 
 
 def classify(*words: str) -> Option:
     """A flag of gcc or of a compiler like it."""
     text = " ".join(words)
-    if re.fullmatch(r"-[qf]?i?openmp(=lib\w+)?|-mp|-qsmp=omp|-l(gomp|omp|iomp5)", text):
+    if re.fullmatch(r"-fopenmp(=lib\w+)?|-l(gomp|omp|iomp5)", text):
         # Each compiler must get its own OpenMP library: two in one program miscount their threads.
         return Option(Kind.LINK, OPENMP.words) if text.startswith("-l") else OPENMP
     if text in ("-lc++", "-lc++abi"):

@@ -10,7 +10,6 @@ from ciel.capture.options import Kind, Option
 from ciel.capture.tools import Tools
 from ciel.errors import BuildError
 from ciel.toolchain.compiler import Compiler
-from ciel.toolchain.families import NVCC
 from ciel.toolchain.unit import Language, Unit
 
 
@@ -95,8 +94,8 @@ def make_bundle(bundle: Bundle, output: Path, changed: Mapping[Part, Path], tool
     if bundle.merge is not None:
         tools.call(["ld", "-r", *bundle.merge, *paths, "-o", output])
     else:
-        # A thin archive copies nothing. nvcc's device linker cannot read one.
-        mode = "qcs" if tools.configuration.family is NVCC else "qcsT"
+        # A thin archive copies nothing. The linkers of device code cannot read one.
+        mode = "qcs" if tools.configuration.family.relocatable else "qcsT"
         # Left to find the format, ar loads every linker plug-in, which takes several times as long as the rest.
         target = [] if any(map(needs_plugin, paths)) else ["--target=default"]
         try:

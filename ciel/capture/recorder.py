@@ -1,6 +1,7 @@
 """Standing in for the compilers while a project's build command runs."""
 
 import dataclasses
+import itertools
 import os
 import re
 from collections.abc import Mapping
@@ -27,7 +28,8 @@ from ciel.capture.server import GO_ON, GO_ON_UNWATCHED, Request, become, exit_wi
 from ciel.capture.tools import Tools
 from ciel.errors import BuildError, CielError
 from ciel.toolchain import natives
-from ciel.toolchain.flags import as_typed, read
+from ciel.toolchain.families import FAMILIES, GCC, translated
+from ciel.toolchain.flags import read
 from ciel.toolchain.process import Finished
 from ciel.toolchain.unit import Language
 
@@ -126,8 +128,13 @@ class Recorder:
             return GO_ON_UNWATCHED
         compiler = natives.host_compiler(_STAND_INS.get(command.dialect, ("c++", "g++", "clang++")))
         foreign = {option.words for option in command.of(Kind.REPLACED, Kind.NVCC)}
-        flags = read(request.args, syntax_of(command.dialect))
-        return become([compiler, *as_typed(flag for flag in flags if flag.plain not in foreign)])
+        words: list[str] = []
+        for flag in read(request.args, syntax_of(command.dialect)):
+            if flag.plain in foreign or any(flag.matches(family.vocabulary.remarks) for family in FAMILIES):
+                continue
+            meant = [item for each in flag.held or [flag] for item in translated(each.plain, GCC) or ()]
+            words += flag.words if meant == [each.plain for each in flag.held or [flag]] else itertools.chain(*meant)
+        return become([compiler, *words])
 
     def _compile(self, request: Request, command: Command, source: Option) -> None:
         name = command.output_for(source)

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ciel.capture.options import Kind, Option
+from ciel.capture.options import RELOCATABLE, Kind, Option
+from ciel.errors import CielError
 from ciel.toolchain.configuration import Configuration
-from ciel.toolchain.families import NVCC
+from ciel.toolchain.families import NVCC, Family, translated
 from ciel.toolchain.flags import LEVEL, subject, unwrapped
 from ciel.toolchain.unit import Language
 
@@ -33,6 +34,27 @@ def is_gpu_runtime(option: Option, cwd: Path) -> bool:
     return option.kind in (Kind.LIBRARY, Kind.FILE) and bool(_RUNTIME_LIBRARY.fullmatch(option.text))
 
 
+def in_vocabulary(options: Iterable[Option], configuration: Configuration, is_link: bool = False) -> list[Option]:
+    """With other vendors' flags translated. One that has no translation is refused, except at a link."""
+    family = configuration.family
+    found = []
+    for option in options:
+        flags = [option.words]
+        if option.kind in (Kind.HOST, Kind.STANDARD, Kind.REPLACED, Kind.MACHINE):
+            meant = translated(option.words, family)
+            if meant is None and not is_link:
+                raise CielError(
+                    f"the project's {option.text} may change what the program means, and Ciel knows no flag of "
+                    f"{configuration.compiler.name} for it; use the project's own compiler on both sides, "
+                    "or build without the flag"
+                )
+            flags = meant or []
+        elif option == RELOCATABLE and family.relocatable and family is not NVCC:
+            found.append(Option(Kind.HOST, (family.relocatable,)))
+        found += (Option(option.kind, words) for words in flags)
+    return found
+
+
 def compile_flags(options: Iterable[Option], language: Language, configuration: Configuration) -> tuple[str, ...]:
     is_nvcc = configuration.family is NVCC
     flags: list[str] = []
@@ -42,7 +64,9 @@ def compile_flags(options: Iterable[Option], language: Language, configuration: 
                 flags += _nvcc_standard(option.text) if is_nvcc else option.words
         elif option.kind is Kind.PREPROCESSOR:
             flags += _escaped(option.words) if is_nvcc else option.words
-        elif option.kind in (Kind.HOST, Kind.MACHINE):
+        elif is_nvcc and (re.fullmatch(r"-O\d", option.text) or NVCC.vocabulary.knows(option.text)):
+            flags += option.words
+        elif option.kind in (Kind.HOST, Kind.MACHINE, Kind.REPLACED):
             flags += _for_host(option, configuration)
         elif option.kind is Kind.NVCC and is_nvcc:
             flags += option.words
@@ -83,11 +107,19 @@ def link_words(options: Sequence[Option], configuration: Configuration, folder: 
     return words
 
 
-def host_flags(configuration: Configuration) -> list[str]:
-    """Those of the configuration's flags that mean something to a Fortran compiler."""
-    flags = (flag for flag in unwrapped(configuration.parsed) if flag.reaches(on_device=False))
-    passed = (flag for flag in flags if flag.wrapper or flag.matches(LEVEL) or not configuration.family.host_prefix)
-    return [flag.text for flag in passed if flag.matches(r"-([Ofg]|m(?!llvm)|[DUI].|pthread).*")]
+def shared_flags(configuration: Configuration, family: Family) -> list[str]:
+    """Those of the configuration's flags that mean something to a compiler of `family` for another language."""
+    found: list[str] = []
+    for flag in unwrapped(configuration.parsed):
+        is_for_host = flag.wrapper or flag.matches(LEVEL) or not configuration.family.host_prefix
+        is_shared = flag.matches(r"-([Ofg]|m(?!llvm)|[DUI].|pthread).*")
+        if (
+            flag.reaches(on_device=False)
+            and is_for_host
+            and (is_shared or configuration.family.vocabulary.knows(flag.text))
+        ):
+            found += (word for words in translated(flag.plain, family) or () for word in words)
+    return found
 
 
 def _for_host(option: Option, configuration: Configuration) -> list[str]:

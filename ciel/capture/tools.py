@@ -2,20 +2,21 @@
 
 import dataclasses
 import re
+import shlex
 import shutil
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from ciel.capture import spelling
-from ciel.capture.command import Command, Dialect, dialect_of, is_fortran
+from ciel.capture.command import Command, Dialect, is_fortran
 from ciel.capture.options import Kind, Option
 from ciel.errors import BuildError, CielError
 from ciel.program.job import Job
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.configuration import Configuration
-from ciel.toolchain.families import NVCC, OTHER, Device
+from ciel.toolchain.families import FORTRAN_MEANING, GCC, NVCC, Device
 from ciel.toolchain.memo import Memo
 from ciel.toolchain.natives import host_compiler
 from ciel.toolchain.process import BUILD_TIMEOUT, Runner
@@ -24,13 +25,13 @@ from ciel.toolchain.unit import SUFFIXES, Language, Unit, language_of
 T = TypeVar("T")
 
 _UNKNOWN_FLAG = re.compile(
-    r"(?:unrecognized (?:command.line )?option|unknown (?:argument|option)|unsupported option):? "
-    r"['\u2018]([^'\u2019]+)",
+    r"(?:unrecognized (?:command.line )?option|unknown (?:argument|option|switch)|unsupported option):? "
+    r"['\u2018]?(-[^'\u2019\s]+)",
     re.IGNORECASE,
 )
+_CHANGES_MEANING = r"-f(openmp|openacc|(un)?signed-char|short-(enums|wchar)|pack-struct.*)"
 _NEEDS_MACHINE = re.compile(r"target specific option|target feature|needs isa|#error|_mm\d*_|__m\d+")
 _NAMED_LANGUAGES = {"cu": Language.CUDA, **{language.value: language for language in Language}}
-_FORTRAN_SIBLINGS = ((r"gcc|g\+\+", "gfortran"), (r"clang(\+\+)?", "flang"), ("icp?x", "ifx"), ("icp?c", "ifort"))
 
 
 class Tools:
@@ -75,21 +76,25 @@ class Tools:
         step = "fortran" if is_fortran(name) or given.startswith(("f77", "f95")) else "compile"
         named = ("-x", given) if given and language is Language.OTHER else ()
 
-        def attempt(options: Sequence[Option]) -> tuple[Unit, Compiler, Path]:
+        def chosen() -> Compiler:
+            """Anew for each attempt, since Fortran's may have refused a flag of the configuration."""
             if step == "fortran":
-                compiler = self.compiler(self._fortran(), ())
-            else:
-                compiler = self._compiler_for(name, language, command.dialect)
+                return self.compiler(self._fortran(), ())
+            return self._compiler_for(name, language, command.dialect)
+
+        def attempt(options: Sequence[Option]) -> tuple[Unit, Compiler, Path]:
+            compiler = chosen()
             flags = spelling.compile_flags(options, language, compiler.configuration)
             unit = Unit("", name, command.cwd, language, (*flags, *named))
             return unit, compiler, compiler.compile(unit, extra=extra)
 
+        options = spelling.in_vocabulary(options, chosen().configuration)
         try:
             return self._leniently(attempt, options, step)
         except BuildError as error:
             if not (machine := command.of(Kind.MACHINE)) or not _NEEDS_MACHINE.search(error.errors):
                 raise
-            return self._leniently(attempt, options + machine, step)
+            return self._leniently(attempt, options + spelling.in_vocabulary(machine, chosen().configuration), step)
 
     def link_options(self, command: Command, languages: Collection[Language]) -> list[Option]:
         own_runtime = any(language.has_kernels for language in languages)
@@ -115,16 +120,17 @@ class Tools:
         cwd: Path,
         extra: Sequence[str],
     ) -> None:
+        side, libraries = self._side, []
+        if fortran and "gfortran" in (driver := self._fortran()).compiler.name:
+            libraries = [f"-L{self._fortran_libraries(driver)}", "-lgfortran"]
+        elif fortran:
+            side = driver
+
         def attempt(options: Sequence[Option]) -> None:
-            side, libraries = self._side, []
-            if fortran and "gfortran" in (driver := self._fortran()).compiler.name:
-                libraries = [f"-L{self._fortran_libraries(driver)}", "-lgfortran"]
-            elif fortran:
-                side = driver
             words = spelling.link_words(options, side, output.parent)
             self.compiler(side, languages).link([*words, *libraries], output, cwd, extra)
 
-        self._leniently(attempt, options, "link")
+        self._leniently(attempt, spelling.in_vocabulary(options, side, is_link=True), "link")
 
     def compiler(self, configuration: Configuration, languages: Collection[Language]) -> Compiler:
         key = configuration.compiler, configuration.flags, configuration.language, frozenset(languages)
@@ -138,14 +144,16 @@ class Tools:
 
     def _kept(self, command: Command, on_host: bool) -> list[Option]:
         replaced = set(self.replaced(command))
-        kept = (option for option in command.options if option not in replaced)
+        kept = (option for option in command.options if option not in replaced and option.kind is not Kind.IGNORED)
         return [option for option in kept if not (on_host and spelling.is_gpu_runtime(option, command.cwd))]
 
     def _leniently(self, attempt: Callable[[Sequence[Option]], T], options: Sequence[Option], step: str) -> T:
-        """The project chose its flags for another compiler, so those that this one refuses are left out."""
+        """The project chose its flags for another compiler, so those that this one refuses are left out, unless
+        they change what the program means."""
         optional = {option.words[0] for option in options if option.kind in (Kind.HOST, Kind.LINK, Kind.NVCC)}
         if step == "fortran":
-            optional.update(spelling.host_flags(self._side))
+            optional = {flag for flag in (*optional, *self._fortran().flags) if not re.fullmatch(FORTRAN_MEANING, flag)}
+        optional = {flag for flag in optional if not re.fullmatch(_CHANGES_MEANING, flag)}
         while True:
             refused = self._refused[step]
             try:
@@ -157,6 +165,8 @@ class Tools:
 
     def _compiler_for(self, name: str, language: Language, dialect: Dialect) -> Compiler:
         side = self._side
+        if side.is_fortran and side.family is not GCC:  # only gcc's Fortran driver compiles C as well
+            side = self._beside(side.sibling(0) or Path(host_compiler()))
         if language is Language.OTHER:
             side = Configuration.parse(host_compiler()) if side.family is NVCC else side
             return self.compiler(dataclasses.replace(side, language=None), ())
@@ -170,15 +180,19 @@ class Tools:
 
     def _fortran(self) -> Configuration:
         side = self._side
-        name = side.compiler.name
-        if dialect_of(name) is Dialect.FORTRAN or name.startswith("mpif"):
+        if side.is_fortran:
             return side
-        siblings = [re.sub(old, new, name) for old, new in _FORTRAN_SIBLINGS if re.search(old, name)]
-        found = next(filter(None, (shutil.which(side.compiler.with_name(sibling)) for sibling in siblings)), None)
-        if not (found := found or shutil.which("gfortran")):
+        if not (found := side.sibling(2) or shutil.which("gfortran")):
             raise CielError(f"the project has Fortran sources, and {side.text!r} has no Fortran; install gfortran")
-        flags = tuple(flag for flag in spelling.host_flags(side) if flag not in self._refused["fortran"])
-        return dataclasses.replace(side, compiler=Path(found), flags=flags, family=OTHER, language=None)
+        return self._beside(Path(found))
+
+    def _beside(self, compiler: Path) -> Configuration:
+        """The side with a compiler for another language."""
+        family = Configuration.parse(shlex.quote(str(compiler))).family
+        flags = tuple(
+            flag for flag in spelling.shared_flags(self._side, family) if flag not in self._refused["fortran"]
+        )
+        return dataclasses.replace(self._side, compiler=compiler, flags=flags, family=family, language=None)
 
     def _fortran_libraries(self, driver: Configuration) -> Path:
         command = (str(driver.compiler), "-print-file-name=libgfortran.so")

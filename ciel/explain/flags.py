@@ -110,7 +110,8 @@ class FlagSearch:
         left = without(LEVEL, optional)
         if len(left) == 1 and bad.given_by(left[0]) & self._causes:
             optional = matching(LEVEL, optional)  # the one flag left is what allows the cause
-        if bad.family.host_prefix or (self._causes == {Cause.CONTRACTION} and not bad.family.fuses_unoptimised):
+        fusing_needs_level = self._causes == {Cause.CONTRACTION} and not bad.family.fuses_unoptimised
+        if bad.family.host_prefix or bad.family.optimises_unasked or fusing_needs_level:
             optional = without(LEVEL, optional)
         return self._without_needless(flags, optional[:_MOST_DROPPED])
 

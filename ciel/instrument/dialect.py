@@ -17,6 +17,8 @@ from ciel.toolchain.unit import Language, Unit
 _PATH_FLAG = re.compile(r"(-I|-isystem|-iquote|-idirafter|-include) ?(?!-pch )(.+)", re.DOTALL)
 # Flags that define macros, which a source can test.
 _DEFINING = re.compile(r"-O[0-3sg]?|-Ofast|-ffast-math|-ffinite-math-only|-m(arch=[\w-]+|fma|f16c|avx\w*|s?sse[\d.]*)")
+_C_STANDARDS = {199901: "gnu99", 201112: "gnu11", 201710: "gnu17", 202311: "gnu23"}
+_CXX_STANDARDS = {201103: "gnu++11", 201402: "gnu++14", 201703: "gnu++17", 202002: "gnu++20", 202302: "gnu++23"}
 _LENIENT = (
     "-ferror-limit=0",
     "-w",
@@ -42,33 +44,48 @@ class Dialect:
     on_gpu: bool
     included: tuple[Path, ...]
     """What `-include` names."""
+    gpu: str | None = None
+    """The NVIDIA architecture that kernels are compiled for."""
 
     def flags(self, device: bool = False, toolkit: bool = False) -> list[str] | None:
         """With `toolkit`, by NVIDIA's own headers, which are slow to read; None when there are none."""
         if not self.language.has_kernels:
             return ["-x", "c" if self.is_c else "c++", *self.arguments] if not toolkit else None
         is_hip = self.language is Language.HIP
+        folder = toolkit_folder()
+        gpu = ["--no-cuda-gpu-arch=all", f"--cuda-gpu-arch={self.gpu}"] if self.gpu else []
         if not toolkit:
-            return [*portable.parse_flags(is_hip, device), *self.arguments]
-        if not (folder := toolkit_folder()):
+            return [*portable.parse_flags(is_hip, device), *gpu, *self.arguments]
+        if not folder:
             return None
         return [
-            *("-x", "cuda", f"--cuda-path={folder}", "--cuda-gpu-arch=sm_90", "-nocudalib"),
-            *("--cuda-device-only" if device else "--cuda-host-only", "-Xclang", "-target-sdk-version=13.0"),
+            *("-x", "cuda", f"--cuda-path={folder}", "--cuda-gpu-arch=sm_90", *gpu, "-nocudalib"),
+            "--cuda-device-only" if device else "--cuda-host-only",
+            *("-Xclang", f"-target-sdk-version={_toolkit_version(folder)}"),
+            *("-include", str(STUB_HEADERS / "nvcc_builtins.h")),
             *("-isystem", str(folder / "include"), "-isystem", str(folder / "include" / "cccl")),
             *("-idirafter", str(STUB_HEADERS), *(portable.nvcc_hip_flags() if is_hip else ()), *self.arguments),
         ]
 
 
+@dataclass(frozen=True)
+class _System:
+    """What a compiler assumes when no flag says otherwise, as flags for libclang."""
+
+    language: list[str]
+    folders: list[str]
+
+
 class Dialects:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
-        self._searched: Memo[list[str]] = Memo()
+        self._searched: Memo[_System] = Memo()
 
     def of(self, unit: Unit, compiler: Compiler) -> Dialect:
         configuration = compiler.configuration
         is_c = unit.language is Language.C and not configuration.compiles_c_as_cxx
-        arguments, definitions, included = ["-std=gnu17" if is_c else "-std=gnu++17", *_LENIENT], [], []
+        system = self._searched.get((compiler.c_compiler, compiler.abi_flags, is_c), lambda: self._ask(compiler, is_c))
+        arguments, definitions, included = [*system.language, *_LENIENT], [], []
         for word in (
             flag.text for flag in unwrapped(read([*configuration.flags, *unit.flags], compiler.family.syntax))
         ):
@@ -82,31 +99,49 @@ class Dialects:
                 definitions.append(word)
             elif word.startswith("-std="):
                 arguments += [word] if ("++" in word) != is_c else []
-            elif word in ("-fopenmp", "-qopenmp", "-fopenmp=libomp", "-fopenmp=libgomp"):
+            elif re.fullmatch(r"-[fq]i?openmp(=lib\w+)?|-mp(=.*)?", word):
                 definitions.append("-D_OPENMP=201511")  # the flag itself would hide the bodies of directives
             elif _DEFINING.fullmatch(word) and not unit.language.has_kernels:
                 arguments.append(word)
         if compiler.device and not unit.language.has_kernels:
             arguments += portable.include_flags()
-        arguments += [*definitions, *self._system_folders(compiler, is_c)]
+        arguments += [*definitions, *system.folders]
         on_gpu = unit.language.has_kernels and compiler.device is not Device.HOST
-        return Dialect(is_c, tuple(arguments), frozenset(definitions), unit.language, on_gpu, tuple(included))
+        gpu = compiler.gpu_architecture if on_gpu else None
+        return Dialect(is_c, tuple(arguments), frozenset(definitions), unit.language, on_gpu, tuple(included), gpu)
 
-    def _system_folders(self, compiler: Compiler, is_c: bool) -> list[str]:
-        """The compiler's own search path, so that libclang reads the same C++ library. Only its built-in headers, which
-        are written for that compiler alone, yield to clang's."""
-        program = compiler.family.runtime_compiler or str(compiler.configuration.compiler)
+    def _ask(self, compiler: Compiler, is_c: bool) -> _System:
+        asked = ["-x", "c" if is_c else "c++", "-E", "-dM", "-v", os.devnull]
+        command = [compiler.c_compiler, *compiler.abi_flags, *asked]
+        said = self._runner.run(command, env={**compiler.configuration.env, "LC_ALL": "C"}, timeout=60)
+        language = [_standard(said.stdout.decode(errors="replace"), is_c)]
+        if compiler.target != os.uname().machine:
+            language.append(f"--target={compiler.target}-linux-gnu")
+        return _System(language + [flag for flag in compiler.abi_flags if flag == "-m32"], _folders(said.errors))
 
-        def ask() -> list[str]:
-            command = [program, "-x", "c" if is_c else "c++", "-E", "-v", os.devnull]
-            said = self._runner.run(command, env={**compiler.configuration.env, "LC_ALL": "C"}, timeout=60).errors
-            listed = said.partition("<...> search starts here:")[2].partition("End of search list")[0]
-            flags = []
-            for folder in (os.path.realpath(line.strip()) for line in listed.strip().splitlines()):
-                if Path(folder, "stdarg.h").exists() and Path(folder, "float.h").exists():
-                    flags += ["-isystem", str(built_in_headers()), "-idirafter", folder]
-                else:
-                    flags += ["-isystem", folder]
-            return ["-nostdlibinc", *flags] if flags else []
 
-        return self._searched.get((program, is_c), ask)
+def _standard(macros: str, is_c: bool) -> str:
+    """The flag for the standard that a compiler with these predefined macros follows. A draft counts as the next."""
+    name, standards = ("__STDC_VERSION__", _C_STANDARDS) if is_c else ("__cplusplus", _CXX_STANDARDS)
+    found = re.search(rf"#define {name} (\d+)", macros)
+    version = int(found[1]) if found else 201703
+    return "-std=" + next((flag for last, flag in standards.items() if version <= last), [*standards.values()][-1])
+
+
+def _folders(said: str) -> list[str]:
+    """The compiler's own search path, so that libclang reads the same C++ library. Only its built-in headers, which
+    are written for that compiler alone, yield to clang's."""
+    listed = said.partition("<...> search starts here:")[2].partition("End of search list")[0]
+    flags = []
+    for folder in (os.path.realpath(line.strip()) for line in listed.strip().splitlines()):
+        if Path(folder, "stdarg.h").exists() and Path(folder, "float.h").exists():
+            flags += ["-isystem", str(built_in_headers()), "-idirafter", folder]
+        else:
+            flags += ["-isystem", folder]
+    return ["-nostdlibinc", *flags] if flags else []
+
+
+def _toolkit_version(folder: Path) -> str:
+    found = re.search(rb"#define CUDART_VERSION +(\d+)", (folder / "include" / "cuda_runtime_api.h").read_bytes())
+    version = int(found[1]) if found else 13000
+    return f"{version // 1000}.{version % 1000 // 10}"

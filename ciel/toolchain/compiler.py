@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
@@ -14,10 +15,10 @@ from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.families import Device
-from ciel.toolchain.flags import as_typed, unwrapped
+from ciel.toolchain.flags import as_typed, read, unwrapped
 from ciel.toolchain.gpu import has_amd_gpu, nvidia_gpu
 from ciel.toolchain.memo import Memo
-from ciel.toolchain.natives import build_native
+from ciel.toolchain.natives import build_native, host_compiler
 from ciel.toolchain.process import BUILD_TIMEOUT, Runner
 from ciel.toolchain.unit import Language, Unit
 
@@ -60,14 +61,38 @@ class Compiler:
         return self.device in (Device.NVIDIA, Device.AMD)
 
     @functools.cached_property
+    def c_compiler(self) -> str:
+        """What compiles Ciel's own C files, and says what the target and its headers are."""
+        if self.family.runtime_compiler:
+            return self.family.runtime_compiler
+        if self.configuration.is_fortran:
+            return str(self.configuration.sibling(0) or host_compiler())
+        return str(self.configuration.compiler)
+
+    @functools.cached_property
     def target(self) -> str:
         """The architecture that it compiles host code for, such as `x86_64` or `aarch64`."""
-        command = (self.family.runtime_compiler or str(self.configuration.compiler), *self._abi(), "-dumpmachine")
+        command = (self.c_compiler, *self.abi_flags, "-dumpmachine")
         said = self._runner.shared.get(
             command, lambda: self._runner.run(command, env=self.configuration.env, timeout=60).stdout
         )
         triple = re.match(rb"(\w+)-", said)
         return triple[1].decode() if triple else os.uname().machine
+
+    @functools.cached_property
+    def gpu_architecture(self) -> str | None:
+        """The NVIDIA architecture that it compiles kernels for: the last that it is given, or else its default."""
+        if self.device is not Device.NVIDIA:
+            return None
+        flags = " ".join((*self.configuration.flags, *self.architecture_flags()))
+        named = re.findall(r"\b(?:sm_|compute_|cc)(\d{2,3}a?)", flags)
+        if not named and (gpu := nvidia_gpu()):
+            return gpu.architecture
+        if not named and self.family.host_prefix:
+            command = [str(self.configuration.compiler), "--dryrun", "-x", "cu", "-c", os.devnull]
+            said = self._runner.run(command, env=self.configuration.env, timeout=60)
+            named = re.findall(r"-D__CUDA_ARCH__=(\d+)0", said.errors)
+        return f"sm_{named[-1]}" if named else None
 
     def allowed_by_machine(self, on_device: bool) -> set[Cause]:
         """What its processor, or its GPU, allows with no flag."""
@@ -75,9 +100,10 @@ class Compiler:
             return {Cause.CONTRACTION, Cause.FLUSH_TO_ZERO}
         return {Cause.CONTRACTION} if on_device or self.target != "x86_64" else set()
 
-    def allowed(self, on_device: bool) -> frozenset[Cause]:
-        """What it may do to the arithmetic of device code, or else of host code."""
-        return self.family.allowed(self.configuration.parsed, on_device, self.allowed_by_machine(on_device))
+    def allowed(self, on_device: bool, unit: Unit | None = None) -> frozenset[Cause]:
+        """What it may do to the arithmetic of device code, or else of host code, with the flags of `unit` if given."""
+        flags = [*self.configuration.parsed, *read(unit.flags if unit else (), self.family.syntax)]
+        return self.family.allowed(flags, on_device, self.allowed_by_machine(on_device))
 
     @property
     def may_change_arithmetic(self) -> bool:
@@ -95,7 +121,7 @@ class Compiler:
 
     @property
     def uses_openmp(self) -> bool:
-        return self.configuration.has_flag(r"-[fq]i?openmp.*|-mp(=.*)?")
+        return self.configuration.has_flag(r"-[fq]i?openmp.*|-mp(=.*)?|-h omp")
 
     def require_gpu(self) -> None:
         if (self.device is Device.NVIDIA and not nvidia_gpu()) or (self.device is Device.AMD and not has_amd_gpu()):
@@ -147,9 +173,11 @@ class Compiler:
 
     def _build_support(self, source: Path, flags: tuple[str, ...]) -> Path:
         configuration = self.configuration
-        if self.family.runtime_compiler:
-            configuration = Configuration.parse(self.family.runtime_compiler)
-        options = [*self._abi(), "-c", "-fPIC", *(flags or ["-O1"])]
+        if self.c_compiler != str(configuration.compiler):
+            configuration = Configuration.parse(shlex.quote(self.c_compiler))
+        steps = configuration.family.arithmetic.strict  # some compilers are fast unasked
+        strict = [word for step in steps if step.when is None for word in step.added.split()]
+        options = [*self.abi_flags, *strict, "-c", "-fPIC", *(flags or ["-O1"])]
         return build_native(
             f"{source.stem}.o",
             [source],
@@ -160,7 +188,8 @@ class Compiler:
             self.configuration.env,
         )
 
-    def _abi(self) -> tuple[str, ...]:
+    @property
+    def abi_flags(self) -> tuple[str, ...]:
         own = [] if self.family.runtime_compiler else self.configuration.parsed
         return as_typed(flag for flag in own if flag.matches(_ABI_FLAGS))
 
@@ -174,7 +203,8 @@ class Compiler:
         is_c = language is Language.C and not self.configuration.compiles_c_as_cxx
         other_standard = r"-std=.*\+\+.*" if is_c else r"-std=[^+]*"
         flags = as_typed(flag for flag in self.configuration.parsed if not (language and flag.matches(other_standard)))
-        return [str(self.configuration.compiler), *flags, *self.family.always, *self.architecture_flags()]
+        always = () if self.configuration.is_fortran else self.family.always
+        return [str(self.configuration.compiler), *flags, *always, *self.architecture_flags()]
 
     def architecture_flags(self) -> list[str]:
         """What names this machine's GPU, unless the configuration names one."""
@@ -214,7 +244,12 @@ class Compiler:
         """Those that its languages need."""
         libraries = []
         if toolkit := self._toolkit():
-            libraries += [f"-L{toolkit / 'lib64'}", f"-L{toolkit / 'lib'}", *self.family.device_libraries]
+            libraries += [
+                f"-L{toolkit / 'lib64'}",
+                f"-L{toolkit / 'lib'}",
+            ]
+        if self.uses_gpu:
+            libraries += self.family.device_libraries
         if self.languages - {Language.C, Language.OTHER} and not self.configuration.compiles_c_as_cxx:
             libraries.append("-lc++" if self.configuration.has_flag(r"-stdlib=libc\+\+") else "-lstdc++")
         return [*libraries, "-lm"]

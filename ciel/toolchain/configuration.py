@@ -1,5 +1,6 @@
 """A compiler and its flags, as typed in a shell."""
 
+import contextlib
 import functools
 import os
 import re
@@ -11,13 +12,16 @@ from pathlib import Path
 from typing import Self
 
 from ciel.errors import CielError
-from ciel.toolchain.families import Device, Family, family_of
+from ciel.toolchain.families import FAMILIES, OTHER, ROCM, Device, Family, driver_name, family_behind_wrapper, family_of
 from ciel.toolchain.flags import Flag, as_typed, read, unwrapped
+from ciel.toolchain.gpu import has_amd_gpu
 from ciel.toolchain.process import Runner
 from ciel.toolchain.unit import SUFFIXES, Language
 
 _LAUNCHERS = {"env", "ccache", "sccache", "distcc"}
 _REFUSED = r"-[oScE]|-o .*|-MM?|--?save-temps.*|-keep|-fsyntax-only|-(cubin|ptx|fatbin)"
+_ALL_DRIVERS = [row for family in FAMILIES for row in family.drivers]
+_FOR_AMD = r"--(offload-arch|cuda-gpu-arch|amdgpu-target)=(gfx|amdgcn).*|--(rocm|hip)-(path=.*|link)"
 _LANGUAGES = {"c": Language.C, "c++": Language.CXX, "cu": Language.CUDA, "cuda": Language.CUDA, "hip": Language.HIP}
 
 
@@ -57,11 +61,22 @@ class Configuration:
             )
         compiler = Path(found).absolute()
         family = family_of(compiler)
+        if family is OTHER:
+            family = _ask_family(compiler, compiler.stat().st_mtime_ns, tuple(environment))
         try:
             flags, language = _take_language(read(words[1:], family.syntax, folder or Path()), text)
         except (OSError, ValueError) as error:
             raise CielError(f"cannot read the flags of {text!r}: {error}") from None
-        return cls(text, compiler, flags, family, tuple(environment), language)
+        configuration = cls(text, compiler, flags, family, tuple(environment), language)
+        return replace(configuration, family=ROCM) if configuration._asks_for_amd() else configuration
+
+    def _asks_for_amd(self) -> bool:
+        """Any clang is ROCm's compiler once it is told to build for an AMD GPU."""
+        if self.family.name != "clang" or self.has_flag("--(cuda-gpu-arch|offload-arch)=sm_.*|--cuda-path.*"):
+            return False
+        if self.has_flag("--offload-arch=native") and has_amd_gpu():
+            return True
+        return self.language is Language.HIP or self.has_flag(_FOR_AMD)
 
     @functools.cached_property
     def parsed(self) -> tuple[Flag, ...]:
@@ -75,9 +90,9 @@ class Configuration:
         """The same compiler with other flags, and a text that says so."""
         words = shlex.split(self.text)
         first_flag = next((n for n, word in enumerate(words) if word.startswith(("-", "@"))), len(words))
-        language = (
-            self.family.language_flags.get(self.language, ("-x", self.language.value))[:2] if self.language else ()
-        )
+        language = ["-x", self.language.value] if self.language else []
+        if language == ["-x", "cuda"] and self.family.host_prefix:
+            language = ["-x", "cu"]
         typed = as_typed(flags)
         return replace(self, text=shlex.join([*words[:first_flag], *language, *typed]), flags=typed)
 
@@ -92,6 +107,21 @@ class Configuration:
     @property
     def compiles_c_as_cxx(self) -> bool:
         return self.language is Language.CXX or bool(re.search(r"\+\+|cxx|icpx|icpc|CC", self.compiler.name))
+
+    @property
+    def is_fortran(self) -> bool:
+        name = driver_name(self.compiler.name)
+        return name.startswith(("mpif", "mpiif")) or any(name == row.split()[2] for row in _ALL_DRIVERS)
+
+    def sibling(self, column: int) -> Path | None:
+        """The installed compiler beside this one for C (0), C++ (1) or Fortran (2), of the same target and version."""
+        name, own = self.compiler.name, driver_name(self.compiler.name)
+        before, _, after = name.rpartition(own)
+        for other in (row.split()[column] for row in _ALL_DRIVERS if own in row.split()):
+            for spelled in (other, f"{other}-new"):
+                if found := shutil.which(self.compiler.with_name(before + spelled + after)):
+                    return Path(found)
+        return None
 
     def needs_gpu(self, suffixes: Iterable[str]) -> bool:
         """Whether a program of sources with these suffixes would run on a GPU."""
@@ -114,6 +144,15 @@ class Configuration:
         finished = runner.run([self.compiler, "--version"], env=self.env, timeout=60)
         lines = (finished.stdout + finished.stderr).decode(errors="replace").splitlines()
         return next((line.strip() for line in lines if re.search(r"\d+\.\d+", line)), "unknown version")
+
+
+@functools.cache
+def _ask_family(compiler: Path, changed: int, environment: tuple[tuple[str, str], ...]) -> Family:
+    """The name of a wrapper, such as `mpicc` or Cray's `cc`, does not say whose compiler it starts."""
+    with contextlib.suppress(CielError, OSError), Runner(1) as runner:
+        said = runner.run([compiler, "--version"], env=dict(environment), timeout=60)
+        return family_behind_wrapper((said.stdout + said.stderr).decode(errors="replace"))
+    return OTHER
 
 
 def _refuse_variables(words: list[str], text: str) -> None:

@@ -21,8 +21,9 @@ LEVEL = r"-O(\d|s|z|g|fast)?"
 _ONE_WORD = r"-[IDULlJB]"
 _TWO_WORDS = r"-(isystem|iquote|idirafter|include-pch|include|imacros|isysroot|MF|MT|MQ|odir)"
 _LANGUAGE = r"=?(c|c\+\+|cu|cuda|hip|none|f77|f95|assembler)(-header|-with-cpp|-cpp-\w+)?$"
-_ATTACHED = re.compile(rf"{_ONE_WORD}|{_TWO_WORDS}|-o(?!penmp|pt-|netrip)|-x(?={_LANGUAGE})=?|-W[lp],")
+_ATTACHED = re.compile(rf"{_ONE_WORD}|{_TWO_WORDS}|-o(?!penmp|pt-|netrip)|-x(?={_LANGUAGE})=?|-W[lp],|-h(?!e[al]p|ip)")
 _SEPARATE = rf"{_TWO_WORDS}|-(o|x|X[\w-]+|mllvm|target|u|T|z|e|module|iprefix|fintrinsic-modules-path)"
+_SEPARATE += r"|-(h|assume|target-feature|target-cpu|cxx-isystem|dumpdir|dumpbase)"
 _WRAPPERS = r"-Xcompiler|-Xclang|-Xarch_\w+|-Wp,"
 _LIST_ITEM = re.compile(r'(?:"[^"]*"|\\,|[^,])+')
 _RESPONSE_WORD = re.compile(r"""(?:\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^\s\\])+""", re.DOTALL)
@@ -32,13 +33,11 @@ _MOST_RESPONSE_FILES = 2000
 
 @dataclass(frozen=True)
 class Syntax:
-    """What a family of compilers adds to the syntax that they all share. The strings are patterns of flags' names."""
+    """How flags take values. By default as gcc, Intel, NVIDIA HPC and Cray do, since `ftn` may be any of them."""
 
-    assigned: str = r"-std|--param|--sysroot|-fp-model|-tp|-arch"
+    assigned: str = r"-std|--param|--sysroot|-fp-model|-fp-speculation|-tp|-arch|-gpu"
     """Flags that take a value, either after `=` or as the next word."""
-    separate: str = NOTHING
-    """Flags that take the next word."""
-    lists: str = NOTHING
+    lists: str = r"-h|-assume|-gpu"
     """Flags whose value is a list with commas."""
     names: Mapping[str, str] = field(default_factory=lambda: {"--std": "-std"})
     """The usual name of each flag that has several."""
@@ -106,7 +105,9 @@ def _take(rest: deque[str], syntax: Syntax, cwd: Path | None) -> Flag:
         value = rest.popleft()
         typed.append(value)
     if value is None:
-        return Flag((name,), tuple(typed))
+        if name.startswith("-") and name not in syntax.names and rest and _is_no_input(rest[0], cwd):
+            typed.append(rest.popleft())  # a flag that Ciel does not know, with its value: `-diag-disable 10441`
+        return Flag((name, *typed[1:]), tuple(typed))
     items = [value]
     if name in ("-Wl,", "-Wp,") or re.fullmatch(syntax.lists, name):
         items = [item.replace("\\,", ",") for item in _LIST_ITEM.findall(value)]
@@ -119,8 +120,12 @@ def _take(rest: deque[str], syntax: Syntax, cwd: Path | None) -> Flag:
         held = [replace(flag, wrapper=name) for flag in unwrapped(read(items, Syntax(), cwd))]
         return Flag((name, *items), tuple(typed), tuple(held))
     name = name.replace("-Wl,", "-Xlinker")
-    each = tuple(Flag(_spelled(name, item, syntax), tuple(typed)) for item in items)
+    each = tuple(Flag(_spelled(name, item), tuple(typed)) for item in items)
     return each[0] if len(each) == 1 else Flag((name, value), tuple(typed), each)
+
+
+def _is_no_input(word: str, cwd: Path | None) -> bool:
+    return bool(re.fullmatch(r"\w[\w=,:+-]*|[\d.]+", word)) and not (cwd and (cwd / word).is_file())
 
 
 def _name_and_value(word: str, syntax: Syntax) -> tuple[str, str | None]:
@@ -134,13 +139,13 @@ def _name_and_value(word: str, syntax: Syntax) -> tuple[str, str | None]:
 
 
 def _takes_value(name: str, syntax: Syntax) -> bool:
-    return bool(re.fullmatch(f"{_ONE_WORD}|{_SEPARATE}|{syntax.assigned}|{syntax.separate}", name))
+    return bool(re.fullmatch(f"{_ONE_WORD}|{_SEPARATE}|{syntax.assigned}", name))
 
 
-def _spelled(name: str, value: str, syntax: Syntax) -> tuple[str, ...]:
+def _spelled(name: str, value: str) -> tuple[str, ...]:
     if re.fullmatch(f"{_ONE_WORD}|-O", name):
         return (name + value,)
-    return (name, value) if re.fullmatch(f"{_SEPARATE}|{syntax.separate}", name) else (f"{name}={value}",)
+    return (name, value) if re.fullmatch(_SEPARATE, name) else (f"{name}={value}",)
 
 
 def expand(words: Sequence[str], cwd: Path, opened: list[str] | None = None) -> list[str]:

@@ -25,7 +25,14 @@ def parse(tmp_path):
         ("./clang++ -x cuda", "clang", Device.NVIDIA),
         ("ccache ./nvcc -Xptxas -o", "nvcc", Device.NVIDIA),
         ("./hipcc", "hipcc", Device.AMD),
-        ("./icx -fp-model=fast", "gcc-like", Device.HOST),
+        ("./icx -fp-model=fast", "intel", Device.HOST),
+        ("./nvc++ -fast", "nvhpc", Device.NVIDIA),
+        ("./amdclang++ -O3", "amdclang", Device.AMD),
+        ("./clang++-22 -x hip", "amdclang", Device.AMD),
+        ("./clang++-22 --offload-arch=gfx942", "amdclang", Device.AMD),
+        ("./clang++-22 -x hip --cuda-gpu-arch=sm_90", "clang", Device.NVIDIA),
+        ("./flang-new-19", "clang", Device.HOST),
+        ("./mycc", "gcc-like", Device.HOST),
     ],
 )
 def test_families_and_where_kernels_run(parse, text, family, device):

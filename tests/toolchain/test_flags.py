@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ciel.capture.spelling import host_flags
+from ciel.capture.spelling import shared_flags
 from ciel.explain.candidates import Candidates
 from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.configuration import Configuration
@@ -63,7 +63,7 @@ def test_a_response_file_inside_a_wrapper(tmp_path):
 
 def test_fortran_gets_every_flag_that_nvcc_passes_to_the_host():
     side = configuration("nvcc -O2 -ftz=true -Xptxas -O0 -Xcompiler '-fopenmp -DN=4 -ffast-math'")
-    assert host_flags(side) == ["-O2", "-fopenmp", "-DN=4", "-ffast-math"]
+    assert shared_flags(side, configuration("gfortran").family) == ["-O2", "-fopenmp", "-DN=4", "-ffast-math"]
 
 
 @pytest.mark.parametrize(

@@ -23,12 +23,13 @@ static void fail(const char *tool) {
     _exit(125);
 }
 
-/* "x86_64-linux-gnu-gcc-12" is "gcc". */
+/* "x86_64-linux-gnu-gcc-12" is "gcc", and "flang-new" is "flang". */
 static int is_tool(const char *name, const char *tools) {
     char word[NAME_MAX + 3];
     size_t end = strlen(name), start;
     for (start = end; start && strchr("0123456789.", name[start - 1]);) start--;
     if (start && start < end && name[start - 1] == '-') end = start - 1;
+    if (end > 4 && !strncmp(name + end - 4, "-new", 4)) end -= 4;
     for (start = end; start && name[start - 1] != '-';) start--;
     snprintf(word, sizeof word, ":%.*s:", (int)(end - start), name + start);
     return strstr(tools, word) != NULL;
