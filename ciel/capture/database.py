@@ -45,6 +45,7 @@ def capture_database(job: Job, side: Side, path: Path, runner: Runner, cache: Ca
     folders = {entry.folder for entry in entries} | {(entry.folder / entry.file).parent.resolve() for entry in entries}
     mirror = Mirror(job.folder, runner, [side.run or "", job.test or "", *job.args], also=sorted(folders))
     tools = Tools(job, side.configuration, mirror.kernels, runner, cache)
+    tools.recall(str(path))
     ledger = Ledger(tools, mirror)
     steps = [_step(entry, mirror, tools) for entry in entries]
     try:
@@ -75,7 +76,8 @@ def capture_database(job: Job, side: Side, path: Path, runner: Runner, cache: Ca
         ) from None
     compilers = {Path(entry.words[0]).name for entry in entries}
     note = f"Linked the objects of {path.name} into {mirror.name(output)}"
-    return CapturedBuild(job, side, tools, mirror, ledger, compilers, [note])
+    built = CapturedBuild(job, side, tools, mirror, ledger, compilers, [note, *tools.notes()])
+    return capture_database(job, side, path, runner, cache) if tools.learn(str(path), built.objects.values()) else built
 
 
 def _read(path: Path) -> list[_Entry]:

@@ -17,11 +17,14 @@ from ciel.capture.command import Command, Dialect, is_fortran
 from ciel.capture.mirror import Mirror
 from ciel.capture.options import Kind, Option
 from ciel.capture.products import Bundle, Foreign, Library, Link, Object, Part, make_bundle, make_link, walk
+from ciel.capture.strangers import refuse_strangers, source_stems
 from ciel.capture.tools import Tools
 from ciel.errors import CielError
 from ciel.toolchain.memo import Memo
 
 _MARK_PREFIX = 12
+_CLOCK_TICK = 0.01
+"""Files are stamped by a clock that lags by up to this many seconds."""
 _STATIC, _DYNAMIC = ("-static", "-Bstatic", "-dn", "-non_shared"), ("-Bdynamic", "-dy", "-call_shared")
 
 
@@ -48,6 +51,7 @@ class Ledger:
     def __init__(self, tools: Tools, mirror: Mirror) -> None:
         self.objects: list[Object] = []
         self.delivered: list[Path] = []
+        self._strangers: dict[str, set[str]] = {}
         self._tools, self._mirror, self._runner = tools, mirror, tools.runner
         self._lock = threading.Lock()
         self._prefix = os.urandom(_MARK_PREFIX)
@@ -66,7 +70,7 @@ class Ledger:
         path.with_name("source").write_bytes(text)
         words = [option.text for option in command.options if option.kind not in (Kind.SOURCE, Kind.FILE)]
         described = tuple(self._mirror.original(word) for word in (*words, str(command.cwd), command.output or ""))
-        replaced = tuple(option.text for option in self._tools.replaced(command))
+        replaced = tuple(option.text for option in self._tools.replaced(command, path))
         made = Object(path, unit, compiler, described, fingerprint(text), is_fortran(name), replaced)
         self.objects.append(made)
         if output:
@@ -116,6 +120,18 @@ class Ledger:
             start = data.find(self._prefix)
             return self._links.get(data[start : start + _MARK_PREFIX + 8]) if start >= 0 else None
 
+    def require_every_compiler(self) -> None:
+        """Raises `CielError` if the build compiled some of the program without Ciel."""
+        for path in self._mirror.base.rglob("*.so"):  # a plug-in is in no link
+            if not path.is_symlink() and format_of(path) is Format.LINKED and not self.link_of(path):
+                self._note_stranger(path)
+        refuse_strangers(self._strangers, [made.unit.source for made in self.objects], self._mirror.base)
+
+    def _note_stranger(self, path: Path, data: bytes | None = None, member: str | None = None) -> None:
+        if path.stat().st_mtime >= self._mirror.started - _CLOCK_TICK:
+            name = self._mirror.name(path) + (f"({member})" if member else "")
+            self._strangers[name] = source_stems(member or path.name, data or path.read_bytes())
+
     def _inputs(self, command: Command) -> dict[Option, list[Part | Option]]:
         """What stands for each input that the project made. Sources are compiled here."""
         sources = command.of(Kind.SOURCE)
@@ -154,6 +170,7 @@ class Ledger:
             return Library(copy, link)
         if kind:
             self._mirror.note_use(path)
+            self._note_stranger(path)
         return None
 
     def _object(self, data: bytes, path: Path, member: str | None = None) -> Part:
@@ -166,6 +183,7 @@ class Ledger:
                 return entry[2] == stamp, entry[1].name == Path(member or place).name, len(shared)
 
             return max(reversed(candidates), key=likeness)[0]
+        self._note_stranger(path, data, member)
         copy = self._runner.folder("foreign") / "foreign.o"
         copy.write_bytes(data)
         return Foreign(copy, self._mirror.name(path) + (f"({member})" if member else ""))
@@ -173,6 +191,8 @@ class Ledger:
     def _archive(self, path: Path) -> Bundle | None:
         if not any(fingerprint(data) in self._made for _, data in members(path)):
             self._mirror.note_use(path)
+            for member, data in members(path):
+                self._note_stranger(path, data, member)
             return None
         return self.bundle([self._object(data, path, name) for name, data in members(path)], path.name)
 

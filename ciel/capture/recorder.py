@@ -67,6 +67,7 @@ class Recorder:
 
     def run(self, build: str) -> Finished:
         runner = self._tools.runner
+        self._tools.recall(build)
         env = self._mirror.environment() | intercepting(interceptor(runner, self._tools.cache), self._folder)
         env |= {
             "PATH": f"{env.get('PATH', os.environ.get('PATH', os.defpath))}:{self._stand_ins}",
@@ -80,6 +81,8 @@ class Recorder:
             command = ["/bin/sh", "-c", self._mirror.relocate(build)]
             finished = runner.run(command, cwd=self._mirror.root, env=env, timeout=_TIMEOUT, slot=False)
         self.background.wait()
+        if finished.ok and self.ledger.objects:
+            self.ledger.require_every_compiler()
         return finished
 
     def _answer(self, request: Request) -> bytes:

@@ -1,6 +1,7 @@
 """Doing a project's compilations and links under one configuration."""
 
 import dataclasses
+import json
 import re
 import shlex
 import shutil
@@ -8,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from ciel.capture import spelling
+from ciel.capture import per_file, spelling
 from ciel.capture.command import Command, Dialect, is_fortran
 from ciel.capture.options import Kind, Option
 from ciel.errors import BuildError, CielError
@@ -30,6 +31,7 @@ _UNKNOWN_FLAG = re.compile(
     re.IGNORECASE,
 )
 _CHANGES_MEANING = r"-f(openmp|openacc|(un)?signed-char|short-(enums|wchar)|pack-struct.*)"
+_OPTIONAL = (Kind.HOST, Kind.LINK, Kind.NVCC, Kind.REPLACED, Kind.MACHINE)
 _NEEDS_MACHINE = re.compile(r"target specific option|target feature|needs isa|#error|_mm\d*_|__m\d+")
 _NAMED_LANGUAGES = {"cu": Language.CUDA, **{language.value: language for language in Language}}
 
@@ -46,6 +48,43 @@ class Tools:
         self._kernels = set(kernels)
         self._named_kernels = job.kernel_language
         self._compilers: Memo[Compiler] = Memo()
+        self._folder = job.folder
+        self._usual: dict[str, list[str]] = {}
+        self._tuning: dict[Path, tuple[str, str, list[Option]]] = {}
+        """For each object its source, its language, and the project's tuning flags."""
+
+    def recall(self, build: str) -> None:
+        """Take what an earlier run of this build command showed about the project's usual flags."""
+        if (key := ("usual flags", self._folder, build)) in self.runner.shared:
+            self._usual = json.loads(self.runner.shared.get(key, bytes))
+
+    def learn(self, build: str, objects: Iterable[Path]) -> bool:
+        """Note the usual flags among the objects of the program. True if some of these have flags of their own
+        that were not kept, so that the build must be repeated."""
+        if self._usual:
+            return False
+        made = [self._tuning[path] for path in objects]
+        files: dict[str, list[list[str]]] = {}
+        for _, language, options in made:
+            files.setdefault(language, []).append([option.text for option in options])
+        usual = {language: sorted(per_file.usual_flags(flags)) for language, flags in files.items()}
+        self.runner.shared.get(("usual flags", self._folder, build), json.dumps(usual).encode)
+        return any(per_file.own_flags(options, usual[language]) for _, language, options in made)
+
+    def notes(self) -> list[str]:
+        """Says which sources kept flags of their own."""
+        sources: dict[str, set[str]] = {}
+        for name, language, options in self._tuning.values():
+            if own := self._own(options, language):
+                sources.setdefault(" ".join(option.text for option in own), set()).add(Path(name).name)
+        return [
+            f"Kept after the configuration's flags, for {', '.join(sorted(names)[:6])}"
+            f"{' and others' if len(names) > 6 else ''} alone: the project's {flags}"
+            for flags, names in sorted(sources.items())
+        ]
+
+    def _own(self, tuning: Collection[Option], language: str) -> list[Option]:
+        return per_file.own_flags(tuning, self._usual[language]) if language in self._usual else []
 
     @property
     def refused(self) -> frozenset[str]:
@@ -61,9 +100,12 @@ class Tools:
             return Language.HIP
         return self._named_kernels or language if language is Language.CXX else language
 
-    def replaced(self, command: Command) -> list[Option]:
+    def replaced(self, command: Command, made: Path | None = None) -> list[Option]:
+        """The flags that give way to the configuration, in the command that made the object `made` if given."""
+        own = self._own(self._tuning[made][2], self._tuning[made][1]) if made else []
         kinds = (Kind.REPLACED, Kind.MACHINE)
-        return [o for o in command.options if o.kind in kinds or spelling.is_overruled(o, self._side)]
+        found = (o for o in command.options if o.kind in kinds or spelling.is_overruled(o, self._side))
+        return [option for option in found if option not in own]
 
     def compile(
         self, command: Command, source: Option, language: Language, extra: Sequence[str] = ()
@@ -86,9 +128,12 @@ class Tools:
             compiler = chosen()
             flags = spelling.compile_flags(options, language, compiler.configuration)
             unit = Unit("", name, command.cwd, language, (*flags, *named))
-            return unit, compiler, compiler.compile(unit, extra=extra)
+            made = compiler.compile(unit, extra=extra)
+            self._tuning[made] = name, group, tuning
+            return unit, compiler, made
 
-        options = spelling.in_vocabulary(options, chosen().configuration)
+        group, tuning = "fortran" if step == "fortran" else language.value, per_file.tuning(command)
+        options = spelling.in_vocabulary([*options, *self._own(tuning, group)], chosen().configuration)
         try:
             return self._leniently(attempt, options, step)
         except BuildError as error:
@@ -150,7 +195,7 @@ class Tools:
     def _leniently(self, attempt: Callable[[Sequence[Option]], T], options: Sequence[Option], step: str) -> T:
         """The project chose its flags for another compiler, so those that this one refuses are left out, unless
         they change what the program means."""
-        optional = {option.words[0] for option in options if option.kind in (Kind.HOST, Kind.LINK, Kind.NVCC)}
+        optional = {option.words[0] for option in options if option.kind in _OPTIONAL}
         if step == "fortran":
             optional = {flag for flag in (*optional, *self._fortran().flags) if not re.fullmatch(FORTRAN_MEANING, flag)}
         optional = {flag for flag in optional if not re.fullmatch(_CHANGES_MEANING, flag)}
