@@ -5,7 +5,6 @@ A search that takes long starts this beside itself, so that the advice is there 
 
 import threading
 
-from ciel.explain.explainer import flags_alone
 from ciel.result import Flags
 from ciel.sides.baseline import Baseline
 
@@ -19,15 +18,22 @@ class FlagAdvice:
     def __init__(self, baseline: Baseline) -> None:
         self._baseline, self._due = baseline, threading.Event()
         self._is_wanted = baseline.context.job.explain
+        self._wants_trigger = True
         self._search = baseline.context.runner.start(self._when_due)
 
     def _when_due(self) -> Flags | None:
         context = self._baseline.context
         patience = max(_PATIENCE_SECONDS, _PATIENCE_ROUNDS * (context.round_seconds or 0.0))
         self._due.wait(min(patience, context.allowed_seconds / 2) - context.elapsed)
-        return flags_alone(self._baseline) if self._is_wanted else None
+        if not self._is_wanted:
+            return None
+        from ciel.explain.explainer import flags_alone
 
-    def start(self) -> None:
+        return flags_alone(self._baseline, trigger=self._wants_trigger)
+
+    def start(self, trigger: bool = True) -> None:
+        """Without the `trigger`, only the flags that avoid the difference are looked for."""
+        self._wants_trigger = self._wants_trigger and trigger
         self._due.set()
 
     def result(self) -> Flags | None:

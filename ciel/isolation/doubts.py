@@ -50,6 +50,9 @@ RULES: dict[str, Callable[[Facts], bool]] = {
     "no flag lets either side compute these operations differently": lambda facts: (
         not facts.flags_allow_changes and facts.promoted_exactly and all(map(is_neutral, facts.culprits))
     ),
+    "operands beside a culprit affect each other, in an unspecified order": lambda facts: any(
+        site.unsequenced for site in facts.culprits
+    ),
     "ordinary numbers differ grossly, and bounds were not checked": lambda facts: (
         facts.in_bounds is None and not facts.bad_side_on_gpu and facts.is_gross and not facts.meets_exceptions
     ),

@@ -5,8 +5,8 @@ Each culprit costs about one bisection, so where rounding differs everywhere the
 
 MOST_CULPRITS = 10
 """More than these are too many to list."""
-_FEW_CULPRITS = 3
-_SMALL_PROGRAM = 300
+FEW_CULPRITS = 3
+SMALL_PROGRAM = 300
 _SMALL_KERNELS = 40
 """Operations, in a GPU program whose every trial is a build."""
 _MANY_HINTS = 24
@@ -17,6 +17,6 @@ def most_culprits(sites: int, hinted: int, slow_trials: bool) -> int:
 
     `sites` is how many operations run, and `hinted` how many of them the bad side fuses, estimates or vectorises.
     """
-    if sites <= (_SMALL_KERNELS if slow_trials else _SMALL_PROGRAM):
+    if sites <= (_SMALL_KERNELS if slow_trials else SMALL_PROGRAM):
         return MOST_CULPRITS
-    return _FEW_CULPRITS if hinted <= _MANY_HINTS else 0
+    return FEW_CULPRITS if hinted <= _MANY_HINTS else 0

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ciel.instrument import places
 from ciel.instrument.reading import Catalogue
 from ciel.promote.promotion import Strength
-from ciel.result import Result
+from ciel.result import Flags, Result
 from ciel.search import Trial
 
 
@@ -18,9 +18,15 @@ class Interrupted(KeyboardInterrupt):
         self.result = result
 
 
-def narrowest(history: Mapping[tuple[Strength, Trial], bool]) -> Trial:
-    """The smallest trial in which the sides agreed; empty if there was none. Trials may be running meanwhile."""
-    return min((trial for (_, trial), agreed in list(history.items()) if agreed), key=len, default=frozenset())
+def so_far(
+    known: Result, catalogue: Catalogue, history: Mapping[tuple[Strength, Trial], bool], flags: Flags | None
+) -> Result:
+    """With the narrowest trial in which the sides agreed, if `known` has no verdict yet. Trials may be running."""
+    if known.verdict == "different":
+        agreed = [trial for (_, trial), settled in list(history.items()) if settled]
+        known = with_region(known, catalogue, min(agreed, key=len, default=frozenset()))
+        known = replace(known, reason="The search was interrupted. Run again to go on from here.")
+    return replace(known, flags=known.flags or flags, interrupted=True)
 
 
 def with_region(result: Result, catalogue: Catalogue, sites: Trial) -> Result:

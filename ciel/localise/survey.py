@@ -1,5 +1,5 @@
 """One build of the good side with every site promoted, which answers three questions: which sites run, which of them
-meet exceptional values, and which parts of the output depend on a site."""
+meet exceptional values, and which parts of the output depend on a site. The same build can round at random."""
 
 import enum
 import re
@@ -9,7 +9,9 @@ from dataclasses import dataclass, replace
 from ciel.errors import BuildError
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.flags import ExtraFlags
+from ciel.instrument.probe import Probe
 from ciel.instrument.promotion import Promotion
+from ciel.instrument.random_rounding import RandomRounding
 from ciel.oracle import Observation
 from ciel.program.build import Program
 from ciel.search import Trial
@@ -23,6 +25,8 @@ _POISON = ExtraFlags(("-ftrivial-auto-var-init=pattern",))
 _BOUNDS = ExtraFlags((*_POISON.compiling, *_SANITIZERS), linking=_SANITIZERS[:1])
 _NO_GUARD = ExtraFlags()
 _ASAN_OPTIONS = "abort_on_error=1:detect_leaks=0:handle_segv=0:symbolize=0:verify_asan_link_order=0"
+_LIKELY_WIDESPREAD = 300
+"""With more sites, random rounding is likely to be needed, and worth its larger runtime."""
 _REFUSAL = re.compile(r"trivial-auto-var-init|sanitize|asan")
 
 
@@ -50,10 +54,18 @@ class Survey:
     run: Observation
     seen: Mapping[int, Seen]
     """For the sites that could be watched: those in code that the good side runs on the host."""
-    poisoned: bool
-    """Whether uninitialised locals held a pattern."""
+    guards: ExtraFlags
     in_bounds: bool | None
     """Whether every access was seen to be; None when that was not looked at."""
+
+    @property
+    def poisoned(self) -> bool:
+        """Whether uninitialised locals held a pattern."""
+        return self.guards is not _NO_GUARD
+
+    def program_with(self, instrument: Instrumenter, probe: RandomRounding) -> Program:
+        """Built as the survey's was, so that only units with other edits are compiled. Raises `BuildError`."""
+        return _sanitized(instrument.build(self.baseline.good, [probe, self.guards]))
 
     @property
     def steady(self) -> bool:
@@ -89,12 +101,13 @@ def take_survey(baseline: Baseline, instrument: Instrumenter, sites: Trial) -> S
     context.announce("seeing which expressions run")
     # A project's own build may link what a sanitizer cannot live with.
     checked = bool(context.job.sources) and not good.build.compiler.device
-    promotion, record = Promotion(sites), context.runner.folder("survey") / "sites"
+    will_round = not context.job.test and (context.job.explain or len(sites) > _LIKELY_WIDESPREAD)
+    promotion = RandomRounding(sites) if will_round else Promotion(sites)
+    record = context.runner.folder("survey") / "sites"
     for guards in (_BOUNDS, _POISON, _NO_GUARD) if checked else (_POISON, _NO_GUARD):
         program = _guarded(instrument, good, promotion, guards)
         if not program:
             continue
-        program = replace(program, env={**program.env, "ASAN_OPTIONS": _ASAN_OPTIONS})
         record.write_bytes(bytes(max(sites) + 1))
         run = good.run(program, baseline.timeout(good), {"CIEL_SURVEY": str(record)})
         if guards is not _BOUNDS or (run.run.ending, run.run.status) == (Ending.EXITED, baseline.good_run.run.status):
@@ -105,15 +118,19 @@ def take_survey(baseline: Baseline, instrument: Instrumenter, sites: Trial) -> S
     watched = frozenset().union(*(instrument.held_by(item, sites) for item in instrument.readings[good].values()))
     complete = run.run.ending is Ending.EXITED and any(marks)
     seen = {number: Seen(marks[number]) for number in watched - instrument.unbuildable(promotion)} if complete else {}
-    return Survey(baseline, program, run, seen, guards is not _NO_GUARD, guards is _BOUNDS if checked else None)
+    return Survey(baseline, program, run, seen, guards, guards is _BOUNDS if checked else None)
 
 
-def _guarded(instrument: Instrumenter, side: BuiltSide, promotion: Promotion, guards: ExtraFlags) -> Program | None:
+def _guarded(instrument: Instrumenter, side: BuiltSide, promotion: Probe, guards: ExtraFlags) -> Program | None:
     """None if it cannot be built. A guard that the compiler refuses must not be blamed on the sites."""
     for leave_out in (False, True):
         try:
-            return instrument.build(side, [promotion, guards], leave_out)
+            return _sanitized(instrument.build(side, [promotion, guards], leave_out))
         except BuildError as error:
             if guards is not _NO_GUARD and _REFUSAL.search(error.errors):
                 break
     return None
+
+
+def _sanitized(program: Program) -> Program:
+    return replace(program, env={**program.env, "ASAN_OPTIONS": _ASAN_OPTIONS})

@@ -28,7 +28,7 @@ class Trials:
     def __init__(
         self, baseline: Baseline, instrument: Instrumenter, journal: Journal, strength: Strength, steady: bool | None
     ) -> None:
-        self._baseline, self._instrument, self._journal, self._context = baseline, instrument, journal, baseline.context
+        self.baseline, self._instrument, self._journal, self._context = baseline, instrument, journal, baseline.context
         self.strength, self.steady = strength, steady
         self._packers = {side: Packer(baseline, instrument, side) for side in (baseline.good, baseline.bad)}
         self._on_gpu = baseline.good.build.compiler.uses_gpu or baseline.bad.build.compiler.uses_gpu
@@ -42,7 +42,7 @@ class Trials:
     def judged_by(self, baseline: Baseline, steady: bool | None) -> Self:
         """The same trials under another comparison. Builds and runs are shared."""
         other = copy.copy(self)
-        other._baseline, other.steady, other.careful, other._pairs = baseline, steady, False, {}
+        other.baseline, other.steady, other.careful, other._pairs = baseline, steady, False, {}
         other._fewest = 0
         return other
 
@@ -52,7 +52,7 @@ class Trials:
 
     @property
     def packs(self) -> bool:
-        return not self.careful and self._packers[self._baseline.bad].usable
+        return not self.careful and self._packers[self.baseline.bad].usable
 
     @property
     def width(self) -> int:
@@ -88,13 +88,13 @@ class Trials:
     def runs_of(self, trial: Trial) -> tuple[Observation, Observation]:
         """The good and the bad run by which a trial was judged. One that has not been asked is built now."""
         if not trial:
-            return self._baseline.good_run, self._baseline.bad_run
+            return self.baseline.good_run, self.baseline.bad_run
         if trial not in self._pairs:
             self._answers([trial], packs=False)
         return self._pairs[trial]
 
     def _answers(self, trials: Sequence[Trial], packs: bool) -> list[bool]:
-        baseline, ahead = self._baseline, None
+        baseline, ahead = self.baseline, None
         if packs and not self.steady:
             ahead = self._context.runner.start(lambda: self.observe(baseline.good, trials, packs))
         bad = dict(zip(trials, self.observe(baseline.bad, trials, packs), strict=True))
@@ -116,17 +116,17 @@ class Trials:
         if self.strength is Strength.WIDE:
             return trial
         neutral = frozenset(number for number, site in sites.items() if is_neutral(site))
-        (run,) = self.observe(self._baseline.good, [neutral])
-        return trial - neutral if self._baseline.agree(self._baseline.good_run, run) else trial
+        (run,) = self.observe(self.baseline.good, [neutral])
+        return trial - neutral if self.baseline.agree(self.baseline.good_run, run) else trial
 
     def confirm(self, trial: Trial) -> bool:
         """By plain builds of both sides that hold these promotions and nothing else."""
-        sides, known = (self._baseline.good, self._baseline.bad), self.unbuildable
+        sides, known = (self.baseline.good, self.baseline.bad), self.unbuildable
         good, bad = self._context.runner.map(lambda side: self.fresh(side, trial), sides)
         if self.unbuildable != known:  # one side may hold a site that the other had to leave out
             return self.confirm(trial)
         self._pairs[trial] = good, bad
-        return self._baseline.agree(good, bad)
+        return self.baseline.agree(good, bad)
 
     def observe(self, side: BuiltSide, trials: Sequence[Trial], packs: bool = False) -> list[Observation]:
         """By the cheapest means: the cache, a pack, or a plain build."""
@@ -156,11 +156,11 @@ class Trials:
         """From a plain build made during this job. Sites that turn out not to compile are left out, now and later."""
         part = trial - self.unbuildable
         if not part:
-            return self._baseline.plain_run(side)
+            return self.baseline.plain_run(side)
         return self._fresh.get((side, part), lambda: self._build_and_run(side, part))
 
     def _build_and_run(self, side: BuiltSide, trial: Trial) -> Observation:
         program = self._instrument.build(side, [Promotion(trial, self.strength)])
-        run = side.run_once(program, self._baseline.timeout(side))
+        run = side.run_once(program, self.baseline.timeout(side))
         self._journal.put(side, trial, self.strength, False, run)
         return run

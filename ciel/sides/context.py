@@ -1,10 +1,11 @@
 """What every stage of one job shares."""
 
+import contextlib
 import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ciel.errors import CielError
@@ -40,7 +41,7 @@ class Context:
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter()
         self._started = time.monotonic()
-        self._is_bounded = True
+        self._share = 1.0
         self.round_seconds: float | None = None
         self._workspace: Memo[Workspace] = Memo()
         self.shared: Memo[Any] = Memo()
@@ -98,10 +99,15 @@ class Context:
             self.warn(f"could not {what}: {error if isinstance(error, CielError) else repr(error)}")
         return None
 
-    def lift_budget(self) -> None:
-        """The search is over. What follows it has a fixed cost, and is not cut short."""
-        self._is_bounded = False
+    @contextlib.contextmanager
+    def share_of_budget(self, share: float) -> Iterator[None]:
+        """Within the block the budget is spent early, so that some is left for what follows."""
+        self._share = share
+        try:
+            yield
+        finally:
+            self._share = 1.0
 
     def check_budget(self) -> None:
-        if self._is_bounded and self.elapsed > self.allowed_seconds:
+        if self.elapsed > self._share * self.allowed_seconds:
             raise OutOfBudgetError

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from ciel.isolation.doubts import RULES, Facts, doubts
@@ -17,6 +19,7 @@ DOUBTFUL = {
     "poisoning": Facts(culprits=[SUM], kept_output=False),
     "to an integer": Facts(culprits=[SUM, TRUNCATION]),
     "no flag": Facts(culprits=[SUM], flags_allow_changes=False),
+    "unspecified order": Facts(culprits=[replace(SUM, unsequenced=True)]),
     "grossly": Facts(culprits=[SUM], in_bounds=None, is_gross=True),
     "does not reach": Facts(culprits=[SUM], has_bystanders=True),
     "crashed": Facts(culprits=[SUM], bad_side_ended=False),

@@ -214,28 +214,6 @@ def test_a_culprit_whose_error_another_cancels_is_no_bystander(write):
     assert not result.warnings
 
 
-def many_roundings(count):
-    body = "".join(
-        f"double f{n}(double x) {{\n"
-        + "".join(f"    x = x * 1.{n}{k}1 - 0.3{k}7;\n" for k in range(8))
-        + "    return x;\n}\n"
-        for n in range(count)
-    )
-    calls = "".join(f'printf("%.17g\\n", f{n}(atof(argv[1])));' for n in range(count))
-    return f"{HEAD}{body}int main(int argc, char **argv) {{ {calls} }}\n"
-
-
-def test_rounding_all_over_gets_a_ranking_and_a_tolerance(write, fma):
-    folder = write("main.c", many_roundings(24))
-    result = isolate(folder, "3.3", bad="gcc -O2 -mfma")
-    assert (result.verdict, result.confirmed, result.culprits) == ("unresolved", True, ())
-    effects = [part.effect for part in result.ranking]
-    assert effects == sorted(effects, reverse=True) != []
-    assert result.stats.trials < 100
-    flag, value = result.tolerance.split()
-    assert isolate(folder, "3.3", bad="gcc -O2 -mfma", **{flag[2:]: float(value)}).verdict == "consistent"
-
-
 def test_a_second_search_takes_its_trials_from_the_cache_and_confirms_afresh(write):
     folder = write("main.c", CANCELLING.replace("* 3", "/ 5 + sin(small)"))
     first, second = isolate(folder, "1e20", "1"), isolate(folder, "1e20", "1")

@@ -1,0 +1,68 @@
+"""What rounding alone does to the good side's output, as `isolate` uses it.
+
+The *spread* of a number is its largest change in some runs whose operations round at random. A difference within the
+spread is one that the program does not settle; one beyond it has another cause.
+"""
+
+import functools
+from dataclasses import replace
+
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.random_rounding import RandomRounding
+from ciel.localise.survey import Survey
+from ciel.oracle.spread import Spread
+from ciel.result import Result, Sensitive
+from ciel.rounding.numbers import compared_numbers, tolerance
+from ciel.rounding.rounder import Rounder
+from ciel.rounding.sensitive import sensitive
+from ciel.search import Trial
+from ciel.sides.baseline import Baseline
+
+
+class Accuracy:
+    def __init__(self, baseline: Baseline, rounder: Rounder, spread: Spread) -> None:
+        self._baseline, self._rounder, self.spread = baseline, rounder, spread
+        self.loose = replace(baseline, judge=rounder.allowing(spread))
+        """The baseline under a comparison that sees only what lies beyond the spread."""
+
+    @property
+    def is_within_spread(self) -> bool:
+        return self.loose.agree(self._baseline.good_run, self._baseline.bad_run)
+
+    @property
+    def tolerance(self) -> str | None:
+        return tolerance(self.spread)
+
+    @functools.cached_property
+    def sensitive(self) -> tuple[Sensitive, ...]:
+        """Costs some twenty runs, and no build."""
+        find = functools.partial(sensitive, self._rounder, self.spread)
+        return self._baseline.context.attempt("find the sensitive places", find) or ()
+
+    def sensitive_sites(self) -> Trial:
+        """All on the lines of the sensitive places, since an operation is fused or regrouped with its neighbours."""
+        catalogue = self._rounder.instrument.catalogue
+        lines = {(place.file, line) for place in self.sensitive for line in range(place.line, place.end_line + 1)}
+        return frozenset(n for n, site in catalogue.sites.items() if (site.file, catalogue.line(n)) in lines)
+
+    def with_numbers(self, result: Result) -> Result:
+        baseline = self._baseline
+        numbers = compared_numbers(self.spread, self.loose.judge, baseline.good_run, baseline.bad_run)
+        return replace(result, numbers=numbers, rounding_runs=len(self._rounder.random_runs))
+
+
+def measure_accuracy(baseline: Baseline, instrument: Instrumenter, survey: Survey | None) -> Accuracy | None:
+    """Every unit must have been read. None, with a warning, if the program cannot be rounded at random."""
+    context, good = baseline.context, baseline.good
+    sites = frozenset(instrument.catalogue.sites)
+
+    def measure() -> Accuracy | None:
+        program = survey.program_with(instrument, RandomRounding(sites)) if survey else None
+        rounder = Rounder(instrument, good, sites, baseline.judge, baseline.timeout(good), program)
+        spread = rounder.spread()
+        if not spread:
+            context.warn(f"could not measure how far rounding moves the output: {rounder.obstacle}")
+            return None
+        return Accuracy(baseline, rounder, spread)
+
+    return context.attempt("measure how far rounding moves the output", measure)

@@ -1,0 +1,207 @@
+"""The order in which `isolate` tries things, from the sharpest answer to the vaguest.
+
+1. A few expressions that make the output identical.
+2. If there are too many: is the difference within the spread? Then it is rounding. If not, the few beyond the spread.
+3. If promotion does not remove the difference: a bug in the program, and last the objects that matter.
+
+What only some jobs need is imported where it is used, since a small job takes less time than importing all of it.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ciel.errors import CielError
+from ciel.instrument.builder import Instrumenter
+from ciel.isolation import conclusions
+from ciel.isolation.advice import FlagAdvice
+from ciel.isolation.doubts import doubts, gather_facts
+from ciel.isolation.limits import FEW_CULPRITS, MOST_CULPRITS, SMALL_PROGRAM, most_culprits
+from ciel.localise.localiser import Answer, Localiser, is_in_files, is_wanted
+from ciel.localise.packing import Packer
+from ciel.promote.promotion import Strength
+from ciel.result import Result
+from ciel.search import Ending
+from ciel.sides.baseline import Baseline
+from ciel.toolchain.process import Ending as RunEnding
+
+if TYPE_CHECKING:
+    from ciel.isolation.accuracy import Accuracy
+
+FEW_UNITS = 2
+"""Up to this many units are all read; of more, those that matter are found first."""
+_FIRST_SHARE = 0.5
+"""Of the budget, for the search for identical output."""
+
+
+class Strategy:
+    """`draft` is the first round's result, in which the sides differ."""
+
+    def __init__(self, baseline: Baseline, instrument: Instrumenter, advice: FlagAdvice, draft: Result) -> None:
+        self._baseline, self._instrument, self._advice, self._draft = baseline, instrument, advice, draft
+        self._context, self._job = baseline.context, baseline.context.job
+        self._strengths = [Strength(self._job.promote)] if self._job.promote else list(Strength)
+        self._has_numbers = not self._job.test and baseline.bad_run.run.ending is RunEnding.EXITED
+        self._localiser: Localiser | None = None
+        self.known = draft
+        """What an interruption would leave. Its verdict is `different` while the search goes on."""
+
+    def run(self) -> Result:
+        everything = [unit.key for unit in self._baseline.bad.build.units]
+        suspects = self._suspect_units() if len(everything) > FEW_UNITS else None
+        result = self._search(suspects, self._strengths[:1]) if suspects and len(suspects) < len(everything) else None
+        result = result or self._search(everything, self._strengths) or self._bug(self._baseline, settled=False)
+        if not result and self._localiser:
+            answer = self._first_useful(self._localiser, self._strengths[:1], self._most_at_last(), thorough=True)
+            result = self._conclude(answer) if answer else None
+        if result:
+            return result
+        promoted = " or ".join(strength.value for strength in self._strengths) if self._localiser else None
+        return conclusions.by_objects(self._draft, self._baseline, self._instrument, promoted)
+
+    def _suspect_units(self) -> list[str] | None:
+        from ciel.mixing.mixer import suspect_units
+
+        return None if self._job.files or self._job.functions else suspect_units(self._baseline)
+
+    def _search(self, keys: Sequence[str], strengths: Sequence[Strength]) -> Result | None:
+        """None if promoting the sites of these units does not remove the difference."""
+        localiser = self._read(keys)
+        if not localiser:
+            return None
+        if self._has_numbers:
+            bad = self._baseline.bad
+            slow_trials = bad.build.compiler.uses_gpu and not Packer(self._baseline, self._instrument, bad).usable
+            most = most_culprits(len(localiser.ran), len(localiser.hinted), slow_trials)
+            answer = None
+            if most:
+                with self._context.share_of_budget(_FIRST_SHARE):
+                    answer = self._first_useful(localiser, strengths, most)
+                if not answer:
+                    return None
+                if answer.found.ending is Ending.MINIMAL:
+                    return self._conclude(answer)
+            result = self._up_to_rounding(localiser, answer)
+            if result:
+                return result
+        answer = self._first_useful(localiser, strengths, self._most_at_last())
+        return self._conclude(answer) if answer else None
+
+    def _read(self, keys: Sequence[str]) -> Localiser | None:
+        self._context.announce("reading the sources")
+        catalogue = self._instrument.catalogue
+        read = self._instrument.read(set(keys))
+        sites = frozenset(number for number in read if is_wanted(catalogue.sites[number], self._job))
+        if read and not sites:
+            known = [catalogue.sites[number] for number in read]
+            functions = {site.function for site in known if is_in_files(site, self._job)} - {""}
+            names = sorted(functions or {site.file for site in known})
+            more = " and more" if len(names) > 12 else ""
+            raise CielError(
+                "no floating-point expression is in the files and functions named by --file and --function; "
+                f"there are some in {', '.join(names[:12])}{more}"
+            )
+        if not sites:
+            return None
+        self._localiser = Localiser(self._baseline, self._instrument, sites)
+        return self._localiser
+
+    def _most_at_last(self) -> int | None:
+        """The limit on culprits where rounding gives no answer."""
+        is_small = self._localiser is not None and len(self._localiser.ran) <= SMALL_PROGRAM
+        return None if is_small or self._job.budget is not None else MOST_CULPRITS
+
+    @staticmethod
+    def _first_useful(
+        localiser: Localiser, strengths: Sequence[Strength], most: int | None, thorough: bool = False
+    ) -> Answer | None:
+        for strength in strengths:
+            answer = localiser.search(strength, thorough, most)
+            if answer.confirmed or answer.found.ending in (Ending.WIDESPREAD, Ending.OUT_OF_BUDGET):
+                return answer
+        return None
+
+    @functools.cached_property
+    def _accuracy(self) -> Accuracy | None:
+        """Every unit must have been read."""
+        from ciel.isolation.accuracy import measure_accuracy
+
+        return measure_accuracy(self._baseline, self._instrument, self._localiser.survey if self._localiser else None)
+
+    def _up_to_rounding(self, localiser: Localiser, exact: Answer | None) -> Result | None:
+        """`exact` is how far the search for identical output came, if there was one."""
+        self._instrument.read()
+        accuracy = self._accuracy
+        if not accuracy:
+            return None
+        self.known = self._draft = accuracy.with_numbers(self._draft)
+        if accuracy.is_within_spread:
+            return self._within_spread(localiser, accuracy, exact)
+        self._context.announce("the difference is more than rounding explains; searching")
+        most = FEW_CULPRITS if accuracy.spread.reshaped else MOST_CULPRITS
+        answer = self._first_useful(localiser.judged_by(accuracy.loose), self._strengths[:1], most)
+        if not answer or (answer.found.ending is Ending.WIDESPREAD and self._most_at_last() is None):
+            return None
+        return self._conclude(answer)
+
+    def _within_spread(self, localiser: Localiser, accuracy: Accuracy, exact: Answer | None) -> Result | None:
+        """A bug can be small too, so the verdict `rounding` needs a flag or a promotion that removes the difference."""
+        self._advice.start(trigger=False)
+        self._context.announce("the difference is within what rounding explains")
+        self.known = replace(self._draft, sensitive=accuracy.sensitive)
+        if not exact:
+            answer = localiser.search_among(accuracy.sensitive_sites(), FEW_CULPRITS)
+            if answer:
+                return self._conclude(answer)
+        flags = self._advice.result()
+        if not (flags and flags.avoid is not None):
+            exact = exact or self._first_useful(localiser, self._strengths[:1], 1)
+            if not (exact and exact.found.sites):
+                return None
+            if exact.found.ending is Ending.MINIMAL:
+                return self._conclude(exact)
+        self.known = result = conclusions.only_rounding(self._draft, accuracy, flags)
+        answer = self._first_useful(localiser, self._strengths[:1], None) if self._job.budget is not None else None
+        return self._conclude(answer) if answer and answer.found.ending is Ending.MINIMAL else result
+
+    def _bug(self, baseline: Baseline, settled: bool) -> Result | None:
+        from ciel.bugs.checks import find_bug
+
+        evidence = find_bug(baseline, settled, self._instrument.reader)
+        if not evidence:
+            return None
+        return replace(self._draft, verdict="not-floating-point", evidence=evidence, tolerance=None, numbers=())
+
+    def _conclude(self, answer: Answer) -> Result:
+        instrument, judged = self._instrument, answer.trials.baseline
+        survey = self._localiser.survey if self._localiser else None
+        if answer.confirmed and survey:
+            facts = gather_facts(judged, instrument.catalogue, replace(survey, baseline=judged), answer)
+            bug = self._bug(judged, settled=True) if any(doubts(facts)) else None
+            if bug:
+                return bug
+        if answer.found.ending is not Ending.MINIMAL:
+            return conclusions.narrowed(
+                self._draft, instrument, answer, self._accuracy if self._draft.numbers else None
+            )
+        unread = conclusions.unread(self._draft, instrument, answer.found.sites)
+        if unread:
+            return unread
+        self._advice.close()
+        self.known = result = conclusions.isolated(self._draft, self._baseline, instrument, answer)
+        if not (self._job.explain or self._job.patch):
+            return result
+        measuring = None
+        if self._job.explain and self._has_numbers:
+            instrument.read()
+            measuring = self._context.runner.start(lambda: self._accuracy)
+        self.known = result = conclusions.explained(result, instrument, answer)
+        accuracy = measuring.result() if measuring else None
+        if accuracy:
+            result = accuracy.with_numbers(result)
+        if accuracy and result.up_to == "rounding":
+            result = replace(result, tolerance=accuracy.tolerance)
+        return result
