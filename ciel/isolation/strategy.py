@@ -15,6 +15,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ciel.errors import CielError
+from ciel.explain.likeness import computed_alike
 from ciel.instrument.builder import Instrumenter
 from ciel.isolation import conclusions
 from ciel.isolation.advice import FlagAdvice
@@ -106,7 +107,7 @@ class Strategy:
             )
         if not sites:
             return None
-        self._localiser = Localiser(self._baseline, self._instrument, sites)
+        self._localiser = Localiser(self._baseline, self._instrument, sites, computed_alike)
         return self._localiser
 
     def _most_at_last(self) -> int | None:
