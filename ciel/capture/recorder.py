@@ -45,10 +45,9 @@ _STAND_INS = {Dialect.C: ("cc", "gcc", "clang"), Dialect.FORTRAN: ("gfortran", "
 def intercepting(library: Path, folder: Path) -> dict[str, str]:
     """The environment in which compilers report to the socket in `folder`, and fail if there is none."""
     return {
-        "LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {library}".strip(),
+        "LD_PRELOAD": str(library),
         "CIEL_CAPTURE": str(folder),
         "CIEL_TOOLS": f":{':'.join(TOOLS)}:",
-        "ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0".lstrip(":"),
     }
 
 
@@ -77,9 +76,9 @@ class Recorder:
             "PYTHONDONTWRITEBYTECODE": "1",
             "LANGUAGE": "en",
         }
-        with serving(self._folder, self._answer, runner):
+        with self._mirror.sandbox() as sandbox, serving(self._folder, self._answer, runner):
             command = ["/bin/sh", "-c", self._mirror.relocate(build)]
-            finished = runner.run(command, cwd=self._mirror.root, env=env, timeout=_TIMEOUT, slot=False)
+            finished = sandbox.run(command, env, timeout=_TIMEOUT, slot=False)
         self.background.wait()
         if finished.ok and self.ledger.objects:
             self.ledger.require_every_compiler()
@@ -94,6 +93,7 @@ class Recorder:
         if not request.is_tool or not dialect or self.ledger.link_of(request.program):
             return GO_ON
         try:
+            request = self._mirror.translate(request)
             command = parse(dialect, request.args, request.cwd)
             command.options += _search_paths(request.env)
             return self._perform(request, command)
@@ -180,13 +180,7 @@ class Recorder:
             self.ledger.publish(Bundle(empty, ()), output)
 
     def _output(self, command: Command, name: str) -> Path:
-        path = command.cwd / name
-        if not self._mirror.may_write(path.parent):
-            raise CielError(
-                f"the build writes {path}, which is outside Ciel's copy of the project; "
-                "make it write inside the project's folder, or start Ciel in a folder that holds both"
-            )
-        return path
+        return self._mirror.writable(command.cwd / name)
 
     def _write_dependencies(self, command: Command, output: str) -> None:
         """The build runs once, so it needs the file and not its content."""

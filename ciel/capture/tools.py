@@ -210,7 +210,7 @@ class Tools:
 
     def _compiler_for(self, name: str, language: Language, dialect: Dialect) -> Compiler:
         side = self._side
-        if side.is_fortran and side.family is not GCC:  # only gcc's Fortran driver compiles C as well
+        if side.is_fortran and side.family.name != GCC.name:  # only gcc's Fortran driver compiles C as well
             side = self._beside(side.sibling(0) or Path(host_compiler()))
         if language is Language.OTHER:
             side = Configuration.parse(host_compiler()) if side.family is NVCC else side

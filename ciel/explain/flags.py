@@ -41,7 +41,7 @@ class FlagSearch:
         self._has_tried = False
         self._bad, self._good = self._sides.values()
         self._adds_nothing = set(self._bad.flags) <= set(self._good.flags)
-        self._shared = self._good.flags if self._good.family is self._bad.family or self._adds_nothing else ()
+        self._shared = self._good.flags if self._good.family.name == self._bad.family.name or self._adds_nothing else ()
 
     def run(self, trigger: bool = True) -> Flags | None:
         """None if there was no flag to try. Without `trigger` it only looks for what avoids the difference, which

@@ -103,6 +103,8 @@ class Dialects:
                 definitions.append("-D_OPENMP=201511")  # the flag itself would hide the bodies of directives
             elif _DEFINING.fullmatch(word) and not unit.language.has_kernels:
                 arguments.append(word)
+        if compiler.device is Device.NVIDIA and unit.language is Language.HIP:
+            definitions.append(portable.NARROW_WARPS)
         if compiler.device and not unit.language.has_kernels:
             arguments += portable.include_flags()
         arguments += [*definitions, *system.folders]

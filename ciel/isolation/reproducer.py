@@ -15,6 +15,7 @@ from ciel.sides.built import BuiltSide
 from ciel.sides.commands import build_command
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.families import Device
+from ciel.toolchain.sandbox import run_contained
 from ciel.toolchain.unit import Language, Unit
 
 _TEMPLATE = Path(__file__).with_name("native") / "reproducer.c.j2"
@@ -131,7 +132,7 @@ class _Build:
         executable = context.runner.folder("program") / "reproducer"
         context.count(builds=1, runs=1)
         self._compiler.link([self._compiler.compile(self._unit, source, self._extra)], executable, context.job.folder)
-        run = context.runner.run([executable], cwd=executable.parent, timeout=_RUN_SECONDS)
+        run = run_contained(context.runner, [executable], cwd=executable.parent, timeout=_RUN_SECONDS)
         if not run.ok:
             raise CielError(f"under {self._compiler.configuration.text!r} it {run.describe()}")
         return run.stdout.decode(errors="replace").strip()

@@ -14,12 +14,13 @@ from ciel.toolchain import witness
 from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.configuration import Configuration
-from ciel.toolchain.families import Device
+from ciel.toolchain.families import GCC, Device
 from ciel.toolchain.flags import as_typed, read, unwrapped
 from ciel.toolchain.gpu import has_amd_gpu, nvidia_gpu
 from ciel.toolchain.memo import Memo
 from ciel.toolchain.natives import build_native, host_compiler
 from ciel.toolchain.process import BUILD_TIMEOUT, Runner
+from ciel.toolchain.sandbox import run_contained
 from ciel.toolchain.unit import Language, Unit
 
 STUB_HEADERS = Path(__file__).with_name("native") / "stubs"
@@ -143,7 +144,9 @@ class Compiler:
             text = output.with_suffix(".ii")
             flags = portable.host_flags(unit.language is Language.HIP)
             self._call([*command, *flags, "-x", "c++", "-E", name, "-o", text], unit.cwd, summary)
-            text.write_bytes(portable.translate(text.read_bytes()))
+            code, needed = portable.prepare(text.read_bytes(), unit.cwd, is_clang=self.family.name != GCC.name)
+            text.write_bytes(code)
+            command += needed
             # Preprocessed text already holds what `-include` brings.
             self._call([*_without_includes(command, lambda name: True), "-c", text, "-o", output], unit.cwd, summary)
             text.unlink()
@@ -255,7 +258,7 @@ class Compiler:
         return [*libraries, "-lm"]
 
     def _call(self, command: Sequence[str | Path], cwd: Path, summary: str) -> None:
-        finished = self._runner.run(command, cwd=cwd, env=self.configuration.env, timeout=BUILD_TIMEOUT)
+        finished = run_contained(self._runner, command, cwd=cwd, env=self.configuration.env, timeout=BUILD_TIMEOUT)
         if finished.ok:
             return
         errors = finished.errors + finished.stdout.decode(errors="replace")
