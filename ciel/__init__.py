@@ -9,13 +9,21 @@ from ciel.version import __version__ as __version__
 
 TYPE_CHECKING = False  # importing `typing` would slow `ciel --help`
 if TYPE_CHECKING:
-    from ciel.api import compare, isolate
+    from ciel.api import compare, digits, isolate
     from ciel.errors import CielError
-    from ciel.result import Culprit, Result
+    from ciel.result import Culprit, Digits, Result
 
-__all__ = ["CielError", "Culprit", "Result", "compare", "isolate"]
+__all__ = ["CielError", "Culprit", "Digits", "Result", "compare", "digits", "isolate"]
 
-_HOMES = {"CielError": "errors", "Culprit": "result", "Result": "result", "compare": "api", "isolate": "api"}
+_HOMES = {
+    "CielError": "errors",
+    "Culprit": "result",
+    "Digits": "result",
+    "Result": "result",
+    "digits": "api",
+    "compare": "api",
+    "isolate": "api",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ciel.program.request import make_job
-from ciel.result import Result
+from ciel.program.request import make_job, make_single_job
+from ciel.result import Digits, Result
 
 
 def isolate(
@@ -45,3 +45,17 @@ def compare(
     from ciel.sides.comparison import compare
 
     return compare(make_job(Path(folder), settings | {"good": good, "bad": bad, "sources": sources, "args": args}))
+
+
+def digits(
+    config: str | None = None,
+    sources: Sequence[str | Path] = (),
+    args: Sequence[str] | None = None,
+    *,
+    folder: str | Path = ".",
+    **settings: Any,
+) -> Digits:
+    """How many digits of the output hold under `config`, which defaults to `bad` in `ciel.toml`; see `isolate`."""
+    from ciel.rounding.digits import digits
+
+    return digits(make_single_job(Path(folder), config, settings | {"sources": sources, "args": args}))

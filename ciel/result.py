@@ -156,7 +156,7 @@ class Magnifier:
     function: str
     expression: str
     detail: str
-    """What was seen there, as a phrase such as `loses 11 of 16 digits`."""
+    """What was seen there, as a phrase such as `subtracts nearly equal numbers, and loses about 11 digits`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -399,6 +399,7 @@ class Digits:
     precise_note: str | None = None
     warnings: tuple[str, ...] = ()
     stats: Stats = field(default_factory=Stats)
+    main_file: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         return wrapped(self)

@@ -5,6 +5,7 @@ import sys
 COMMANDS = {
     "isolate": "Name the expressions that make two configurations disagree.",
     "compare": "Build and run two configurations, and show how their results differ.",
+    "digits": "Show how many digits of a program's output hold, and why.",
     "detect": "Show where NaNs, infinities and subnormals are born.",
     "init": "Write a ciel.toml for the project in this folder.",
     "generate": "Write seeded random test programs.",

@@ -19,7 +19,7 @@ from ciel.cli._output import (
     warn,
 )
 from ciel.program.job import Job
-from ciel.program.request import make_job
+from ciel.program.request import make_job, make_single_job
 from ciel.report.progress import Progress
 from ciel.report.terminal import render
 from ciel.result import Result
@@ -49,6 +49,11 @@ class ProgramCommand(Command):
         return ["--good CFG --bad CFG [OPTIONS] [SOURCE...] [-- ARG...]"]
 
 
+class OneSideCommand(ProgramCommand):
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return ["--config CFG [OPTIONS] [SOURCE...] [-- ARG...]"]
+
+
 _SHARED = {
     "sources": click.argument("sources", nargs=-1),
     "good": click.option(
@@ -68,17 +73,27 @@ _SHARED = {
     ),
     "jobs": click.option("-j", "--jobs", metavar="N", type=int, help="Run N processes at once.  [default: all cores]"),
     "json": click.option("--json", "json_file", metavar="FILE", help="Write the result as JSON; - is standard output."),
+    "rtol": click.option("--rtol", type=float, help="Numbers within this relative difference agree."),
+    "atol": click.option("--atol", type=float, help="Numbers within this absolute difference agree."),
+    "ulps": click.option("--ulps", type=int, help="Numbers within this many units in the last place agree."),
+    "ignore": click.option(
+        "--ignore", metavar="REGEX", multiple=True, help="Leave out the lines that match. Repeatable."
+    ),
+    "only": click.option(
+        "--only", metavar="REGEX", multiple=True, help="Compare only the lines that match. Repeatable."
+    ),
+    "output": click.option(
+        "--output", "outputs", metavar="FILE[:FORMAT]", multiple=True, help="Also compare this file."
+    ),
+    "no-mask": click.option("--no-mask", is_flag=True, help="Compare timings, rates and dates too."),
+    "test": click.option(
+        "--test", metavar="COMMAND", help="Judge each run with this (exit 0 is good), not by comparing."
+    ),
+    "config": click.option(
+        "--config", metavar="CFG", help="The compiler and flags, such as 'nvcc -O3'.  [default: bad in ciel.toml]"
+    ),
+    "no-precise": click.option("--no-precise", is_flag=True, help="Leave out the run in higher precision."),
 }
-_COMPARING = (
-    click.option("--rtol", type=float, help="Numbers within this relative difference agree."),
-    click.option("--atol", type=float, help="Numbers within this absolute difference agree."),
-    click.option("--ulps", type=int, help="Numbers within this many units in the last place agree."),
-    click.option("--ignore", metavar="REGEX", multiple=True, help="Leave out the lines that match. Repeatable."),
-    click.option("--only", metavar="REGEX", multiple=True, help="Compare only the lines that match. Repeatable."),
-    click.option("--output", "outputs", metavar="FILE[:FORMAT]", multiple=True, help="Also compare this file."),
-    click.option("--no-mask", is_flag=True, help="Compare timings, rates and dates too."),
-    click.option("--test", metavar="COMMAND", help="Judge each run with this (exit 0 is good), not by comparing."),
-)
 
 
 def together(*options: Decorator) -> Decorator:
@@ -90,8 +105,8 @@ def shared(names: str) -> Decorator:
     return together(*(_SHARED[name] for name in names.split()))
 
 
-program_options = together(
-    shared("sources good bad build compile-commands run stdin"), *_COMPARING, shared("timeout jobs json")
+program_options = shared(
+    "sources good bad build compile-commands run stdin rtol atol ulps ignore only output no-mask test timeout jobs json"
 )
 
 
@@ -106,12 +121,21 @@ def announced(job: Job) -> Job:
     return replace(job, stdin=redirected_input(job.stdin))
 
 
+def _as_settings(options: dict[str, Any]) -> dict[str, Any]:
+    """`--no-mask` is `mask = false`."""
+    switches = {name.removeprefix("no_"): False for name, value in options.items() if name.startswith("no_") and value}
+    return {name: value for name, value in options.items() if not name.startswith("no_")} | switches
+
+
+def one_side_job(options: dict[str, Any]) -> Job:
+    settings = _as_settings(options)
+    return announced(make_single_job(Path(), settings.pop("config"), settings))
+
+
 def deliver(work: Callable[[Job, Progress], Result], options: dict[str, Any]) -> Result:
     json_file, explain = options.pop("json_file"), not options.pop("no_explain", False)
-    options["mask"] = False if options.pop("no_mask") else None
-    options["precise"] = False if options.pop("no_precise", False) else None
     require_json_file(json_file)
-    job = announced(make_job(Path(), options, explain))
+    job = announced(make_job(Path(), _as_settings(options), explain))
     with Progress() as progress:
         result = replace(work(job, progress), main_file=job.main_file)
     warn(result.warnings)

@@ -13,8 +13,17 @@ from ciel.errors import CielError
 from ciel.report.printable import printable
 from ciel.version import __version__
 
+_received: list[int] = []
+
 
 class _LazyGroup(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        """click would turn an interruption into the status 1."""
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            raise SystemExit(_interrupted_status()) from None
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -35,12 +44,17 @@ def root() -> None:
 
 
 def _stop(number: int, frame: FrameType | None) -> None:
-    """Unwind, so that every `finally` stops its processes and removes its folders."""
+    """Unwind, so that every `finally` stops its processes and removes its folders, and a search gives what it knows."""
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda *_: None)
     if number == signal.SIGINT:
         os.write(2, b"\nciel: interrupted\n")
-    raise SystemExit(128 + number)
+    _received.append(number)
+    raise KeyboardInterrupt
+
+
+def _interrupted_status() -> int:
+    return 128 + (_received[0] if _received else signal.SIGINT)
 
 
 def run() -> None:
@@ -49,6 +63,8 @@ def run() -> None:
             signal.signal(ending, _stop)
     try:
         root(prog_name="ciel")
+    except KeyboardInterrupt:
+        sys.exit(_interrupted_status())
     except CielError as error:
         _fail(str(error))
     except OSError as error:

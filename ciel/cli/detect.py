@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from ciel.cli._input import redirected_input
-from ciel.cli._options import ProgramCommand, announced, shared
+from ciel.cli._options import OneSideCommand, one_side_job, shared
 from ciel.cli._output import (
     new_folder,
     require_json_file,
@@ -23,8 +23,7 @@ from ciel.detect.contrast import contrast, read_detection
 from ciel.envelope import wrapped
 from ciel.errors import CielError
 from ciel.program.job import Job
-from ciel.program.request import make_job
-from ciel.program.settings import SETTINGS_FILE, checked, read_settings
+from ciel.program.settings import checked
 from ciel.report.events import render
 from ciel.report.progress import Progress
 from ciel.toolchain.cache import Cache
@@ -41,15 +40,10 @@ _GROUPS = {
     "advisory": {kind for kind in Kind if not kind.is_exceptional},
     "all": set(Kind),
 }
-_JOB = ("sources", "args", "build", "compile_commands", "run", "stdin", "timeout", "jobs")
+_JOB = ("config", "sources", "args", "build", "compile_commands", "run", "stdin", "timeout", "jobs")
 _SOURCE_ONLY = ("latent", "cancellation", "histogram", "keep", "against_config")
 _BUILDING = ("config", "sources", "build", "compile_commands", "run", "backend")
 _GPU_ONLY = ("no_host", "kernel", "skip_kernel", "sample")
-
-
-class _Command(ProgramCommand):
-    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return ["--config CFG [OPTIONS] [SOURCE...] [-- ARG...]"]
 
 
 def _kinds(ctx: click.Context, param: click.Parameter, values: Iterable[str]) -> frozenset[Kind]:
@@ -73,12 +67,8 @@ def _patterns(ctx: click.Context, param: click.Parameter, values: Iterable[str])
         raise click.BadParameter(f"{error.pattern!r} is not a regular expression: {error}") from None
 
 
-@click.command("detect", cls=_Command)
-@shared("sources")
-@click.option(
-    "--config", metavar="CFG", help="The compiler and flags, such as 'nvcc -O3'.  [default: bad in ciel.toml]"
-)
-@shared("build compile-commands run")
+@click.command("detect", cls=OneSideCommand)
+@shared("sources config build compile-commands run")
 @click.option("--binary", is_flag=True, help="Watch the command after --, with no source and no rebuild.")
 @click.option("--no-gpu", is_flag=True, help="With --binary, watch only the host.")
 @click.option("--no-host", is_flag=True, help="With --binary, watch only NVIDIA kernels.")
@@ -223,10 +213,4 @@ def _in_source(options: dict[str, Any], settings: Settings) -> tuple[Detection, 
 
 
 def _job(options: dict[str, Any]) -> Job:
-    config = options["config"]
-    if config is None and not options["sources"] and Path(SETTINGS_FILE).exists():
-        config = read_settings(Path(SETTINGS_FILE)).get("bad")
-    if not config:
-        raise CielError(f"no configuration: give one such as --config 'gcc -O2', or set bad in {SETTINGS_FILE}")
-    job = make_job(Path(), {name: options[name] for name in _JOB} | {"bad": config}, sides=("bad",))
-    return replace(announced(job), test=None)
+    return one_side_job({name: options[name] for name in _JOB})

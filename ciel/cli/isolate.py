@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ciel.cli._options import ProgramCommand, deliver, program_options, typed_command
+from ciel.cli._options import ProgramCommand, deliver, program_options, shared, typed_command
 from ciel.cli._output import (
     destination,
     require_report_folder,
@@ -15,6 +15,8 @@ from ciel.cli._output import (
     tell,
     write_report,
 )
+from ciel.program.job import Job
+from ciel.report.progress import Progress
 from ciel.result import Result
 
 
@@ -25,7 +27,7 @@ from ciel.result import Result
 @click.option("--function", "functions", metavar="GLOB", multiple=True, help="Search only in these functions.")
 @click.option("--budget", metavar="SECONDS", type=float, help="End the search then, with the region found so far.")
 @click.option("--rounds", metavar="N", type=float, help="End it after the work of building and running N times.")
-@click.option("--no-precise", is_flag=True, help="Do not run in higher precision to see which side is nearer.")
+@shared("no-precise")
 @click.option("--no-explain", is_flag=True, help="Only name the expressions.")
 @click.option("--patch", metavar="FILE", type=Path, help="Write a confirmed fix there, for `patch -p1`.")
 @click.option("--report", metavar="DIR", type=Path, help="Write a bug report, a reproducer, SARIF and a page there.")
@@ -35,19 +37,29 @@ def command(patch: Path | None, report: Path | None, **options: Any) -> None:
     With no SOURCE, it reads ciel.toml, or else takes the sources in this folder and their arguments from input.txt.
 
     Exit status: 0 for consistent, isolated, rounding or not-floating-point; 1 for unresolved or unstable;
-    2 for an error.
+    2 for an error. Ctrl-C and SIGTERM end the search with what is known by then.
     """
+    from ciel.isolation.partial import Interrupted
     from ciel.isolation.verdict import isolate
 
     if patch:
         require_writable(patch, "--patch", "fix.patch")
     require_report_folder(report, patch, options["json_file"], options["stdin"], *options["sources"])
     typed = typed_command() if report else None
-    result = deliver(lambda job, progress: isolate(replace(job, patch=bool(patch)), progress, typed), options)
+
+    def search(job: Job, progress: Progress) -> Result:
+        try:
+            return isolate(replace(job, patch=bool(patch)), progress, typed)
+        except Interrupted as interruption:
+            return interruption.result
+
+    result = deliver(search, options)
     if patch:
         _write_patch(result, patch)
     if report:
         write_report(report, result.to_json())
+    if result.interrupted:
+        raise KeyboardInterrupt
     sys.exit(int(result.verdict in ("unresolved", "unstable")))
 
 

@@ -10,14 +10,14 @@ from ciel.envelope import DamagedError, read
 from ciel.errors import CielError
 from ciel.report import folder
 
-_FOREIGN = "is not a result that `ciel report` renders; give the JSON of `ciel isolate`, `detect` or `corpus run`"
+_FOREIGN = "is not a result that `ciel report` renders; give the JSON of `ciel isolate`, `digits`, `detect` or `corpus`"
 
 
 @click.command("report", cls=Command)
 @click.argument("file", metavar="FILE.json", type=Path)
 @click.option("--out", metavar="DIR", type=Path, required=True, help="The folder for the report.")
 def command(file: Path, out: Path) -> None:
-    """Render the saved JSON of `ciel isolate`, `ciel detect` or `ciel corpus`. Nothing is built or run."""
+    """Render the saved JSON of `ciel isolate`, `digits`, `detect` or `corpus`. Nothing is built or run."""
     document = read(file, _FOREIGN)
     if not document.keys() & folder.RENDERED:
         raise CielError(f"{file} {_FOREIGN}")

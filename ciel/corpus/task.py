@@ -8,6 +8,9 @@ from typing import NamedTuple, Protocol
 from ciel.envelope import Document, wrapped
 from ciel.toolchain.cache import digest
 
+DIFFERING = {"different", "isolated", "rounding", "unresolved", "not-floating-point"}
+"""The verdicts under which the sides' results differ."""
+
 Toolchain = Mapping[str, str]
 """What results depend on besides the programs: each configuration's compiler version, Ciel's version, the GPU."""
 

@@ -4,6 +4,7 @@ import glob
 import os
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,17 @@ def make_job(
         chosen=f"using {' and '.join(chosen)}" if chosen else "",
         **{key: settings[key] for key in _AS_GIVEN if key in settings},
     )
+
+
+def make_single_job(folder: Path, configuration: str | None, given: Mapping[str, object]) -> Job:
+    """A job with one side, which is `bad` of `ciel.toml` if none is given. That file's `test` judges comparisons, so
+    it is left out."""
+    if configuration is None and not given.get("sources") and (folder / SETTINGS_FILE).exists():
+        configuration = str(read_settings(folder / SETTINGS_FILE).get("bad", ""))
+    if not configuration:
+        raise CielError(f"no configuration: give one such as --config 'gcc -O2', or set bad in {SETTINGS_FILE}")
+    job = make_job(folder, {**given, "bad": configuration}, sides=("bad",))
+    return job if given.get("test") else replace(job, test=None)
 
 
 def _plain(value: object) -> object:

@@ -5,12 +5,11 @@ import itertools
 from collections.abc import Iterator
 
 from ciel.corpus.store import Row, Store
+from ciel.corpus.task import DIFFERING
 from ciel.envelope import Document
 from ciel.errors import CielError
 from ciel.report.corpus_export import cause, locations
 from ciel.report.printable import printable
-
-_DIFFERING = {"different", "isolated", "unresolved", "not-floating-point"}
 
 
 def changes(old: Store, new: Store) -> Iterator[Document]:
@@ -39,7 +38,7 @@ def _changes(old: Store, new: Store, width: int) -> Iterator[Document]:
             if not (before["cause"] and after["cause"]):  # a cause that was not asked for has not changed
                 changed = [field for field in changed if field != "cause"]
             verdicts = {before["verdict"], after["verdict"]}
-            if "different" in verdicts and verdicts <= _DIFFERING:  # nor has a search that was not asked for
+            if "different" in verdicts and verdicts <= DIFFERING:  # nor has a search that was not asked for
                 changed = [field for field in changed if field not in ("verdict", "culprits")]
             if changed and rows["old"].digest != rows["new"].digest:
                 changed.insert(0, "program")

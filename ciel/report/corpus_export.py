@@ -10,8 +10,8 @@ from typing import TextIO
 from ciel.corpus.store import Store
 from ciel.corpus.task import gist
 from ciel.envelope import Document, write_list
+from ciel.report.phrases import count
 from ciel.report.printable import printable
-from ciel.report.wording import count
 
 _COLUMNS = (
     *("name", "input", "good", "bad", "verdict", "class", "cause"),

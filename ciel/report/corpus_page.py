@@ -4,12 +4,11 @@ from collections import Counter, defaultdict
 
 from msgspec import Struct, field
 
-from ciel.corpus.task import gist
+from ciel.corpus.task import DIFFERING, gist
 from ciel.envelope import Document, typed
 from ciel.report import html, plots
 
 _LISTED, _CONFIGURATIONS = 300, 16
-_DIFFERING = ("isolated", "unresolved", "not-floating-point", "different")
 
 
 class _Side(Struct):
@@ -57,7 +56,7 @@ class Cell(Struct):
 
 
 def _cell(verdicts: Counter[str]) -> Cell:
-    differing = sum(verdicts[verdict] for verdict in _DIFFERING)
+    differing = sum(verdicts[verdict] for verdict in DIFFERING)
     return Cell(differing, differing + verdicts["consistent"])
 
 
@@ -71,7 +70,7 @@ def render(document: Document) -> str:
         program = typed(_Program, item, f"programs[{index}]")
         pairs[program.good.configuration, program.bad.configuration][program.verdict] += 1
         causes.update(culprit.cause for culprit in program.culprits if culprit.cause)
-        if program.class_ and program.verdict in _DIFFERING:
+        if program.class_ and program.verdict in DIFFERING:
             classes[program.class_] += 1
         warned += bool(program.warnings)
         if program.verdict != "consistent" or program.warnings:

@@ -7,8 +7,8 @@ from click import style
 
 from ciel.detect.contrast import Change, Contrast
 from ciel.report import wording
+from ciel.report.phrases import more, paragraphs
 from ciel.report.printable import printable
-from ciel.report.wording import more, paragraphs
 from native_detectors.record import Coverage, Detection, Event, Histogram, Kind, Role, Severity, ranked, summary
 
 _COLOURS = {Severity.HIGH: "red", Severity.MEDIUM: "yellow", Severity.LOW: "cyan"}

@@ -12,12 +12,12 @@ from typing import TextIO
 from ciel import envelope
 from ciel.envelope import DamagedError, Document, typed
 from ciel.errors import CielError
-from ciel.result import Result
+from ciel.result import Digits, Result
 from ciel.toolchain.unit import SUFFIXES
 
 RESULT, PAGE, MARKDOWN, SARIF = "result.json", "report.html", "report.md", "result.sarif"
-RENDERED = {"culprits", "events", "programs"}
-"""The fields that tell the documents of `isolate`, `detect` and `corpus` apart."""
+RENDERED = {"culprits", "sensitive", "events", "programs"}
+"""The fields that tell the documents of `isolate`, `digits`, `detect` and `corpus` apart."""
 
 Content = str | Callable[[TextIO], None]
 
@@ -82,11 +82,13 @@ def rendered(document: Document) -> dict[str, Content]:
     from ciel.report import corpus_page, detect_page, isolate_page, markdown, sarif
 
     files: dict[str, Content] = {RESULT: lambda file: envelope.write(document, file)}
-    if "culprits" not in document:
+    if "events" in document or "programs" in document:
         return files | {PAGE: (detect_page if "events" in document else corpus_page).render(document)}
-    result = typed(Result, document)
-    files[PAGE], files[MARKDOWN] = isolate_page.render(result), markdown.render(result)
+    result = typed(Result, document) if "culprits" in document else typed(Digits, document)
     files[SARIF] = json.dumps(sarif.log(result), indent=1) + "\n"
+    if isinstance(result, Digits):
+        return files | {PAGE: isolate_page.render_digits(result), MARKDOWN: markdown.render_digits(result)}
+    files[PAGE], files[MARKDOWN] = isolate_page.render(result), markdown.render(result)
     for item in result.dossier.reproducers if result.dossier else ():
         if not 0 <= item.culprit < len(result.culprits) or (item.text and not _REPRODUCER.fullmatch(item.name or "")):
             raise DamagedError("dossier.reproducers has a wrong name or culprit")

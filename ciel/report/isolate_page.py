@@ -1,12 +1,14 @@
-"""The page of `ciel isolate`."""
+"""The pages of `ciel isolate` and `ciel digits`."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ciel.report import html, wording
+from ciel.report import accuracy, html, phrases, spread_plot, wording
 from ciel.report.reasons import remedies, values
-from ciel.result import Result, TrialRecord
+from ciel.result import Digits, Result, TrialRecord
+
+_WORDING = {"say": wording, "phrases": phrases, "accuracy": accuracy, "spread_plot": spread_plot}
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,15 @@ def render(result: Result) -> str:
     return html.render(
         "isolate.html",
         result=result,
-        say=wording,
+        dossier=result.dossier,
         values=values,
         remedies=remedies(result.flags, result.patch),
         branches=list(tree(result.dossier.trials)) if result.dossier else [],
         pieces=pieces,
         listing=listing,
+        **_WORDING,
     )
+
+
+def render_digits(result: Digits) -> str:
+    return html.render("digits.html", result=result, dossier=None, **_WORDING)

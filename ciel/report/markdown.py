@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ciel.report import wording
+from ciel.report import accuracy, spread_plot, wording
+from ciel.report.phrases import output_place, paragraphs, place, stretch
 from ciel.report.printable import printable
 from ciel.report.reasons import parting_lines, remedies
 from ciel.report.wording import SHOWN, Line
-from ciel.result import Culprit, Reproducer, Result
+from ciel.result import Culprit, Digits, Reproducer, Result, Stats
 from ciel.version import __version__
 
 _DIFFERENCES, _INSTRUCTIONS = 5, 40
@@ -50,17 +51,40 @@ def render(result: Result) -> str:
     blocks = [
         f"# {prose(wording.headline(result))}",
         _bullets(f"{name}: {code(side.configuration)}" for name, side in wording.sides(result)),
-        prose(result.reason or wording.confirmation(result) or ""),
+        prose(result.reason or ""),
+        prose(wording.confirmation(result) or ""),
         *(text for index, item in enumerate(result.culprits[:SHOWN]) for text in _culprit(result, index, item)),
+        *_rounding(result),
         *_other_findings(result),
         *_remedies(result),
         *_outputs(result),
         *_setting(result),
     ]
-    if notes := _bullets(map(prose, wording.notes(result))):
-        blocks += ["## Notes", notes]
-    blocks.append(f"Made by Ciel {__version__}: {wording.effort(result.stats)}.")
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    return _finished(blocks, wording.notes(result), result.stats)
+
+
+def render_digits(result: Digits) -> str:
+    blocks = [f"# {prose(wording.headline(result))}", code(result.configuration), *_rounding(result)]
+    return _finished(blocks, (f"Warning: {warning}" for warning in result.warnings[:SHOWN]), result.stats)
+
+
+def _finished(blocks: list[str], notes: Iterable[str], stats: Stats) -> str:
+    listed = _bullets(map(prose, notes))
+    end = [*(["## Notes", listed] if listed else []), f"Made by Ciel {__version__}: {wording.effort(stats)}."]
+    return "\n\n".join(filter(None, [*blocks, *end])) + "\n"
+
+
+def _rounding(result: Result | Digits) -> Iterator[str]:
+    if sentences := _bullets(map(prose, accuracy.summary(result))):
+        yield from ("## How many digits hold", sentences)
+    if numbers := accuracy.worst_first(result.numbers)[: wording.NUMBERS]:
+        yield block(paragraphs(map(spread_plot.lines, numbers)))
+    if result.sensitive:
+        yield f"## {accuracy.SENSITIVE_TITLE}"
+    for item in result.sensitive[:SHOWN]:
+        yield f"### {code(place(item))}" + (f" in {code(item.function)}" if item.function else "")
+        yield _source(wording.source(None, item))
+        yield prose(" ".join(accuracy.sensitivity(item)))
 
 
 def _source(lines: list[Line]) -> str:
@@ -74,8 +98,12 @@ def _source(lines: list[Line]) -> str:
 
 
 def _culprit(result: Result, index: int, culprit: Culprit) -> Iterator[str]:
-    yield f"## Culprit at {code(wording.place(culprit))}" + f" in {code(culprit.function)}" * bool(culprit.function)
-    yield _source(wording.source(result, culprit))
+    yield f"## Culprit at {code(place(culprit))}" + f" in {code(culprit.function)}" * bool(culprit.function)
+    yield _source(wording.source(result.dossier, culprit))
+    yield prose(accuracy.effect_of(culprit) or "")
+    if culprit.twins:
+        yield f"{accuracy.TWINS_TITLE}:"
+        yield _bullets(f"{code(place(twin))}: {code(twin.expression)}" for twin in culprit.twins[:SHOWN])
     if explanation := culprit.explanation:
         yield f"**Cause: {prose(culprit.cause or 'unknown')}.** {prose(explanation.evidence)}"
         if explanation.parting:
@@ -106,14 +134,14 @@ def _reproducer(item: Reproducer) -> Iterator[str]:
 
 def _other_findings(result: Result) -> Iterator[str]:
     for item in result.evidence[:SHOWN]:
-        at = f" at {code(wording.place(item))}" * bool(item.file)
+        at = f" at {code(place(item))}" * bool(item.file)
         yield f"## Evidence{at}" + (f" in {code(item.function)}" if item.function else "")
-        yield _source(wording.source(result, item))
+        yield _source(wording.source(result.dossier, item))
         yield f"**{prose(item.kind)}:** {prose(item.detail)}"
     for title, parts in wording.part_lists(result):
         yield f"## {prose(title)}"
         yield _bullets(
-            code(wording.stretch(part))
+            code(stretch(part))
             + (f" in {code(part.function)}" if part.function else "")
             + ("" if part.effect is None else f": {part.effect:.1e}")
             for part in parts[:SHOWN]
@@ -122,7 +150,8 @@ def _other_findings(result: Result) -> Iterator[str]:
 
 
 def _remedies(result: Result) -> Iterator[str]:
-    if listed := _bullets(map(prose, remedies(result.flags, result.patch))):
+    loosely = [f"{wording.tolerance(result)} {code(result.tolerance)}."] if result.tolerance else []
+    if listed := _bullets([*loosely, *map(prose, remedies(result.flags, result.patch))]):
         yield from ("## Workarounds", listed)
     if result.patch and result.patch.text:
         yield _folded("The patch", block(result.patch.text, "diff"))
@@ -131,10 +160,8 @@ def _remedies(result: Result) -> Iterator[str]:
 def _outputs(result: Result) -> Iterator[str]:
     yield "## Outputs"
     for item in result.differences[:_DIFFERENCES]:
-        yield f"At {prose(wording.output_place(item))}:"
+        yield f"At {prose(output_place(item))}:"
         yield block(f"good | {item.good}\n bad | {item.bad}")
-    if result.tolerance:
-        yield f"The outputs agree under {code(result.tolerance)}."
     for name, side in wording.sides(result):
         ending = f"The {name} side {wording.ending(side.ending, side.status)}"
         record = getattr(result.dossier, name, None)

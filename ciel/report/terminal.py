@@ -6,31 +6,56 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from click import style
 
-from ciel.report import wording
+from ciel.report import accuracy, spread_plot, wording
+from ciel.report.phrases import count, more, output_name, paragraphs, place, stretch
 from ciel.report.printable import printable
 from ciel.report.reasons import cause_lines, remedy_lines
-from ciel.report.wording import count, place, stretch
-from ciel.result import Culprit, Difference, Evidence, Part, Result
+from ciel.result import Culprit, Difference, Digits, Evidence, Located, Number, Part, Result
 
 _SHOWN = 8
-_DIFFERENCES = 3
+_DIFFERENCES = _NUMBERS = _SENSITIVE = 3
 _LINE_WIDTH = 160
 _COLOURS = {"consistent": "green", "different": "yellow", "isolated": "cyan", "not-floating-point": "magenta"}
 
 
 def render(result: Result) -> str:
     configurations = result.good.configuration, result.bad.configuration
+    colour = _colour_of(result.numbers) if result.verdict == "rounding" else _COLOURS.get(result.verdict, "red")
     blocks: list[Iterable[str]] = [
-        heading(result.verdict, _COLOURS.get(result.verdict, "red"), wording.headline(result), *configurations),
+        heading(result.verdict, colour, wording.headline(result), *configurations),
         [printable(result.reason or "")],
         *map(_culprit, result.culprits),
         *map(_evidence, result.evidence),
+        *_rounding(result, _NUMBERS),
         *(_parts(title, parts) for title, parts in wording.part_lists(result)),
-        _differences(result.differences),
+        _differences(() if result.verdict == "rounding" and result.numbers else result.differences),
         map(printable, remedy_lines(result.flags, result.patch)),
         _notes(result),
     ]
-    return wording.paragraphs(blocks)
+    return paragraphs(blocks)
+
+
+def render_digits(result: Digits) -> str:
+    title = style(wording.headline(result), fg=_colour_of(result.numbers), bold=True)
+    head = [title, f"  {printable(result.configuration)}"]
+    return paragraphs([head, *_rounding(result, _SHOWN), [style(wording.effort(result.stats), dim=True)]])
+
+
+def _colour_of(numbers: Sequence[Number]) -> str:
+    return "red" if accuracy.is_unstable(numbers) else "yellow" if accuracy.weakest(numbers) else "green"
+
+
+def _rounding(result: Result | Digits, shown: int) -> Iterator[Iterable[str]]:
+    yield map(printable, accuracy.summary(result))
+    for number in accuracy.worst_first(result.numbers)[:shown]:
+        title, *rows = map(printable, spread_plot.lines(number))
+        yield [style(title, bold=True), *rows]
+    yield more(result.numbers, shown)
+    if result.sensitive:
+        yield [f"{accuracy.SENSITIVE_TITLE}:"]
+    for item in result.sensitive[:_SENSITIVE]:
+        yield [*_located(item), *(f"  {printable(sentence)}" for sentence in accuracy.sensitivity(item))]
+    yield more(result.sensitive, _SENSITIVE)
 
 
 def heading(verdict: str, colour: str, text: str, good: str, bad: str) -> Iterator[str]:
@@ -61,20 +86,30 @@ def _underlined(gutter: str, text: str, spans: Sequence[tuple[int, int]], label:
         yield f"{style(blank, dim=True)}{style(marks.rstrip() + label, fg='red', bold=True)}"
 
 
-def _location(item: Culprit | Evidence) -> str:
+def _location(item: Located | Evidence) -> str:
     return style(printable(place(item)), bold=True) + (f": in {printable(item.function)}" if item.function else "")
 
 
-def _culprit(culprit: Culprit) -> Iterator[str]:
-    yield _location(culprit)
-    for number, text in enumerate(culprit.source[:_SHOWN], culprit.line):
-        begin = culprit.column - 1 if number == culprit.line else len(text) - len(text.lstrip())
-        end = culprit.end_column if number == culprit.end_line else len(text.rstrip())
-        label = f" {', '.join(culprit.operations)}" if number == culprit.line else ""
+def _located(item: Located) -> Iterator[str]:
+    yield _location(item)
+    for number, text in enumerate(item.source[:_SHOWN], item.line):
+        begin = item.column - 1 if number == item.line else len(text) - len(text.lstrip())
+        end = item.end_column if number == item.end_line else len(text.rstrip())
+        label = f" {', '.join(item.operations)}" if number == item.line else ""
         yield from _underlined(f"{number:>5} | ", text, [(begin, end)], label)
+
+
+def _culprit(culprit: Culprit) -> Iterator[str]:
+    yield from _located(culprit)
+    if effect := accuracy.effect_of(culprit):
+        yield f"  {effect}"
     yield from map(printable, cause_lines(culprit))
     if met := wording.exceptions(culprit):
         yield f"  {printable(met)}"
+    if culprit.twins:
+        yield f"  {accuracy.TWINS_TITLE}:"
+        yield from (printable(f"    {place(twin)}: {twin.expression[:80]}") for twin in culprit.twins[:_SHOWN])
+        yield from more(culprit.twins, _SHOWN)
 
 
 def _evidence(evidence: Evidence) -> Iterator[str]:
@@ -92,12 +127,12 @@ def _parts(title: str, parts: Sequence[Part]) -> Iterator[str]:
         effect = f"{part.effect:8.1e}  " if part.effect is not None else ""
         sites = f" ({count(part.sites, 'operation')})" if part.sites else ""
         yield printable(f"  {effect}{stretch(part)}  {part.function or ''}{sites}".rstrip())
-    yield from wording.more(parts, 2 * _SHOWN)
+    yield from more(parts, 2 * _SHOWN)
 
 
 def _differences(differences: Sequence[Difference]) -> Iterator[str]:
     for difference in differences[:_DIFFERENCES]:
-        where = {"stdout": "output", "exit": "ending"}.get(difference.where, difference.where)
+        where = output_name(difference.where)
         yield style(printable(where) + (f":{difference.line}" if difference.line else ""), bold=True)
         yield next(_underlined(" good | ", difference.good, difference.good_spans))
         yield from _underlined("  bad | ", difference.bad, difference.bad_spans)
@@ -109,6 +144,6 @@ def _notes(result: Result) -> Iterator[str]:
     if confirmed := wording.confirmation(result):
         yield confirmed
     if result.tolerance:
-        yield printable(f"The two outputs agree under {result.tolerance}.")
+        yield printable(f"{wording.tolerance(result)} {result.tolerance}.")
     yield from (f"note: {printable(remark)}" for remark in wording.remarks(result))
     yield style(wording.effort(result.stats), dim=True)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from click import style
 
+from ciel.report.phrases import count, more, paragraphs
 from ciel.report.printable import printable
 from ciel.report.terminal import heading
-from ciel.report.wording import count, more, paragraphs
 from ciel.trace.result import Concept, Divergence, TraceResult
 
 _SHOWN = 6

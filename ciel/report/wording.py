@@ -1,14 +1,28 @@
 """What the Markdown, the page and the SARIF log say alike about a result, as plain text."""
 
 import signal
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ciel.report import accuracy
+from ciel.report.phrases import count
 from ciel.report.reasons import rounds
-from ciel.result import Culprit, Difference, Evidence, Part, Reproducer, Result, Side, Stats
+from ciel.result import (
+    Culprit,
+    Digits,
+    Evidence,
+    Located,
+    Part,
+    ReportData,
+    Reproducer,
+    Result,
+    Side,
+    Stats,
+)
 
 SHOWN = 50
 """The most items of one list in a report. The JSON has them all."""
+NUMBERS = 12
 _REMARKS = 8
 
 CAUSES = {
@@ -46,40 +60,23 @@ class Line:
     after: str = ""
 
 
-def count(number: int, noun: str, plural: str = "s") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else plural}"
-
-
-def more(items: Sized, shown: int) -> list[str]:
-    """The last line of a list in a terminal, if it was cut."""
-    return [f"  and {len(items) - shown:,} more; --json lists them"] if len(items) > shown else []
-
-
-def paragraphs(blocks: Iterable[Iterable[str]]) -> str:
-    """Each block is some lines. One with none leaves no gap."""
-    return "\n\n".join(filter(None, map("\n".join, blocks)))
-
-
-def headline(result: Result) -> str:
+def headline(result: Result | Digits) -> str:
+    if isinstance(result, Digits):
+        left = accuracy.digits_left(result.numbers) if result.numbers else "no number was measured"
+        return left[0].upper() + left[1:]
+    if result.interrupted and result.verdict == "unresolved":
+        return "The search was interrupted, and this is what was known by then"
+    if result.verdict == "rounding":
+        left = f"; {accuracy.digits_left(result.numbers)}" if accuracy.weakest(result.numbers) else ""
+        return f"The two sides differ by rounding{left}"
     if result.verdict != "isolated":
         return _HEADLINES.get(result.verdict, result.verdict)
     causes = ", ".join(sorted({item.cause for item in result.culprits if item.cause} - {"unknown"}))
     verb = "makes" if len(result.culprits) == 1 else "make"
-    return f"{count(len(result.culprits), 'expression')} {verb} the two sides disagree" + f": {causes}" * bool(causes)
-
-
-def place(item: Culprit | Evidence) -> str:
-    return ":".join(str(part) for part in (item.file, item.line, item.column) if part)
-
-
-def stretch(part: Part) -> str:
-    lines = "-".join(str(line) for line in dict.fromkeys((part.line, part.end_line)) if line)
-    return part.file + f":{lines}" * bool(lines)
-
-
-def output_place(difference: Difference) -> str:
-    where = {"stdout": "output", "exit": "ending"}.get(difference.where, difference.where)
-    return where + f", line {difference.line}" * bool(difference.line)
+    text = f"{count(len(result.culprits), 'expression')} {verb} the two sides disagree"
+    if result.up_to == "rounding":
+        text += " by more than rounding"
+    return f"{text}: {causes}" if causes else text
 
 
 def ending(how: str, status: int) -> str:
@@ -98,7 +95,15 @@ def confirmation(result: Result) -> str | None:
         return None
     these = "this expression" if len(result.culprits) == 1 else "these expressions"
     how = "exactly" if result.promotion == "exact" else "in a wider type"
-    return f"Confirmed: both sides, rebuilt with only {these} computed {how}, agree."
+    agree = "differ by no more than rounding explains" if result.up_to == "rounding" else "agree"
+    return f"Confirmed: both sides, rebuilt with only {these} computed {how}, {agree}."
+
+
+def tolerance(result: Result) -> str:
+    """The start of a sentence that ends with `result.tolerance`."""
+    if result.verdict == "rounding":
+        return "To allow for this rounding when you compare runs, use"
+    return "The two outputs agree under"
 
 
 def _region_title(result: Result) -> str:
@@ -154,16 +159,16 @@ def reproducer(result: Result, index: int) -> Reproducer:
     return next(made, Reproducer(culprit=index, note="the result was saved without --report"))
 
 
-def source(result: Result, item: Culprit | Evidence) -> list[Line]:
-    """The excerpt around `item`, or its own lines when the result has none that matches them."""
+def source(data: ReportData | None, item: Located | Evidence) -> list[Line]:
+    """The excerpt around `item`, or its own lines when `data` has none that matches them."""
     if not item.line:
         return []
-    if isinstance(item, Culprit):
+    if isinstance(item, Located):
         own, last, end = item.source, item.end_line, item.end_column
     else:
         own, last, end = (item.source,) if item.source else (), item.line, None
     first, texts = item.line, own[:SHOWN]
-    for excerpt in result.dossier.excerpts if result.dossier else ():
+    for excerpt in data.excerpts if data else ():
         offset = item.line - excerpt.line
         if (excerpt.file, excerpt.around) == (item.file, item.line) and 0 <= offset < len(excerpt.lines):
             is_current = not own or excerpt.lines[offset].strip() == own[0].strip()
@@ -208,4 +213,5 @@ def effort(stats: Stats) -> str:
     trials = [count(stats.trials, "trial")] if stats.trials else []
     cached = [f"{stats.cached} from the cache"] if stats.cached else []
     work = count(stats.builds, "build"), count(stats.runs, "run")
-    return ", ".join([*trials, *work, *cached, f"{stats.seconds:.1f} s"])
+    spent = [f"{stats.rounds:.1f} rounds"] if stats.rounds else []
+    return ", ".join([*trials, *work, *cached, *spent, f"{stats.seconds:.1f} s"])

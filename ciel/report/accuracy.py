@@ -1,0 +1,126 @@
+"""What every report says about rounding: whether it explains a difference, how many digits hold, and where to look.
+
+A difference within the spread is never called harmless. It means only that rounding decides those digits, so
+each sentence about one also says how many printed digits are lost.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ciel.report.phrases import count, output_place, place
+from ciel.result import Culprit, Digits, Number, Result, Sensitive
+
+SENSITIVE_TITLE = "Where rounding moves the output most"
+TWINS_TITLE = "The sides differ in the same way here too, though that did not reach this output"
+_LAST_DIGITS = 1e-13
+_MAGNIFIERS = {
+    "cancellation": "a cancellation",
+    "comparison": "a comparison",
+    "conversion": "a conversion to an integer",
+    "growth": "growth",
+}
+
+
+def worst_first(numbers: Sequence[Number]) -> list[Number]:
+    """Those beyond the spread, then those that lose printed digits, the fewest left first."""
+    return sorted(numbers, key=lambda item: (not item.beyond, item.digits >= item.printed_digits, item.digits))
+
+
+def weakest(numbers: Sequence[Number]) -> Number | None:
+    """Of the numbers that lose printed digits, the one with the fewest left."""
+    losing = (item for item in numbers if item.digits < item.printed_digits)
+    return min(losing, key=lambda item: item.digits, default=None)
+
+
+def is_unstable(numbers: Sequence[Number]) -> bool:
+    """Whether some number keeps fewer than half of its printed digits, and loses more than the last one."""
+    return any(2 * item.digits < item.printed_digits and item.digits + 1 < item.printed_digits for item in numbers)
+
+
+def name(number: Number) -> str:
+    label, where = number.label.strip(" \t:="), output_place(number)
+    return f"{label[:60]} ({where})" if label else where
+
+
+def holding(number: Number) -> str:
+    if number.digits >= number.printed_digits:
+        return "all printed digits hold"
+    if number.digits <= 0:
+        return "no digit holds"
+    return f"{number.digits} of {number.printed_digits} printed digits {'holds' if number.digits == 1 else 'hold'}"
+
+
+def measure(number: Number) -> str:
+    if number.spread is None:
+        return f"{holding(number)}; in some random run it is missing or not finite"
+    return f"{holding(number)}; " + (f"spread {number.spread:.2g}" if number.spread else "no random run moves it")
+
+
+def digits_left(numbers: Sequence[Number]) -> str:
+    """The end of a headline."""
+    worst = weakest(numbers)
+    if not worst:
+        return "all printed digits hold"
+    return holding(worst) if len(numbers) == 1 else f"in the worst number {holding(worst)}"
+
+
+def summary(result: Result | Digits) -> Iterator[str]:
+    """The answers that a reader in a hurry wants, as sentences."""
+    numbers = result.numbers
+    if beyond := sum(bool(item.beyond) for item in numbers):
+        these = "The difference is" if len(numbers) == 1 else f"In {count(beyond, 'number')} the difference is"
+        yield f"{these} beyond the spread, so it is more than rounding."
+    elif numbers and isinstance(result, Result) and result.verdict != "rounding":
+        yield "The numbers below differ by no more than rounding explains."
+    if worst := weakest(numbers):
+        lost = worst.printed_digits - max(worst.digits, 0)
+        which = "digit" if lost == 1 else f"{lost} digits"
+        which = f"the last {which}" if worst.digits > 0 else "any digit"
+        yield f"Do not rely on {which} of {name(worst)}: rounding decides {'it' if lost == 1 else 'them'}."
+    if is_unstable(numbers):
+        yield "Unless it is meant to be near zero, a number that loses so much calls for a change to the code."
+    if nearer := _nearer(numbers):
+        yield nearer
+    if result.precise_note:
+        yield result.precise_note[:1].upper() + result.precise_note[1:].rstrip(".") + "."
+    if numbers:
+        runs = count(result.rounding_runs, "run")
+        yield f"The spread of a number is how far rounding alone moved it, in {runs} with random rounding."
+
+
+def _nearer(numbers: Sequence[Number]) -> str | None:
+    votes = Counter(item.nearer for item in numbers if item.nearer)
+    goal = "nearer to the run in higher precision"
+    if votes["good"] and votes["bad"]:
+        return f"The good side is {goal} in {count(votes['good'], 'number')}, and the bad side in {votes['bad']}."
+    for side in ("good", "bad"):
+        if votes[side]:
+            share = f" in {votes[side]} of {len(numbers)} numbers" if votes[side] < len(numbers) else ""
+            return f"The {side} side is {goal}{share}."
+    return f"Neither side is {goal}." if votes else None
+
+
+def _by(effect: float) -> str:
+    if effect < _LAST_DIGITS:
+        return f"only in the last digits (by {effect:.0e} of its value)"
+    if effect < 1e-4:
+        return f"by {effect:.0e} of its value"
+    return f"by {100 * effect:.{2 if effect < 0.995 else 3}g}%" if effect < 9 else f"by {effect:.2g} times its value"
+
+
+def effect_of(culprit: Culprit) -> str | None:
+    if culprit.effect is None:
+        return None
+    if not culprit.effect:
+        return "Alone it does not change the output."
+    return f"Alone it changes the output {_by(culprit.effect)}."
+
+
+def sensitivity(item: Sensitive) -> Iterator[str]:
+    if item.effect is None:
+        yield "Its rounding changes the output without bound, or changes what is printed."
+    else:
+        yield f"Its rounding moves the output {_by(item.effect)}."
+    if found := item.magnified:
+        where = "here" if place(found) == place(item) else f"at {place(found)} ({found.expression[:80]})"
+        yield f"The error is magnified by {_MAGNIFIERS.get(found.kind, found.kind)} {where}: {found.detail}."

@@ -1,0 +1,37 @@
+"""The smallest pieces of a report's text: counts, places and the ends of lists."""
+
+from collections.abc import Iterable, Sized
+
+from ciel.result import Difference, Evidence, Located, Magnifier, Number, Part
+
+
+def count(number: int, noun: str, plural: str = "s") -> str:
+    return f"{number:,} {noun}{'' if number == 1 else plural}"
+
+
+def more(items: Sized, shown: int) -> list[str]:
+    """The last line of a list in a terminal, if it was cut."""
+    return [f"  and {len(items) - shown:,} more; --json lists them"] if len(items) > shown else []
+
+
+def paragraphs(blocks: Iterable[Iterable[str]]) -> str:
+    """Each block is some lines. One with none leaves no gap."""
+    return "\n\n".join(filter(None, map("\n".join, blocks)))
+
+
+def place(item: Located | Evidence | Magnifier) -> str:
+    return ":".join(str(part) for part in (item.file, item.line, item.column) if part)
+
+
+def stretch(part: Part) -> str:
+    lines = "-".join(str(line) for line in dict.fromkeys((part.line, part.end_line)) if line)
+    return f"{part.file}:{lines}" if lines else part.file
+
+
+def output_place(item: Difference | Number) -> str:
+    where = output_name(item.where)
+    return f"{where}, line {item.line}" if item.line else where
+
+
+def output_name(where: str) -> str:
+    return {"stdout": "output", "stderr": "standard error", "exit": "ending"}.get(where, where)
