@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-_ORDER = struct.Struct("=QHHi")
+_ORDER = struct.Struct("=QIIi12x")
 _TALLY = struct.Struct("=4Q3d")
 
 
@@ -51,7 +51,7 @@ class Plan:
             key, role, twin = keys.getrandbits(64) | 1, self.roles.get(number, Role.NEAREST), self.seed % 2
             if number in self.certain and role is not Role.NEAREST:
                 key, role, twin = 0, Role.RANDOM, 1
-            orders.append(_ORDER.pack(key, role, twin, self.steps))
+            orders.append(_ORDER.pack(key, twin << 31, role, self.steps))
         return b"".join(orders)
 
 

@@ -41,7 +41,7 @@ CIEL_STEP T F(error)(int operation, T a, T b, T c, T result)
  * on the error, so a value that a negligible term is added to again and again does not drift. */
 CIEL_STEP T F(either)(const struct ciel_order *order, T result, T error)
 {
-    int moves = (int)(F(bits)(result) * order->key >> 63) ^ order->twin;
+    int moves = (int)(((unsigned)F(bits)(result) * (unsigned)order->key + order->twin) >> 31);
     return F(moved)(result, (((error > 0) - (error < 0)) & -moves) * order->steps);
 }
 
@@ -53,7 +53,7 @@ CIEL_STEP T F(unbiased)(const struct ciel_order *order, T result, T error, ciel_
     int toward = (error > 0) - (error < 0);
     ciel_u word = F(bits)(result), hash = (word * order->key >> 32 ^ F(bits)(error) ^ word) + turn;
     T step = CIEL_SIZE(CIEL_MINUS(F(moved)(result, toward), result));
-    int carries, wanders = (int)(word ^ order->twin) & 1;
+    int carries, wanders = (int)(word ^ order->twin >> 31) & 1;
     hash *= order->key;
     hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15ull;
     carries = CIEL_SIZE(error) > CIEL_TIMES(step, CIEL_TIMES((T)((int)(hash >> 42) * 2 + 1), (T)1 / (1 << 23)));
@@ -84,10 +84,24 @@ CIEL_STEP int F(cancels)(int operation, T a, T b, T result)
     return !(F(is_short)(a) && F(is_short)(b));
 }
 
+CIEL_STEP ciel_u F(hash)(T a, T b) { return (F(bits)(a) + 3 * F(bits)(b)) * 0x9e3779b97f4a7c15ull; }
+
+/* Whether `tally` would note anything of a site that has been counted. */
+CIEL_STEP int F(is_notable)(const struct ciel_tally *tally, int operation, T a, T b, T result)
+{
+    T error = F(error)(operation, a, b, 0, result);
+    if (!tally->inexact && (error > 0 || error < 0))
+        return 1;
+    if (operation > CIEL_sub)
+        return 0;
+    return (F(hash)(a, b) - 1 < ~(ciel_u)0 / CIEL_SAMPLED) |
+           ((result != 0) & (CIEL_SIZE(a) > CIEL_SIZE(result) * (tally->deepest + CIEL_CANCELS)));
+}
+
 /* After the first evaluations, additions are sampled, so that threads seldom write to the same tally. */
 CIEL_STEP void F(tally)(struct ciel_tally *tally, int operation, T a, T b, T result, T error)
 {
-    ciel_u hash = (F(bits)(a) + 3 * F(bits)(b)) * 0x9e3779b97f4a7c15ull;
+    ciel_u hash = F(hash)(a, b);
     int early = tally->evaluations < CIEL_COUNTED, cancels = F(cancels)(operation, a, b, result);
     double weight = early ? 1 : CIEL_SAMPLED, size = CIEL_SIZE(a), left = CIEL_SIZE(result);
     if (early)
@@ -96,7 +110,7 @@ CIEL_STEP void F(tally)(struct ciel_tally *tally, int operation, T a, T b, T res
         tally->inexact = 1;
     if (cancels && left > 0 && size > left * tally->deepest)
         tally->deepest = size / left;
-    if (operation > CIEL_sub || !(early || hash < ~(ciel_u)0 / CIEL_SAMPLED))
+    if (operation > CIEL_sub || !(early || hash - 1 < ~(ciel_u)0 / CIEL_SAMPLED))
         return;
     CIEL_GATHER(&tally->operands, weight * size);
     CIEL_GATHER(&tally->results, weight * left);

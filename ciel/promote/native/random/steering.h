@@ -11,9 +11,9 @@ enum {
     CIEL_NUDGED   /* every result is moved by one step, exact or not */
 };
 
-/* Two runs whose orders differ only in `twin` round equal results in opposite ways. A result that moves does so by
+/* Two runs whose orders differ only in the top bit of `twin` round equal results in opposite ways. A result that moves does so by
  * `steps`, an odd number: more than one makes a site's effect stand out from that of the other sites' usual rounding. */
-struct ciel_order { ciel_u key; unsigned short role, twin; int steps; };
+struct ciel_order { ciel_u key; unsigned twin, role; int steps, unused[3]; };
 
 struct ciel_tally {
     ciel_u evaluations;       /* counted up to about CIEL_COUNTED */
