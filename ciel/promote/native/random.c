@@ -139,7 +139,8 @@ static float function_f(int site, float a, float b, float *error)
         T result = IN_LIBRARY(operation) ? LIBRARY(f, operation, a, b) : math_##f(operation, a, b, 0); \
         *error = f##_bits(result) * steering.orders[NUMBER(site)].key >> 62 & 1 ? 1 : -1; \
         if (f##_is_short(result) || (f##_is_short(a) && f##_is_short(b))) { \
-            ciel_quad wider = math_q(operation, a, b, 0), off = wider - result; \
+            ciel_quad wider = math_q(operation, a, b, 0), off; \
+            result = wider, off = wider - result; \
             *error = fabsf128(off) > fabsf128(wider) * (slack) ? off > 0 ? 1 : -1 : 0; \
         } \
         return result; \

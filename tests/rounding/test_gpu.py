@@ -1,0 +1,52 @@
+"""Kernels, on the host runner and on a GPU."""
+
+import pytest
+
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.random_rounding import RandomRounding
+from ciel.rounding.plan import Plan
+from ciel.sides.built import build_side
+from ciel.sides.context import Context
+from ciel.toolchain.process import Runner
+
+WHERE = [pytest.param("nvcc -O3 --fmad=false", marks=pytest.mark.gpu), "g++ -O1"]
+
+
+def held(result, label):
+    return [number.digits for number in result.numbers if number.label == label]
+
+
+@pytest.mark.parametrize("configuration", WHERE)
+def test_a_kernel_rounds_at_random_and_repeats(rounder_of, configuration):
+    rounder = rounder_of("places.cu", configuration, args=["0", "1"])
+    spread = rounder.spread()
+    relative = [number.spread / float(number.text) for number in spread.worst(20)]
+    assert 2**-24 < relative[0] < 1e-6
+    assert all(2**-53 < value < 2e-15 for value in relative[1:13])
+    assert rounder.run(Plan(rounder.roles, 3)).observation.run.stdout == rounder.random_runs[3].run.stdout
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("fault", "kind"), [("1", "cancellation"), ("2", "conversion")])
+def test_a_magnifier_in_a_kernel_is_the_first_place(measure, fault, kind):
+    result = measure("places.cu", "nvcc -O3 --fmad=false", args=[fault, "1"])
+    first = result.sensitive[0]
+    assert first.magnified.kind == kind
+    assert first.source[0].endswith("// cancellation" if fault == "1" else "// floor")
+    assert min(held(result, "value")) <= 9
+
+
+@pytest.mark.gpu
+def test_a_compensated_sum_in_a_kernel_keeps_its_digits(measure):
+    assert held(measure("places.cu", "nvcc -O3 --use_fast_math", args=["3", "1"]), "single")[0] >= 6
+
+
+@pytest.mark.needs("nvcc")
+@pytest.mark.parametrize("source", ["device.cu", "halves.cu"])
+def test_every_kind_of_site_compiles_for_a_gpu(job_of, request, source):
+    job = job_of(request.config.rootpath / "tests/promote/programs" / source, "nvcc -O3 -arch=sm_90")
+    with Runner(2) as runner:
+        side = build_side(Context(job, runner), job.bad, will_run=False)
+        instrument = Instrumenter(side)
+        program = instrument.build(side, [RandomRounding(instrument.read(), on_gpu=True)], leave_out=False)
+        assert b"ciel_unit_steering" in next(iter(program.overlay.values())).read_bytes()
