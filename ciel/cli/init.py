@@ -56,7 +56,7 @@ def command(good: str | None, bad: str | None, build: str | None, run: str | Non
     sides = {"good": (good or "").strip() or default_good, "bad": (bad or "").strip() or default_bad}
     lines = [f"version = {VERSION}", "", "# Each is a compiler and its flags. They replace the project's own."]
     lines += [_setting(key, value) for key, value in sides.items()]
-    lines += ["", "# The program. Ciel builds and runs it in a copy of this folder."]
+    lines += ["", "# The program. Ciel builds and runs it without changing this folder."]
     lines += [_setting(key, value) for key, value in program.items()]
     missing = []
     if not program.keys() & {"build", "compile_commands", "sources"}:

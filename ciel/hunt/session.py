@@ -22,14 +22,12 @@ from ciel.hunt.space import Space, space_of
 from ciel.oracle import Rules
 from ciel.program.job import Job
 from ciel.program.side import Side
-from ciel.program.workspace import Limits, Workspace
 from ciel.result import Result
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.process import Runner
 
 Say = Callable[[str], None]
-_LIMITS = Limits(files=2000, size=64 << 20)
 _VARIABLES_NAMED = 6
 _STATE_SAMPLES = 256
 _REPLAYED = "^the call gives "
@@ -78,17 +76,16 @@ def harnesses(request: Request, subjects: Subjects) -> list[Harness]:
 
 @contextlib.contextmanager
 def serving(request: Request, harness: Harness, runner: Runner) -> Iterator[list[Evaluator]]:
-    """A running evaluator for each side. The user's code runs in a copy of their folder, where it may write."""
+    """A running evaluator for each side. The user's code runs in a view of their folder, where it may write."""
     compilers = [Compiler(harness.adapted(side), harness.languages, runner, Cache()) for side in request.configurations]
     for compiler in compilers:
         if harness.launches(compiler):
             compiler.require_gpu()
     programs = runner.map(lambda compiler: harness.build_server(compiler, runner), compilers)
-    workspace = Workspace(request.folder, runner, _LIMITS) if harness.functions[0].source else None
     with contextlib.ExitStack() as stack:
         processes = []
         for compiler, program in zip(compilers, programs, strict=True):
-            cwd = stack.enter_context(workspace.folder()) if workspace else program.parent
+            cwd = request.folder if harness.functions[0].source else program.parent
             process = Evaluator(
                 runner, program, compiler.configuration, cwd, request.timeout, harness.launches(compiler)
             )
