@@ -11,7 +11,7 @@ from ciel.program.job import Job
 from ciel.result import Digits
 from ciel.rounding.numbers import numbers
 from ciel.rounding.rounder import Rounder
-from ciel.rounding.sensitive import MOST_RUNS, sensitive
+from ciel.rounding.sensitive import sensitive
 from ciel.sides.built import BuiltSide, build_side
 from ciel.sides.cautions import last_words
 from ciel.sides.context import Context, Listener
@@ -19,8 +19,6 @@ from ciel.toolchain.process import Ending, Runner
 
 _TIMEOUT = 1800.0
 _SLOWDOWN, _LEAST_SECONDS = 200, 30.0
-_SEARCH_SECONDS, _SEARCH_RUNS = 10.0, 120
-"""A quick program gets more runs to find its sensitive places: as many as fit in that time, up to that many."""
 _NAMED = 3
 
 
@@ -46,8 +44,7 @@ def digits(job: Job, listener: Listener | None = None) -> Digits:
         if not from_plain.count:
             raise CielError("the program prints no number to measure; name a file that it writes with --output")
         _warn(rounder, spread, plain[0])
-        most_runs = _SEARCH_SECONDS * runner.jobs / max(spread.reference.run.seconds, 1e-3)
-        places = sensitive(rounder, spread, int(min(max(most_runs, MOST_RUNS), _SEARCH_RUNS)))
+        places = sensitive(rounder, spread)
         return Digits(
             configuration=side.text,
             numbers=numbers(from_plain),

@@ -20,6 +20,7 @@ from ciel.source.model import Format, Site
 
 MOST_RUNS = 24
 """Enough for the first place among a few thousand sites."""
+_QUICK_SECONDS, _QUICK_RUNS = 5.0, 120
 _PLACES = 5
 _MOST_STEPS = 65
 _FEW, _MANY = 4, 20
@@ -30,11 +31,17 @@ _GROWTH = 100
 _DOUBLES = (Format.DOUBLE, Format.COMPLEX_DOUBLE)
 
 
-def sensitive(rounder: Rounder, spread: Spread, most_runs: int = MOST_RUNS) -> tuple[Sensitive, ...]:
-    """The largest effect first. When the runs or the budget are spent, gives the places found so far."""
+def sensitive(rounder: Rounder, spread: Spread, most_runs: int | None = None) -> tuple[Sensitive, ...]:
+    """The largest effect first. When the runs or the budget are spent, gives the places found so far.
+
+    By default it makes `MOST_RUNS` runs, or more if they take only a few seconds.
+    """
     if not (spread.moved or spread.reshaped or rounder.failures):
         return ()
     rounder.side.context.announce("looking for sensitive places")
+    if most_runs is None:
+        affordable = int(_QUICK_SECONDS / max(spread.reference.run.seconds, 1e-3))
+        most_runs = min(max(affordable, MOST_RUNS), _QUICK_RUNS)
     experiments, catalogue = Experiments(rounder, spread, most_runs), rounder.instrument.catalogue
     steps, seed = experiments.steps(_MOST_STEPS), experiments.seed
     magnified: Magnification | None = None
