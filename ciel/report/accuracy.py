@@ -4,6 +4,7 @@ A difference within the spread is never called harmless. It means only that roun
 each sentence about one also says how many printed digits are lost.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -12,6 +13,8 @@ from ciel.result import Culprit, Digits, Number, Result, Sensitive
 
 SENSITIVE_TITLE = "Where rounding moves the output most"
 TWINS_TITLE = "The sides differ in the same way here too, though that did not reach this output"
+_RESULT = re.compile(r"[-+]?\d*\.\d{5,}(?:[eEdD][-+]?\d+)?")
+_LABEL_WIDTH = 60
 _LAST_DIGITS = 1e-13
 _MAGNIFIERS = {
     "cancellation": "a cancellation",
@@ -38,8 +41,11 @@ def is_unstable(numbers: Sequence[Number]) -> bool:
 
 
 def name(number: Number) -> str:
-    label, where = number.label.strip(" \t:="), output_place(number)
-    return f"{label[:60]} ({where})" if label else where
+    """Other results on its line are left out of its label, and a long label keeps its end, which is nearest."""
+    label = _RESULT.sub("...", " ".join(number.label.split())).strip(" :=")
+    if len(label) > _LABEL_WIDTH:
+        label = "..." + label[-_LABEL_WIDTH:]
+    return f"{label} ({output_place(number)})" if label else output_place(number)
 
 
 def holding(number: Number) -> str:

@@ -1,18 +1,19 @@
 """Each value of a number against its spread, as positions for the page and as text for a terminal.
 
     total (output, line 1): 5 of 6 printed digits hold; spread 0.01
-      good     1103.76  |        [===o===]        |  nearer
-      bad      1102.51  <        [=======]        |  120 spreads below
+      good     1103.76  |       [===o===]       |  nearer
+      bad      1102.51  <       [=======]       |  120 spreads below
 
 The band is the spread on either side of the number's `value`, and the axis is three times as wide.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
 from ciel.report import accuracy
+from ciel.report.phrases import count
 from ciel.result import Number
 
 REACH = 3
@@ -62,19 +63,28 @@ def samples(number: Number) -> list[float]:
 def lines(number: Number) -> Iterator[str]:
     yield f"{accuracy.name(number)}: {accuracy.measure(number)}"
     rows = marks(number)
-    width = max(len(row.text) for row in rows)
+    runs = count(len(number.samples), "run")
+    width = max(len(text) for text in (runs, *(row.text for row in rows)))
     for row in rows:
-        yield f"  {row.name:<7}  {row.text:<{width}}  {_strip(row, number)}{row.note}".rstrip()
+        signs = {} if row.position is None else {row.position: _sign(row)}
+        yield f"  {row.name:<7}  {row.text:<{width}}  {_strip(signs, number)}{row.note}".rstrip()
+    if number.good is None and number.spread and number.samples:  # with no sides, there is nothing else to see
+        yield f"  random   {runs:<{width}}  {_strip(dict.fromkeys(samples(number), 'x'), number)}".rstrip()
 
 
-def _strip(mark: Mark, number: Number) -> str:
+def _sign(mark: Mark) -> str:
+    if not mark.is_off_axis:
+        return "o"
+    return ">" if mark.position == REACH else "<"
+
+
+def _strip(signs: Mapping[float, str], number: Number) -> str:
     if number.spread is None:
         return ""
     band = "[" + "=" * (2 * _CELLS - 1) + "]" if number.spread else ":"
     cells = ["|", *band.center(2 * REACH * _CELLS - 1), "|"]
-    if mark.position is not None:
-        sign = "o" if not mark.is_off_axis else ">" if mark.position > 0 else "<"
-        cells[round((mark.position + REACH) * _CELLS)] = sign
+    for position, sign in signs.items():
+        cells[round((position + REACH) * _CELLS)] = sign
     return "".join(cells) + "  "
 
 

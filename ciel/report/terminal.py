@@ -38,7 +38,7 @@ def render(result: Result) -> str:
 def render_digits(result: Digits) -> str:
     title = style(wording.headline(result), fg=_colour_of(result.numbers), bold=True)
     head = [title, f"  {printable(result.configuration)}"]
-    return paragraphs([head, *_rounding(result, _SHOWN), [style(wording.effort(result.stats), dim=True)]])
+    return paragraphs([head, *_rounding(result, 2 * _NUMBERS), [style(wording.effort(result.stats), dim=True)]])
 
 
 def _colour_of(numbers: Sequence[Number]) -> str:

@@ -126,3 +126,10 @@ def test_a_log_gets_each_stage_once_and_only_from_a_long_job(monkeypatch, capsys
         "ciel: 3 culprits so far: 5 trials",
         "ciel: explaining: 5 trials",
     ]
+
+
+def test_one_configuration_is_drawn_with_its_random_runs():
+    number = replace(ENERGY, label="step 2 dt 1.2345678e-03 energy:", good=None, bad=None, precise=None)
+    title, _, random = spread_plot.lines(number)
+    assert title.startswith("step 2 dt ... energy (output, line 4)")
+    assert random.endswith("|       x====x=x]       |")
