@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ciel.explain import numbers
-from ciel.explain.evidence import Basis, Case, Finding, View
-from ciel.explain.groups import Group, is_arithmetic, is_function, is_test, steps
+from ciel.explain.evidence import Basis, Case, Finding
+from ciel.explain.groups import is_arithmetic, is_function, is_test, steps
 from ciel.explain.numbers import Value
 from ciel.explain.partings import Parting, Which, partings
 from ciel.explain.reasoning import estimate, explain
@@ -25,18 +25,11 @@ from ciel.toolchain.arithmetic import Cause
 _SCANNED = 300
 
 
-def is_strict(view: View, group: Group) -> bool:
-    """Whether the side is known to give what a replay of the group as written gives."""
-    operations = {step.site.operation for step in steps(group.root)}
-    idle = set() if operations & {"add", "sub"} else {Cause.CONTRACTION}
-    return view.allows <= idle and not (view.on_device and operations & library.APPROXIMATE.keys())
-
-
 def seen_partings(case: Case) -> list[Parting]:
     """Those that the output could show."""
     if not case.group:
         return []
-    seen = partings(case.group, case.good.records, case.bad.records, is_strict(case.good, case.group))
+    seen = partings(case.group, case.good.records, case.bad.records, case.good.is_strict(case.group))
     return [parting for parting in seen if case.shows_bits or not parting.both_nan]
 
 
@@ -200,6 +193,12 @@ def builtin(case: Case) -> Iterator[Finding]:
             yield view.blame(cause, Basis.FLAG, f"has {name} computed by its compiler, unless it is given {flag}")
 
 
+def mode_ignored(case: Case) -> Iterator[Finding]:
+    for view, _ in case.pairs if any(record.rounding for record in (*case.good.records, *case.bad.records)) else ():
+        if flag := case.avoiding_flag(view.name, Cause.ROUNDING_MODE):
+            yield view.blame(Cause.ROUNDING_MODE, Basis.FLAG, f"ignores the program's rounding mode without {flag}")
+
+
 def nan_of_a_gpu(case: Case) -> Iterator[Finding]:
     gives_nan = any(record.result.is_nan for record in case.good.records)
     if case.shows_bits and gives_nan and case.good.on_device != case.bad.on_device:
@@ -208,7 +207,7 @@ def nan_of_a_gpu(case: Case) -> Iterator[Finding]:
 
 WITHOUT_A_PARTING = (
     *(flush_foreseen, estimate, folded_test, complex_call, openmp_reduction, only_allowance),
-    *(fixed_by_a_flag, division_replaced, identity, builtin, nan_of_a_gpu),
+    *(fixed_by_a_flag, mode_ignored, division_replaced, identity, builtin, nan_of_a_gpu),
 )
 
 

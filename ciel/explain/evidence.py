@@ -7,11 +7,12 @@ import enum
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ciel.explain.groups import Group
+from ciel.explain.groups import Group, steps
 from ciel.explain.numbers import Value
 from ciel.explain.partings import Parting, Which
 from ciel.explain.watching import Record
 from ciel.machine.instructions import find
+from ciel.source import library
 from ciel.source.model import Format, Site
 from ciel.toolchain.arithmetic import Cause
 
@@ -50,6 +51,12 @@ class View:
     def shows(self, pattern: str) -> str | None:
         return find(pattern, self.instructions)
 
+    def is_strict(self, group: Group) -> bool:
+        """Whether it is known to compute the group as written."""
+        operations = {step.site.operation for step in steps(group.root)}
+        idle = set() if operations & {"add", "sub"} else {Cause.CONTRACTION}
+        return self.allows <= idle and not (self.on_device and operations & library.APPROXIMATE.keys())
+
     def flushes(self, values: Sequence[Value]) -> bool:
         """Whether it would flush a subnormal among these. A GPU flushes only `float`."""
         has_float = any(value.kind is Format.FLOAT for value in values)
@@ -73,6 +80,7 @@ class Case:
     shows_bits: bool = False
     """Whether the output that differs could hold a NaN's bits."""
     openmp: bool = False
+    calls_fesetround: bool = False
     needs_wide: bool = False
     """Whether exact promotion was tried, and did not make the sides agree."""
 

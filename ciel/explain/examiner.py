@@ -33,6 +33,7 @@ class Examiner:
         self._baseline, self._instrument, self._sites = baseline, instrument, sites
         self._sides, self._context = (baseline.good, baseline.bad), baseline.context
         self._listings: list[Listing] = []
+        self._found: dict[tuple[BuiltSide, str], bool] = {}
 
     def unit(self, site: Site) -> ParsedUnit:
         readings = (item for side in self._sides[::-1] for item in self._instrument.readings[side].values())
@@ -66,9 +67,24 @@ class Examiner:
         records = [item.records.get(group, ()) if group else () for item in seen]
         good, bad = (self._view(*each, site, group) for each in zip(self._sides, self.listings(), records, strict=True))
         spelling = source_text(self.unit(site).files[site.file], site.span)
-        openmp = any(side.build.compiler.uses_openmp for side in self._sides)
-        disturbed = any(item.disturbed for item in seen)
-        return Case(site, spelling, group, good, bad, disturbed=disturbed, shows_bits=self._shows_bits, openmp=openmp)
+        return Case(
+            site,
+            spelling,
+            group,
+            good,
+            bad,
+            disturbed=any(item.disturbed for item in seen),
+            shows_bits=self._shows_bits,
+            openmp=any(side.build.compiler.uses_openmp for side in self._sides),
+            calls_fesetround=self._has(self._baseline.good, code.call_of("fesetround")),
+        )
+
+    def _has(self, side: BuiltSide, pattern: str) -> bool:
+        """Anywhere in the units."""
+        if (side, pattern) not in self._found:
+            listing = self.listings()[self._sides.index(side)]
+            self._found[side, pattern] = any(code.find(pattern, items) for items in listing.values())
+        return self._found[side, pattern]
 
     def _listing(self, side: BuiltSide) -> Listing:
         readings = self._instrument.readings[side]
@@ -98,7 +114,7 @@ class Examiner:
             allows |= {Cause.FLUSH_TO_ZERO for record in records if record.flushes}
         if listing and not on_device:
             allows -= {Cause.CONTRACTION}
-            if not compiler.uses_gpu and any(code.find(code.FUSED, items) for items in listing.values()):
+            if not compiler.uses_gpu and self._has(side, code.FUSED):
                 allows.add(Cause.CONTRACTION)
         return View(Which(side.name), frozenset(allows), on_device, emitted, records)
 

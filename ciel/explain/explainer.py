@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from ciel.explain.causes import decide, is_strict
+from ciel.explain.causes import decide
 from ciel.explain.conditional import one_sided
 from ciel.explain.evidence import Basis, Case, Finding, View
 from ciel.explain.examiner import Examiner
@@ -138,7 +138,7 @@ class _Explainer:
         if side is self._baseline.good and compiler.uses_gpu:
             views = [View(Which.GOOD, compiler.allowed(on_device), on_device) for on_device in (False, True)]
             if len({site.span for site in self._sites.values()}) == 1 and all(
-                is_strict(view, group) for view in views for group in groups
+                view.is_strict(group) for view in views for group in groups
             ):
                 return Watched()  # a replay gives the same, and saves starting the GPU
         if not groups or not self._variants.may_start(side):

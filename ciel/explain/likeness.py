@@ -54,7 +54,7 @@ def computed_alike(
         return Alike()
     watched = baseline.context.runner.map(lambda side: examiner.watch(side, groups), (baseline.good, baseline.bad))
     cases = {number: examiner.case(known[number], watched) for number in (*lucky, *hiding)}
-    alike = {n: case for n, case in cases.items() if same_values(case) and (n in lucky or _is_folded(case))}
+    alike = {n: case for n, case in cases.items() if same_values(case) and (n in lucky or _may_hide(case))}
     calls = [number for number, case in alike.items() if is_function(case.site)]
     proven = [number for number in calls if _is_paired(alike[number]) and _share_a_library(baseline)]
     near = [n for n, site in known.items() if calls and site.file == known[calls[0]].file and _is_rounded_call(site)]
@@ -148,8 +148,9 @@ def _is_rounded_call(site: Site) -> bool:
     return site.form is Form.CALL and site.operation in (*library.APPROXIMATE, "sincos")
 
 
-def _is_folded(case: Case) -> bool:
-    return any(record.result.constant for record in (*case.good.records, *case.bad.records))
+def _may_hide(case: Case) -> bool:
+    """Whether its result is a constant, or could be reused under another rounding mode."""
+    return case.calls_fesetround or any(item.result.constant for item in (*case.good.records, *case.bad.records))
 
 
 def _is_paired(case: Case) -> bool:

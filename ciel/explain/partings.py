@@ -37,6 +37,8 @@ class Parting:
     bad: Value
     replayed: Which | None = None
     """The side whose value was computed, and not captured."""
+    is_directed: bool = False
+    """Whether the program had set another rounding mode than to nearest."""
 
     def of(self, side: Which) -> Value:
         return self.good if side is Which.GOOD else self.bad
@@ -81,8 +83,8 @@ class Parting:
         )
 
 
-def _key(leaves: Sequence[Value]) -> tuple[int, ...]:
-    return tuple(-1 if value.is_nan else value.bits for value in leaves)
+def _key(record: Record) -> tuple[int, ...]:
+    return record.rounding, *(-1 if value.is_nan else value.bits for value in record.leaves)
 
 
 def _differ(group: Group, good: Value, bad: Value) -> bool:
@@ -95,17 +97,17 @@ def partings(group: Group, good: Sequence[Record], bad: Sequence[Record], good_i
     A `good_is_strict` side is taken to compute as written where it was not seen."""
     seen: dict[tuple[int, ...], list[Value]] = {}
     for record in good:
-        seen.setdefault(_key(record.leaves), []).append(record.result)
+        seen.setdefault(_key(record), []).append(record.result)
     found: dict[tuple[bool, ...], list[Parting]] = {}
     replays = dict.fromkeys((False, True), _UNPAIRED if good_is_strict else 0)
     order = []
     for record in bad:
         odd = record.is_exceptional or record.result.real == 0
         parting = None
-        if results := seen.get(_key(record.leaves)):
+        if results := seen.get(_key(record)):
             if other := next((value for value in results if _differ(group, value, record.result)), None):
-                parting = Parting(group, record.leaves, other, record.result)
-        elif replays[odd]:
+                parting = Parting(group, record.leaves, other, record.result, is_directed=bool(record.rounding))
+        elif replays[odd] and not record.rounding:
             replays[odd] -= 1
             with contextlib.suppress(UnreplayableError):
                 strict = Replay(group, record.leaves).results(record.result.kind)[0]

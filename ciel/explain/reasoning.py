@@ -117,13 +117,22 @@ def estimated(case: Case, parting: Parting) -> Iterator[Finding]:
         yield finding
 
 
+def rounding_mode(case: Case, parting: Parting) -> Iterator[Finding]:
+    """Compilers assume rounding to nearest, so they fold operations, and move or merge them across `fesetround`."""
+    if parting.is_directed and (view := _folding_side(case, parting)):
+        yield view.blame(
+            Cause.ROUNDING_MODE, Basis.VALUES, "ignores the program's rounding mode: its compiler folds it"
+        )
+    is_plain = not is_function(case.site) and all(view.is_strict(parting.group) for view, _ in case.pairs)
+    if is_plain and (parting.is_directed or (case.calls_fesetround and not _folding_side(case, parting))):
+        text = "The program changes the rounding mode, and one side's compiler has moved this across the change."
+        yield Finding(Cause.ROUNDING_MODE, Basis.VALUES, None, text)
+
+
 def folded(case: Case, parting: Parting) -> Iterator[Finding]:
-    """One side's compiler computed it: a function by its own means, and arithmetic in the default rounding mode."""
-    for view, other in case.pairs:
-        value = parting.of(view.name)
-        is_known = value.constant and not parting.of(other.name).constant and not parting.replayed
-        if is_known and (is_function(case.site) or parting.gives(value)):
-            yield view.blame(Cause.CONSTANT_FOLDING, Basis.VALUES, "has it computed by its compiler, not at run time")
+    view = _folding_side(case, parting)
+    if view and (is_function(case.site) or parting.gives(parting.of(view.name))):
+        yield view.blame(Cause.CONSTANT_FOLDING, Basis.VALUES, "has it computed by its compiler, not at run time")
 
 
 def other_routine(case: Case, parting: Parting) -> Iterator[Finding]:
@@ -182,6 +191,8 @@ def device_function(case: Case, parting: Parting) -> Iterator[Finding]:
 
 def replayed(case: Case, parting: Parting) -> Iterator[Finding]:
     """Each side's value follows, bit for bit, from computing the operands in ways that its flags allow."""
+    if parting.is_directed:  # a replay rounds to nearest
+        return
     good, bad = _fewest_ways(case, case.good, parting), _fewest_ways(case, case.bad, parting)
     if good is None or bad is None or not (good or bad):
         return
@@ -229,6 +240,12 @@ def _estimate_asked_for(case: Case, view: View, cause: Cause) -> str:
     return (view.shows(pattern) if is_asked and pattern else None) or ""
 
 
+def _folding_side(case: Case, parting: Parting) -> View | None:
+    """The side whose compiler alone knew the result."""
+    known = [view for view, _ in case.pairs if parting.of(view.name).constant]
+    return known[0] if len(known) == 1 and not parting.replayed else None
+
+
 def _both_call(case: Case) -> bool:
     return all(view.shows(code.call_of(case.site.operation)) for view, _ in case.pairs)
 
@@ -242,7 +259,9 @@ def _is_close(x: numbers.Real, value: Value) -> bool:
 
 def _fewest_ways(case: Case, view: View, parting: Parting) -> tuple[Way, ...] | None:
     """None if no allowed ways give the side's value. The widest choices come first, to rule that out cheaply."""
-    value, allowed = parting.of(view.name), [way for way, cause in _CAUSES.items() if cause in view.allows]
+    value = parting.of(view.name)
+    # clang fuses the constants that it folds, also for a processor that has no FMA.
+    allowed = [way for way, cause in _CAUSES.items() if cause in view.allows or (way is Way.FUSE and value.constant)]
     if case.site.operation != "div":  # then a regrouping is the likelier of two ways that give one value
         allowed.sort(key=lambda way: way in (Way.INVERT, Way.MERGE))
     widest = (), *((way,) for way in allowed), allowed, set(allowed) - {Way.FLUSH}
@@ -260,7 +279,7 @@ def _by_ways(view: View, main: Way, ways: tuple[Way, ...] = ()) -> Finding:
     return Finding(_CAUSES[main], Basis.REPLAY, view.name, f"{text}.", also=frozenset(_CAUSES[way] for way in ways))
 
 
-_FIRST = [nan_bits, flushed, opposite_zeros, estimated]
+_FIRST = [nan_bits, rounding_mode, flushed, opposite_zeros, estimated]
 FOR_ARITHMETIC = [*_FIRST, replayed, assumed_finite, folded]
 FOR_HOST_FUNCTIONS = [*_FIRST, assumed_finite, folded, other_routine, call_replaced, same_call]
 FOR_DEVICE_FUNCTIONS = [*_FIRST, assumed_finite, device_function]

@@ -25,7 +25,7 @@ _NATIVE = Path(__file__).with_name("native")
 _LINE = re.compile(rb"@ciel ([0-9a-f]+(?: [0-9a-f]+){3,})\n")
 _KINDS = dict(enumerate(TYPES, 1))
 """By the tags of watch.h."""
-_CONSTANT, _FLUSHES, _ON_DEVICE = 8, 1, 2
+_CONSTANT, _FLUSHES, _ON_DEVICE, _ROUNDING = 8, 1, 2, 4 | 8 | 16
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class Record:
     flushes: bool
     """Whether the host was flushing subnormals to zero."""
     on_device: bool
+    rounding: int = 0
+    """The rounding mode that the program had set; 0 is to nearest."""
 
     @property
     def values(self) -> tuple[Value, ...]:
@@ -122,7 +124,7 @@ def _record(words: list[int], leaves: int) -> Record | None:
         values.append(decode(_KINDS[tag & ~_CONSTANT], bits, bool(tag & _CONSTANT)))
     if len(values) <= leaves:
         return None
-    return Record(tuple(values[:-1]), values[-1], bool(mode & _FLUSHES), bool(mode & _ON_DEVICE))
+    return Record(tuple(values[:-1]), values[-1], bool(mode & _FLUSHES), bool(mode & _ON_DEVICE), mode & _ROUNDING)
 
 
 def _edits(group: Group, number: int) -> Iterator[Edit]:

@@ -95,6 +95,34 @@ def test_a_vector_call_behind_an_inline_wrapper_is_found(write, explain):
     assert result.culprits[0].explanation.parting.replayed == "bad"
 
 
+@pytest.mark.needs("clang-22")
+@pytest.mark.parametrize("third", ["1.0 / 3.0", "one / 3.0"])
+def test_an_fma_that_the_compiler_folds(third, write):
+    source = f"""
+        #include <stdio.h>
+        static double f(double a, double b) {{ return a * b - 1.0; }}
+        int main(void) {{ double one = 1; printf("%a\\n", f(3.0, {third})); }}
+        """
+    result = ciel.isolate("clang-22 -O0", "clang-22 -O2", folder=write("main.c", source))
+    assert [(culprit.line, culprit.cause) for culprit in result.culprits] == [(2, "contraction")]
+    assert result.flags.avoid == ("-ffp-contract=off",)
+
+
+@pytest.mark.parametrize(
+    ("cause", "body", "bad"),
+    [
+        ("rounding-mode", "a = 1; fesetround(FE_UPWARD); return a / 3;", "gcc -O2"),
+        ("rounding-mode", "volatile double low = a / b; fesetround(FE_UPWARD); return a / b - low;", "gcc -O2"),
+        ("contraction", "fesetround(FE_UPWARD); return a / b * b - c;", "gcc -O2 -mfma"),
+    ],
+    ids=["folded", "merged", "fused"],
+)
+def test_a_program_that_sets_the_rounding_mode(cause, body, bad, write, fma):
+    folder = write("main.c", program(body, "%a", before="#include <fenv.h>"))
+    result = ciel.isolate("gcc -O0", bad, args=["1", "3", "1"], folder=folder)
+    assert [culprit.cause for culprit in result.culprits] == [cause]
+
+
 def test_an_explanation_that_fails_leaves_the_answer(write, monkeypatch):
     monkeypatch.setattr("ciel.explain.explainer.decide", lambda case: 1 / 0)
     folder = write("main.c", program("return a / 49.0;"))

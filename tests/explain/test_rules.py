@@ -51,11 +51,11 @@ def side(result=None, allows="", code="", gpu=False):
     return result, frozenset(map(Cause, allows.split())), gpu, tuple(filter(None, code.split("|")))
 
 
-def case(text, operands, good, bad, kind=Format.DOUBLE, marks=None, fixed_by=None, **facts):
+def case(text, operands, good, bad, kind=Format.DOUBLE, marks=None, fixed_by=None, rounding=0, **facts):
     group, views = group_of(text, kind, **marks or {}), []
     for name, (result, allows, gpu, code) in zip(Which, (good, bad), strict=False):
         leaves = tuple(value(x, kind) for x in operands)
-        records = [] if result is None else [Record(leaves, value(result, kind), False, gpu)]
+        records = [] if result is None else [Record(leaves, value(result, kind), False, gpu, rounding)]
         views.append(View(name, allows, gpu, code, records))
     return Case(
         group.culprit,
@@ -89,6 +89,8 @@ WITH_A_PARTING = [
     ("replayed", "reassociation bad", case("a + b - c", [1, 1e17, 1e17], side(0), side(1, "reassociation"))),
     ("replayed", "reciprocal bad", case("a / b", [49, 49], side(1), side(49 * (1 / 49), "reciprocal"))),
     ("replayed", "excess-precision bad", case("a * b / c", [1e200] * 3, side(INF), side(1e200, "excess-precision"))),
+    ("replayed", "contraction bad", case("a * b - c", [0.1, 10, 1], side(0), side([2**-54]))),
+    ("rounding_mode", "rounding-mode bad", case("a + b", [1, 1e-30], side(ONE_UP), side([1]), rounding=4)),
     ("folded", "constant-folding bad", case("sin(a)", [2], side(1), side([ONE_UP]))),
     ("other_routine", "math-library bad", case("sin(a)", [2], side(1, "", SIN), side(ONE_UP, "", "call sincos"))),
     (
@@ -140,6 +142,11 @@ OTHERS = [
         ),
     ),
     ("builtin", "constant-folding bad", in_float("sin(a)", [], side(), side(), fixed_by="bad constant-folding")),
+    (
+        "mode_ignored",
+        "rounding-mode bad",
+        case("a + b", [1, 0], side(1), side(), fixed_by="bad rounding-mode", rounding=4),
+    ),
     ("nan_of_a_gpu", "nan-bits both", case("a - b", [INF, INF], side(NAN), side(gpu=True), shows_bits=True)),
 ]
 TABLES = reasoning.FOR_ARITHMETIC, reasoning.FOR_HOST_FUNCTIONS, reasoning.FOR_DEVICE_FUNCTIONS, reasoning.FOR_COMPLEX

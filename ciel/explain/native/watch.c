@@ -16,10 +16,13 @@ struct group { ciel_u low[16], high[16], previous; unsigned char tag[16]; };
 static __thread struct group groups[GROUPS];
 static unsigned long counts[GROUPS][3];
 
-static int flushes(void)
+/* How the processor flushes and rounds just now. */
+static int mode(void)
 {
     volatile float smallest = __FLT_MIN__, half = smallest * 0.5f;
-    return half == 0;
+    volatile float little = 0x1p-40f, above = 1 + little, below = -1 - little, inside = 1 - little;
+    int rounding = above > 1 ? CIEL_MODE_RISES : below < -1 ? CIEL_MODE_FALLS : inside < 1 ? CIEL_MODE_SHRINKS : 0;
+    return rounding | (half == 0 ? CIEL_MODE_FLUSHES : 0);
 }
 
 static int is_among_first(unsigned long *count, unsigned long most)
@@ -50,7 +53,7 @@ static void write_line(int group, const struct group *g, int last)
     if (file >= 0) {
         for (i = 0; i <= last; i++)
             tags |= (ciel_u)g->tag[i] << 4 * i;
-        end += sprintf(end, "@ciel %x %x %llx", group, flushes() * CIEL_MODE_FLUSHES, tags);
+        end += sprintf(end, "@ciel %x %x %llx", group, mode(), tags);
         for (i = 0; i <= last; i++)
             end += sprintf(end, " %llx%016llx", g->high[i], g->low[i]);
         *end++ = '\n';

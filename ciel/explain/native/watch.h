@@ -9,7 +9,7 @@
 
 /* A tag is one of these, plus CIEL_IS_CONSTANT if the compiler knew the value. */
 enum { CIEL_IS_OTHER, CIEL_IS_F, CIEL_IS_D, CIEL_IS_L, CIEL_IS_I, CIEL_IS_CF, CIEL_IS_CD, CIEL_IS_CONSTANT = 8 };
-enum { CIEL_MODE_FLUSHES = 1, CIEL_MODE_DEVICE = 2 };
+enum { CIEL_MODE_FLUSHES = 1, CIEL_MODE_DEVICE = 2, CIEL_MODE_RISES = 4, CIEL_MODE_FALLS = 8, CIEL_MODE_SHRINKS = 16 };
 
 /* Whether a float or a double is subnormal, infinite or NaN. */
 #define CIEL_IS_ODD(bits, fraction, top) \
