@@ -72,11 +72,14 @@ def capture_command(job: Job, side: Side, build: str, runner: Runner, cache: Cac
     if recorder.unconfigured:
         notes.append(f"Made by the project's own tool and flags, and not searched: {listed(recorder.unconfigured)}")
     try:
-        return CapturedBuild(job, side, tools, mirror, recorder.ledger, recorder.compilers, notes)
+        built = CapturedBuild(job, side, tools, mirror, recorder.ledger, recorder.compilers, [*notes, *tools.notes()])
     except CielError as error:
         if recorder.failure:  # the build hid a failure, which is the likelier cause
             raise CielError(f"{error}\nDuring the build, {mirror.original(str(recorder.failure))}") from None
         raise
+    if tools.learn(build, built.objects.values()):  # only now is it known which flags are some files' own
+        return capture_command(job, side, build, runner, cache)
+    return built
 
 
 def _supply_missing(errors: str, folder: Path, known: dict[str, str]) -> dict[str, str]:
