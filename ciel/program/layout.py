@@ -23,8 +23,8 @@ def laid_out(
 ) -> Iterator[Path]:
     """A folder like the user's, from which `program` has been seen to change none of their files."""
     root = runner.folder("layout")
-    folder = in_layer(root, workspace.home)
-    copied = {*workspace.hidden, workspace.home}
+    folder = in_layer(root, workspace.folder)
+    copied = {*workspace.hidden, workspace.folder}
     try:
         while True:
             _lay_out(root, workspace, program.overlay, copied)
@@ -47,8 +47,8 @@ def laid_out(
 
 
 def _lay_out(root: Path, workspace: Workspace, overlay: Mapping[str, Path], copied: Collection[Path]) -> None:
-    files = {workspace.home / name: source for name, source in overlay.items()}
-    folders = {workspace.home, *(parent for name in (*files, *copied) for parent in name.parents)}
+    files = {workspace.folder / name: source for name, source in overlay.items()}
+    folders = {workspace.folder, *(parent for name in (*files, *copied) for parent in name.parents)}
     shutil.rmtree(root)
     for folder in sorted(folders):
         in_layer(root, folder).mkdir()

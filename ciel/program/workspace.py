@@ -11,7 +11,7 @@ import os
 import shutil
 import stat
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ciel.errors import CielError
@@ -106,38 +106,26 @@ def _readable(path: Path) -> Path | None:
     return _regular(path)
 
 
-@dataclass(frozen=True)
-class Limits:
-    files: int
-    size: int
-
-
 class Workspace:
     """`built` is the layer that the project's build wrote. `absent` names files that each run must write afresh."""
 
     def __init__(
-        self,
-        folder: Path,
-        runner: Runner,
-        limits: Limits | None = None,
-        *,
-        built: Path | None = None,
-        absent: Collection[str] = (),
+        self, folder: Path, runner: Runner, *, built: Path | None = None, absent: Collection[str] = ()
     ) -> None:
-        self.home, self.inputs = folder.resolve(), Inputs(built)
+        self.folder, self.inputs = folder.resolve(), Inputs(built)
         self._runner, self._absent = runner, absent
         self.layers = [built] if built else []
 
     @functools.cached_property
     def hidden(self) -> list[Path]:
         """The names that `absent` leads to."""
-        with Sandbox(self._runner, self.home, self.layers) as sandbox:
+        with Sandbox(self._runner, self.folder, self.layers) as sandbox:
             return [name for name, path in sandbox.find(list(self._absent)) if name and _regular(path)]
 
     @contextlib.contextmanager
     def view(self, overlay: Mapping[str, Path] | None = None) -> Iterator[View]:
         """A view for one run. `overlay` gives files by names that are absolute or start in the user's folder."""
-        files = {self.home / name: source for name, source in (overlay or {}).items()}
+        files = {self.folder / name: source for name, source in (overlay or {}).items()}
         given = self._runner.folder("given")
         try:
             for name, source in files.items():
@@ -146,7 +134,7 @@ class Workspace:
             for name in self.hidden:
                 hide(given, name)
             below = [given, *self.layers]
-            with Sandbox(self._runner, self.home, below) as sandbox:
+            with Sandbox(self._runner, self.folder, below) as sandbox:
                 yield View(
                     sandbox, [sandbox.top, *below], self._runner.scratch / "kernels", files if self.layers else ()
                 )
@@ -160,10 +148,6 @@ class Workspace:
         for layer in self.layers:
             if path.is_relative_to(layer):
                 path = "/" / path.relative_to(layer)
-        sources = (source for name, source in overlay.items() if self.home / name == path)
+        sources = (source for name, source in overlay.items() if self.folder / name == path)
         built = (in_layer(layer, path) for layer in self.layers if _regular(in_layer(layer, path)))
         return next(sources, None) or next(built, path)
-
-    @contextlib.contextmanager
-    def folder(self) -> Iterator[Path]:
-        yield self.home

@@ -9,7 +9,9 @@
 enum { NO_REPLACE = 1, EXCHANGE = 2 };
 
 static void must(bool done, const char *name) {
-    if (!done) stop("it writes to %s, and no copy of that could be made in %s: %s", name, view.scratch, strerror(errno));
+    if (done) return;
+    const char *advice = errno == ENOSPC || errno == EDQUOT ? "; set TMPDIR to a larger disk" : "";
+    stop("it may write to %s, and no copy of that could be made in %s: %s%s", name, view.scratch, strerror(errno), advice);
 }
 
 static char *top_path(text result, const char *name) { return join(result, "%s%s", view.layers[TOP], name); }
@@ -69,7 +71,9 @@ static void copy_file(const struct place *place, const char *source, const char 
          nanoseconds(status.st_ctim));
     if (!with_content || rename(join(spare, "%s/%s", view.spares, key), copy)) {
         int to = open(copy, O_WRONLY | O_CREAT | O_EXCL, 0600), from = with_content ? open(source, O_RDONLY) : -1;
-        must(to >= 0 && (!with_content || (from >= 0 && copy_content(from, to, status.st_size))), place->name);
+        bool copied = to >= 0 && (!with_content || (from >= 0 && copy_content(from, to, status.st_size)));
+        if (!copied && to >= 0) ftruncate(to, 0); /* makes room for the log */
+        must(copied, place->name);
         fchmod(to, status.st_mode & 0777);
         if (with_content) futimens(to, (struct timespec[]){status.st_atim, status.st_mtim}), close(from);
         must(!close(to), place->name);
