@@ -75,7 +75,7 @@ def summary(result: Result | Digits) -> Iterator[str]:
     numbers = result.numbers
     if beyond := sum(bool(item.beyond) for item in numbers):
         these = "The difference is" if len(numbers) == 1 else f"In {count(beyond, 'number')} the difference is"
-        yield f"{these} beyond the spread, so it is more than rounding."
+        yield f"{these} beyond the spread, so ordinary rounding error does not explain it."
     elif numbers and isinstance(result, Result) and result.verdict != "rounding":
         yield "The numbers below differ by no more than rounding explains."
     if worst := weakest(numbers):

@@ -138,7 +138,7 @@ def exceptions(culprit: Culprit) -> str | None:
     """None when they were not looked for."""
     met = _met(culprit)
     if culprit.divergence == "rounding":
-        start = "It differs by rounding, and meets" if rounds(culprit) else "It meets"
+        start = "Its result is rounded differently, and it meets" if rounds(culprit) else "It meets"
         return f"{start} {met} alike." if culprit.exceptions else f"{start} no exceptional value."
     if culprit.divergence == "unknown":
         return "It meets no exceptional value, but checking for them changed the output."
