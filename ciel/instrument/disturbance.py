@@ -1,12 +1,13 @@
 """Whether instrumenting a side changed its result. If it did, what was observed is not what the plain build does."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ciel.errors import CielError
-from ciel.oracle import Observation, calibrate
+from ciel.oracle import Observation
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
+from ciel.sides.repeats import rough_judge
 
 _SHORTEST_TIMEOUT = 10.0
 
@@ -24,24 +25,16 @@ def against_baseline(baseline: Baseline, side: BuiltSide, observation: Observati
 
 
 def against_plain_runs(side: BuiltSide, observation: Observation) -> Disturbance:
-    """For a job with one side. It costs one plain run, or two if the first gives another result."""
-
-    def plain() -> Observation:
-        return side.run(side.build.plain, max(_SHORTEST_TIMEOUT, 3 * observation.run.seconds))
-
-    def outcome(one: Observation) -> tuple[object, ...]:
-        return one.run.ending, one.run.status, one.run.stdout, one.files
-
-    rules, first = side.context.job.rules, plain()
-    if outcome(first) == outcome(observation):
+    """For a job with one side. It costs one plain run, and more only if that gives another result."""
+    limit = max(_SHORTEST_TIMEOUT, 3 * observation.run.seconds)
+    first = side.run(side.build.plain, limit)
+    if replace(first.run, seconds=0) == replace(observation.run, seconds=0) and first.files == observation.files:
         return Disturbance(False)
     with contextlib.suppress(CielError):
-        if calibrate(rules, [first], [observation]).agree(first, observation):
+        judge = rough_judge(side, first, limit)
+        if not judge.unstable and judge.agree(first, observation):
             return Disturbance(False)
-        judge = calibrate(rules, [first, plain()], [observation])
-        if judge.agree(first, observation):
-            return Disturbance(False)
-        found = [] if judge.unstable else judge.differences(first, observation, 1)
+        found = [] if judge.unstable or judge.noisy else judge.differences(first, observation, 1)
         if found:
             return Disturbance(True, (found[0].good.strip(), found[0].bad.strip()))
     return Disturbance(None)

@@ -1,6 +1,7 @@
 """Compares two runs. It starts no process and reads no file; docs/comparison.md describes the rules."""
 
-from ciel.oracle.judge import Judge, calibrate, needs_more_runs
+from ciel.oracle.calibration import calibrate, needs_more_runs
+from ciel.oracle.judge import Judge
 from ciel.oracle.records import Difference, Distance, Effect, Masked, MaskKind, Noisy, Number, Observation
 from ciel.oracle.rules import Rules
 

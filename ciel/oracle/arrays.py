@@ -5,7 +5,7 @@ import math
 import tokenize
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
@@ -19,6 +19,7 @@ from ciel.oracle.table import Array, Changes, OpaqueTable, Table
 from ciel.oracle.tally import NEAR_ZERO, UNRELATED, Tally
 
 _CHUNK = 1 << 16
+_FILL = 1e19
 
 
 class _Contents(NamedTuple):
@@ -26,6 +27,12 @@ class _Contents(NamedTuple):
     values: Array
     """Flat, in the file's order. A complex element is two values."""
     per_element: int = 1
+    shape: tuple[int, ...] = ()
+    order: Literal["C", "F"] = "C"
+
+    def subscript(self, element: int) -> str:
+        """As numpy writes it: `[3, 0]`, from 0. Empty for a scalar."""
+        return str(list(map(int, np.unravel_index(element, self.shape, self.order)))) if self.shape else ""
 
 
 class _Gaps(NamedTuple):
@@ -48,7 +55,9 @@ def _load(data: bytes, given: str | None) -> _Contents | None:
         raw = np.dtype("f4" if given == "f32" else "f8")
         if given is None or len(data) % raw.itemsize:
             return None
-        return _Contents(f"{len(data) // raw.itemsize} values", np.frombuffer(data, raw))
+        return _Contents(
+            f"{len(data) // raw.itemsize} values", np.frombuffer(data, raw), 1, (len(data) // raw.itemsize,)
+        )
     stream = io.BytesIO(data)
     try:
         read = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
@@ -61,7 +70,9 @@ def _load(data: bytes, given: str | None) -> _Contents | None:
     per_element = 2 if dtype.kind == "c" else 1
     if dtype.kind == "c":
         dtype = np.dtype(f"{dtype.byteorder}f{dtype.itemsize // 2}")
-    return _Contents(layout, np.frombuffer(memoryview(data)[stream.tell() :], dtype), per_element)
+    return _Contents(
+        layout, np.frombuffer(memoryview(data)[stream.tell() :], dtype), per_element, shape, "F" if fortran else "C"
+    )
 
 
 def _ulps(x: Array, y: Array, relative: Array) -> Array:
@@ -106,6 +117,8 @@ def _tolerated(rules: Rules, gaps: _Gaps) -> Array:
 class Arrays:
     rules: Rules
     given: str | None
+    variable: str = ""
+    """Its name, if it is one of many in a file."""
     allowed: Array | None = None
     """The allowance for noise in each value."""
     shared: float = 0.0
@@ -118,13 +131,19 @@ class Arrays:
         if x is None or y is None:
             yield from Bytes().mismatches(a, b)
         elif x.layout != y.layout:
-            yield Mismatch(0, 0, f"({x.layout})", f"({y.layout})")
+            name = f"{self.variable}: " if self.variable else ""
+            yield Mismatch(0, 0, f"({name}{x.layout})", f"({name}{y.layout})")
         else:
             for gaps in self._unexcused(x.values, y.values, slack):
                 for position in map(int, gaps.position):
-                    good, bad = str(x.values[position]), str(y.values[position])
                     element, part = divmod(position, x.per_element)
-                    yield Mismatch(element + 1, part, good, bad, (0, len(good)), (0, len(bad)))
+                    lead = self.lead(x, element)
+                    good, bad = lead + str(x.values[position]), lead + str(y.values[position])
+                    yield Mismatch(element + 1, part, good, bad, (len(lead), len(good)), (len(lead), len(bad)))
+
+    def lead(self, contents: _Contents, element: int) -> str:
+        """What is shown before a value."""
+        return f"{self.variable}{contents.subscript(element)} = " if self.variable else ""
 
     def measure(self, a: bytes, b: bytes, tally: Tally) -> None:
         x, y = _load(a, self.given), _load(b, self.given)
@@ -141,7 +160,7 @@ class Arrays:
 
     def table(self, data: bytes) -> Table:
         contents = _load(data, self.given)
-        return _ArrayTable(contents, self.given) if contents else OpaqueTable(data)
+        return _ArrayTable(contents, self) if contents else OpaqueTable(data)
 
     def _unexcused(self, a: Array, b: Array, slack: float) -> Iterator[_Gaps]:
         for gaps in _gaps(a, b):
@@ -154,8 +173,8 @@ class Arrays:
 
 
 class _ArrayTable:
-    def __init__(self, contents: _Contents, given: str | None) -> None:
-        self._contents, self._given = contents, given
+    def __init__(self, contents: _Contents, arrays: Arrays) -> None:
+        self._contents, self._given, self._variable = contents, arrays.given, arrays.variable
         self.values = np.asarray(contents.values, float)
         self.columns = np.zeros(len(self.values), np.uint8)
 
@@ -173,7 +192,8 @@ class _ArrayTable:
     def numbers(self, where: str, positions: Sequence[int]) -> Iterator[Number]:
         for position in positions:
             element, part = divmod(position, self._contents.per_element)
-            yield Number(where, element + 1, part, position, f"[{element}]", str(self._contents.values[position]))
+            label, text = self._variable + self._contents.subscript(element), str(self._contents.values[position])
+            yield Number(where, element + 1, part, position, label, text, self._variable)
 
     def texts(self, other: bytes, positions: Sequence[int]) -> Sequence[str | None]:
         values = self._like(other)
@@ -205,10 +225,9 @@ def _add(gaps: _Gaps, tally: Tally) -> None:
         tally.add_relative(float(gaps.absolute[alike].max()), float(gaps.relative[alike].max()))
 
 
-def survey(
-    where: str, rules: Rules, given: str | None, sides: Mapping[str, Sequence[bytes]]
-) -> tuple[Arrays, Findings]:
-    findings = Findings()
+def survey(where: str, plain: Arrays, sides: Mapping[str, Sequence[bytes]]) -> tuple[Arrays, Findings]:
+    """Gives `plain` its allowances for noise."""
+    findings, rules, given = Findings(), plain.rules, plain.given
     spreads: Array | None = None
     medians = []
     for side, runs in sides.items():
@@ -218,12 +237,13 @@ def survey(
         if len(loaded) < len(runs) or len({contents.layout for contents in loaded}) > 1:
             findings.unstable = (
                 f"The {side} side disagrees with itself: {where} changes between runs, and is not an array of numbers "
-                "with one shape. Check its format, or leave it out of --output."
+                "with one shape. Check its format."
             )
             break
         first = loaded[0]
         if spreads is None or len(spreads) != len(first.values):
             spreads = np.zeros(len(first.values))
+        scale = _largest(first.values)
         for gaps in _ranges([contents.values for contents in loaded]):
             if not np.isfinite(gaps.size).all():
                 element = int(gaps.position[~np.isfinite(gaps.size)][0]) // first.per_element + 1
@@ -231,23 +251,35 @@ def survey(
                     f"The {side} side disagrees with itself: element {element} of {where} is infinite or NaN in "
                     "only some runs. Look for a race or an uninitialised variable."
                 )
-                return Arrays(rules, given), findings
+                return plain, findings
             loud = ~_tolerated(rules, gaps)
+            small = (gaps.absolute <= noise.SMALL * np.maximum(gaps.size, scale)) | (gaps.size < NEAR_ZERO)
             listed = range(min(len(loud), LISTED) if len(findings.noisy) < LISTED else 0)
-            for index in sorted({*listed, int(np.where(loud, gaps.absolute, -1).argmax())}):
-                position, spread = int(gaps.position[index]), float(gaps.absolute[index])
-                noisy = Noisy(where, position // first.per_element + 1, str(first.values[position]), side, spread)
-                findings.note(noisy, tolerated=not loud[index])
+            worst = (int(np.where(among, gaps.relative, -1).argmax()) for among in (loud, loud & ~small))
+            for index in sorted({*listed, *worst}):
+                position = int(gaps.position[index])
+                element = position // first.per_element
+                text = plain.lead(first, element) + str(first.values[position])
+                noisy = Noisy(where, element + 1, text, side, float(gaps.absolute[index]), float(gaps.relative[index]))
+                findings.note(noisy)
+                if loud[index]:
+                    findings.weigh(noisy, bool(small[index]))
             gaps = gaps.where(loud)
             spreads[gaps.position] = np.maximum(spreads[gaps.position], gaps.absolute)
             if gaps.finite.any():
                 medians.append(float(np.median(gaps.relative)))
     if spreads is None or not (count := int(np.count_nonzero(spreads))):
-        return Arrays(rules, given), findings
+        return plain, findings
     margin = noise.margin(count)
     shared = noise.shared_spread(float(np.median(medians)), count, len(spreads)) if medians else 0.0
     spreads *= margin
-    return Arrays(rules, given, spreads, margin * shared), findings
+    return replace(plain, allowed=spreads, shared=margin * shared), findings
+
+
+def _largest(values: Array) -> float:
+    """The size against which an array's noise is judged. Fill values such as NetCDF's 1e37 are no part of it."""
+    sizes = np.abs(values[:: max(len(values) // _CHUNK, 1)].astype(float))
+    return float(sizes[sizes < _FILL].max(initial=0))
 
 
 def _ranges(runs: Sequence[Array]) -> Iterator[_Gaps]:

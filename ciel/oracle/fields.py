@@ -18,6 +18,7 @@ class Kind(enum.Enum):
     INFINITY = enum.auto()
     REAL = enum.auto()
     INTEGER = enum.auto()
+    POINTER = enum.auto()
     UNIT = enum.auto()
     TEXT = enum.auto()
 
@@ -33,15 +34,16 @@ class Field(NamedTuple):
     span: Span
 
 
-TIME_UNIT = r"(?:[mnuµμ]?s|[mnuµμ]?secs?|(?:milli|micro|nano)?seconds?)"
+_TIME_UNIT = r"(?:[mnuµμ]?s|[mnuµμ]?secs?|(?:milli|micro|nano)?seconds?)"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 _WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},?\ {1,2})?"
 _CLOCK = r"\d{1,3}:\d\d:\d\d(?:[.,]\d{1,9})?(?:\ [AP]M)?"
 _TIME_OF_DAY = rf"(?:[T_\ ]\ ?(?:{_CLOCK}|\d\d:\d\d)(?:Z|\ ?[-+]\d\d:?\d\d)?)?"
+_TIME_THEN_YEAR = rf"(?:{_CLOCK}|\d\d:\d\d)(?:\ [A-Z]{{3,4}})?(?:\ \d{{4}})?"
 _FIELD = re.compile(
     rf"""
       (?P<DATE>(?=[A-Z]|\d{{1,4}}[-/\ ])(?:
-          {_WEEKDAY}{_MONTH}\ {{1,2}}\d\d?,?\ (?:{_CLOCK}(?:\ [A-Z]{{3,4}})?(?:\ \d{{4}})?|\d{{4}}{_TIME_OF_DAY})
+          {_WEEKDAY}{_MONTH}\ {{1,2}}\d\d?,?\ (?:{_TIME_THEN_YEAR}|\d{{4}}{_TIME_OF_DAY})
         | {_WEEKDAY}\d\d?[-\ ]{_MONTH}[-\ ]\d{{4}}{_TIME_OF_DAY}
         | (?:(?:19|20)\d\d[-/][01]\d[-/][0-3]\d|[0-3]?\d/[0-3]?\d/(?:19|20)\d\d|[0-3]\d/[0-3]\d/\d\d){_TIME_OF_DAY}
       )(?!\w|\.\d))
@@ -54,8 +56,9 @@ _FIELD = re.compile(
         | (?:\d{{1,5000}}+\.\d{{0,5000}}+|(?<![\w.])\.\d{{1,5000}}+)(?:[eEdDqQ][-+]?\d{{1,4}})?
         | \d{{1,40}}[eE][-+]\d{{1,4}}
       )(?!\.?\d))
-    | (?P<INTEGER>[-+]?(?:0|[1-9]\d{{0,5000}}+)(?:(?={TIME_UNIT}\b)|(?!\w|\.\d)))
-    | (?P<UNIT>(?:(?<=\d)|(?<=\d\ )){TIME_UNIT}\b)
+    | (?P<INTEGER>[-+]?(?:0|[1-9]\d{{0,5000}}+)(?:(?={_TIME_UNIT}\b)|(?!\w|\.\d)))
+    | (?P<POINTER>0x[5-7af][0-9a-f]{{11}}(?!\w))
+    | (?P<UNIT>(?:(?<=\d)|(?<=\d\ )){_TIME_UNIT}\b)
     | (?P<TEXT>\w++(?:\.\d\w*+)*+|\S)
     """.replace(r"\d", "[0-9]"),
     re.VERBOSE,
@@ -108,7 +111,7 @@ def _is_hex(text: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    return _BARE_EXPONENT.sub("e", text.lower().replace("d", "e").replace("q", "e"))
+    return _BARE_EXPONENT.sub("e", text.lower().replace(",", ".").replace("d", "e").replace("q", "e"))
 
 
 def value(text: str) -> float:

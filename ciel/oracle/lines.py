@@ -9,7 +9,7 @@ from ciel.oracle.fields import decode
 from ciel.oracle.rules import Rules
 
 LONG = 4096
-"""A line of more bytes than this is data. It has no labels, and its fields are never held all at once."""
+"""A line of more bytes than this is data. Nothing in it is masked, and its fields are never all held."""
 
 Place = tuple[bytes, int]
 """A line's shape, and how many lines of that shape came before. A line of bare numbers takes the shape of the last
@@ -27,16 +27,16 @@ def _shape(line: bytes) -> bytes:
     return line.translate(None, _IN_NUMBERS) if len(line) <= LONG else b""
 
 
-def select(data: bytes, rules: Rules, stdout: bool, placed: bool = False) -> Iterator[Line]:
+def select(data: bytes, rules: Rules, stream: bool, placed: bool = False) -> Iterator[Line]:
     """The lines that the rules keep, with their numbers, and their places if asked."""
     lines: Iterator[Line] = zip(itertools.count(1), io.BytesIO(data), itertools.repeat(NOWHERE))
-    if _filters(rules, stdout):
-        lines = (line for line in lines if rules.selects(decode(line[1]), stdout))
+    if _filters(rules, stream):
+        lines = (line for line in lines if rules.selects(decode(line[1]), stream))
     return _place(lines) if placed else lines
 
 
-def _filters(rules: Rules, stdout: bool) -> bool:
-    return bool(rules.ignore or (stdout and rules.only))
+def _filters(rules: Rules, stream: bool) -> bool:
+    return bool(rules.ignore or (stream and rules.only))
 
 
 def _place(lines: Iterator[Line]) -> Iterator[Line]:
@@ -52,9 +52,9 @@ def _place(lines: Iterator[Line]) -> Iterator[Line]:
         yield number, line, (shape, before)
 
 
-def count(data: bytes, rules: Rules, stdout: bool) -> int:
-    if _filters(rules, stdout):
-        return sum(1 for _ in select(data, rules, stdout))
+def count(data: bytes, rules: Rules, stream: bool) -> int:
+    if _filters(rules, stream):
+        return sum(1 for _ in select(data, rules, stream))
     return data.count(b"\n") + (data[-1:] not in b"\n")
 
 

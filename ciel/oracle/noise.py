@@ -6,6 +6,12 @@ RUNS = 7
 CLEAR = 1.5
 """A difference stands clear of the noise at this multiple of the allowance."""
 
+CLOSE = 0.25
+"""Two sides lie together if most pairs of their runs agree at this multiple of the allowance."""
+
+SMALL = 1e-3
+"""Sides that lie together are consistent if their noise is at most this part of the values in its column."""
+
 _ROUNDING = 1e-4
 _COLUMN = 8
 

@@ -16,18 +16,25 @@ LISTED = 100
 
 @dataclass(frozen=True)
 class Observation:
-    """One run, with its output files by name. None is a file that was not written."""
+    """One run, with the files that it wrote by name. None is a named output that was not written."""
 
     run: Finished
     files: Mapping[str, bytes | None] = field(default_factory=dict)
-    written: Mapping[str, bytes] = field(default_factory=dict, compare=False)
-    """For a run of the first round, a digest of each file that it made or changed."""
+    written: tuple[str, ...] = field(default=(), compare=False)
+    """The names of the files that it made or changed, compared or not."""
+    pids: frozenset[int] = field(default=frozenset(), compare=False)
+    """The process ids that it asked for."""
+    read_clock: bool = field(default=False, compare=False)
+    polled_clock: bool = field(default=False, compare=False)
+    """Whether it waited for a pinned clock, which then had to follow the real one."""
     own_status: int | None = field(default=None, compare=False)
     """The program's exit status, where `run` holds a test's judgement in its place."""
+    test_errors: str = field(default="", compare=False)
+    """What that test wrote to standard error, which is no result."""
 
     def output(self, where: str) -> bytes | None:
-        """`where` is "stdout" or a file's name."""
-        return self.run.stdout if where == "stdout" else self.files.get(where)
+        """`where` is "stdout", "stderr" or a file's name."""
+        return {"stdout": self.run.stdout, "stderr": self.run.stderr, **self.files}.get(where)
 
     def exits_like(self, other: "Observation") -> bool:
         """Whether both ran to their end, with the same status."""
@@ -38,17 +45,18 @@ class MaskKind(enum.StrEnum):
     TIMING = "timing"
     RATE = "rate"
     DATE = "date"
+    PID = "pid"
+    POINTER = "pointer"
 
 
 @dataclass(frozen=True)
 class Masked:
-    """A field left out on every line like `text`. `by_label` is true if it was never seen to change."""
+    """A field left out on the line `text`, and on those like it."""
 
     where: str
     line: int
     text: str
     kind: MaskKind
-    by_label: bool
     span: Span
 
 
@@ -61,12 +69,13 @@ class Noisy:
     text: str
     side: str
     spread: float
+    relative: float
 
 
 @dataclass(frozen=True)
 class Difference:
-    """`where` is "stdout", "exit" or a file's name. `line` counts lines, elements or bytes from 1; it is 0 when the
-    difference has no position. A text in parentheses, with no span, describes something that is absent."""
+    """`where` is "stdout", "stderr", "exit" or a file's name. `line` counts lines, elements or bytes from 1; it is 0
+    when the difference has no position. A text in parentheses, with no span, describes what is absent."""
 
     where: str
     line: int
@@ -99,10 +108,12 @@ class Number:
     """Counts lines, or an array's elements, from 1."""
     field: int
     position: int
-    """Counts the compared numbers of `where`, from 0."""
+    """Counts the compared numbers of `where`, or of its variable, from 0."""
     label: str
     """The words before it on its line, or its array's name and index."""
     text: str
+    variable: str = ""
+    """Its variable, if `where` is a NetCDF or HDF5 file."""
     printed_digits: int = 0
     """The most significant digits that any run shows. In an array, those that identify a value of its type."""
     spread: float = 0.0
@@ -151,16 +162,20 @@ class Mismatch(NamedTuple):
 class Findings:
     """What repeated runs showed about one output."""
 
-    masked: list[Masked] = field(default_factory=list)
     noisy: list[Noisy] = field(default_factory=list)
-    noisy_sides: set[str] = field(default_factory=set)
     loudest: Noisy | None = None
-    """The noisy field with the largest spread, among those that exceed the tolerances."""
+    """The noisy field with the largest spread for its size, among those that exceed the tolerances."""
+    large: Noisy | None = None
+    """The same among those whose noise is too large for the sides to be called consistent."""
     unstable: str | None = None
 
-    def note(self, noisy: Noisy, tolerated: bool) -> None:
-        self.noisy_sides.add(noisy.side)
+    def note(self, noisy: Noisy) -> None:
         if sum(listed.side == noisy.side for listed in self.noisy) < LISTED // 2:
             self.noisy.append(noisy)
-        if not tolerated and (self.loudest is None or noisy.spread > self.loudest.spread):
+
+    def weigh(self, noisy: Noisy, is_small: bool) -> None:
+        """For noise that exceeds the tolerances."""
+        if self.loudest is None or noisy.relative > self.loudest.relative:
             self.loudest = noisy
+        if not is_small and (self.large is None or noisy.relative > self.large.relative):
+            self.large = noisy

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from ciel.errors import CielError
 from ciel.oracle.records import Gap
 
+STREAMS = ("stdout", "stderr")
 _FORMATS = ("f32", "f64", "text", "bytes")
 
 
@@ -61,8 +62,22 @@ class Rules:
     def _wanted(self) -> list[re.Pattern[str]]:
         return [_compile("--only", pattern) for pattern in self.only]
 
-    def selects(self, line: str, stdout: bool) -> bool:
-        if stdout and self.only and not any(pattern.search(line) for pattern in self._wanted):
+    @property
+    def is_tolerant(self) -> bool:
+        return bool(self.rtol or self.atol or self.ulps)
+
+    @property
+    def compares_all_files(self) -> bool:
+        return not (self.outputs or self.only)
+
+    def compares(self, name: str) -> bool:
+        """Whether a file that a run wrote is part of its result."""
+        if name in self.formats:
+            return True
+        return self.compares_all_files and not any(pattern.fullmatch(name) for pattern in self._ignored)
+
+    def selects(self, line: str, stream: bool) -> bool:
+        if stream and self.only and not any(pattern.search(line) for pattern in self._wanted):
             return False
         return not any(pattern.search(line) for pattern in self._ignored)
 
@@ -98,5 +113,9 @@ def _split(spec: str) -> tuple[str, str | None]:
             f"--output {spec} is outside the run's folder; each run has a folder of its own, "
             "so have the program write to a relative path without '..'"
         )
-    # "stdout" and "exit" already name the other things that are compared.
-    return f"./{path}" if str(path) in ("stdout", "exit") else str(path), given
+    return file_name(str(path)), given
+
+
+def file_name(path: str) -> str:
+    """What a file is called among a run's outputs, where some names are taken."""
+    return f"./{path}" if path in (*STREAMS, "exit") else path

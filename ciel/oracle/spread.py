@@ -9,13 +9,15 @@ Every number costs a few machine words; `Number` objects are made only for those
 """
 
 import heapq
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ciel.oracle import noise
 from ciel.oracle.comparer import Comparer
+from ciel.oracle.judge import Judge
+from ciel.oracle.outputs import part_name, where_of
 from ciel.oracle.records import Effect, Number, Observation
 from ciel.oracle.table import Array, Changes, Table
 
@@ -74,22 +76,17 @@ class Spread:
     number is absent, or turns into or from a NaN, an infinity or a word. Tolerances play no part in it.
     """
 
-    def __init__(self, comparers: Mapping[str, Comparer], reference: Observation, runs: Sequence[Observation]) -> None:
-        self.reference, self.runs = reference, tuple(runs)
-        self._outputs = {
-            where: _Output(comparer.table(data))
-            for where, comparer in comparers.items()
-            if (data := reference.output(where)) is not None
-        }
+    def __init__(self, judge: Judge, reference: Observation, runs: Sequence[Observation]) -> None:
+        self._judge, self.reference, self.runs = judge, reference, tuple(runs)
+        parts = judge.outputs(reference)
+        self._outputs = {part: _Output(judge.comparer(part, data).table(data)) for part, data in parts.items()}
         reshaped = dict.fromkeys("exit" for run in runs if not reference.exits_like(run))
         for run in runs:
-            for where, output, changes in self._changes(run):
+            for part, output, changes in self._changes(run):
                 output.widen(changes)
                 if changes.reshaped:
-                    reshaped[where] = None
-            for where in comparers.keys() - self._outputs.keys():
-                if run.output(where) is not None:
-                    reshaped[where] = None
+                    reshaped[where_of(part)] = None
+            reshaped |= dict.fromkeys(self._added(run))
         self.reshaped = tuple(reshaped)
         """The outputs (or "exit") in which some run changed more than numbers: words, lines, shapes or opaque bytes."""
 
@@ -114,56 +111,62 @@ class Spread:
         With `moved_in`, the numbers that this run changes come before all others, the farthest in spreads first.
         Each number has its text in the runs, and in the `further` ones.
         """
-        leading = {where: changes for where, _, changes in self._changes(moved_in)} if moved_in else {}
+        leading = {part: changes for part, _, changes in self._changes(moved_in)} if moved_in else {}
         ranked: list[tuple[float, float, int, int, str]] = []
-        for order, (where, output) in enumerate(self._outputs.items()):
+        for order, (part, output) in enumerate(self._outputs.items()):
             first, second = np.full(len(output.spreads), -1.0), _ratio(output.spreads, output.sizes)
-            if where in leading:
-                first[leading[where].positions] = output.in_spreads(leading[where])
+            if part in leading:
+                first[leading[part].positions] = output.in_spreads(leading[part])
             for position in np.lexsort((-second, -first))[:limit]:
-                ranked.append((-first[position], -second[position], order, int(position), where))
-        chosen = [(where, position) for *_, position, where in heapq.nsmallest(limit, ranked)]
+                ranked.append((-first[position], -second[position], order, int(position), part))
+        chosen = [(part, position) for *_, position, part in heapq.nsmallest(limit, ranked)]
         numbers = {
-            (where, number.position): number
-            for where in dict.fromkeys(where for where, _ in chosen)
-            for number in self._numbers(where, sorted(at for name, at in chosen if name == where), further)
+            (part, number.position): number
+            for part in dict.fromkeys(part for part, _ in chosen)
+            for number in self._numbers(part, sorted(at for name, at in chosen if name == part), further)
         }
         return [numbers[key] for key in chosen]
 
     def effect(self, run: Observation, among: Sequence[Number] | None = None) -> Effect:
         """How far `run` lies from the reference: in all numbers, or only in those given."""
         count, relative, spreads, reshaped = 0, 0.0, 0.0, not self.reference.exits_like(run)
-        for where, output, changes in self._changes(run):
+        reshaped |= bool(self._added(run))
+        for part, output, changes in self._changes(run):
             kept = np.ones(len(changes.positions), bool)
             if among is not None:
-                kept = np.isin(changes.positions, [number.position for number in among if number.where == where])
+                ours = [number.position for number in among if part_name(number.where, number.variable) == part]
+                kept = np.isin(changes.positions, ours)
             count += int(kept.sum())
             relative = max(relative, float(output.relative(changes)[kept].max(initial=0)))
             spreads = max(spreads, float(output.in_spreads(changes)[kept].max(initial=0)))
             reshaped |= changes.reshaped
         return Effect(count, relative, spreads, reshaped)
 
-    def widened(self, where: str, comparer: Comparer, factor: float) -> Comparer:
-        """`comparer`, allowing each number of the output `where` at least `factor` times its spread."""
-        output = self._outputs.get(where)
+    def widened(self, part: str, comparer: Comparer, factor: float) -> Comparer:
+        """`comparer`, allowing each number of `part` at least `factor` times its spread."""
+        output = self._outputs.get(part)
         if output is None or not output.spreads.any():
             return comparer
         return output.table.allowing(comparer, output.allowances(factor))
 
-    def _changes(self, run: Observation) -> Iterator[tuple[str, _Output, Changes]]:
-        for where, output in self._outputs.items():
-            data = run.output(where)
-            yield where, output, Changes.all_lost(len(output.sizes)) if data is None else output.table.changes(data)
+    def _added(self, run: Observation) -> list[str]:
+        return [where_of(part) for part in self._judge.outputs(run) if part not in self._outputs]
 
-    def _numbers(self, where: str, positions: Sequence[int], further: Sequence[Observation]) -> Iterator[Number]:
-        output = self._outputs[where]
+    def _changes(self, run: Observation) -> Iterator[tuple[str, _Output, Changes]]:
+        parts = self._judge.outputs(run)
+        for part, output in self._outputs.items():
+            data = parts.get(part)
+            yield part, output, Changes.all_lost(len(output.sizes)) if data is None else output.table.changes(data)
+
+    def _numbers(self, part: str, positions: Sequence[int], further: Sequence[Observation]) -> Iterator[Number]:
+        output = self._outputs[part]
 
         def texts(run: Observation) -> Sequence[str | None]:
-            data = run.output(where)
+            data = self._judge.outputs(run).get(part)
             return [None] * len(positions) if data is None else output.table.texts(data, positions)
 
         in_runs, in_further = [texts(run) for run in self.runs], [texts(run) for run in further]
-        for index, number in enumerate(output.table.numbers(where, positions)):
+        for index, number in enumerate(output.table.numbers(where_of(part), positions)):
             others = tuple(found[index] for found in in_runs)
             spread = float(output.spreads[number.position])
             shown = [output.table.digits(text) for text in (number.text, *others) if text is not None]

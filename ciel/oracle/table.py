@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from ciel.oracle import fields, lines
 from ciel.oracle.comparer import Comparer
 from ciel.oracle.fields import FINITE, NUMBERS, Field
+from ciel.oracle.habits import Habits, column_of
 from ciel.oracle.records import Mismatch, Number
-from ciel.oracle.survey import Habits, column_of, is_masked, outline_and_fields
 from ciel.oracle.text import Text
 
 Array = NDArray[Any]
@@ -86,16 +86,20 @@ class OpaqueTable:
 class TextTable:
     def __init__(self, text: Text, data: bytes) -> None:
         self._data = data
-        self._exact = replace(text, rules=replace(text.rules, rtol=0, atol=0, ulps=0), habits=Habits(text.habits.masks))
+        self._exact = replace(
+            text,
+            rules=replace(text.rules, rtol=0, atol=0, ulps=0),
+            habits=Habits(text.habits.masks, text.habits.decimal_commas),
+        )
         self._keys = array("q")
         """Each number's line and index on the line, packed so that they ascend."""
         values, columns = array("d"), array("q")
         known: dict[object, int] = {}
         for number, line, place in self._lines():
-            outline, parts = outline_and_fields(fields.decode(line))
+            outline, parts = text.habits.outline_and_fields(fields.decode(line))
             for index, part in enumerate(parts):
                 column = column_of(place, outline, index)
-                if part.kind in NUMBERS and not is_masked(text.habits, column, part):
+                if part.kind in NUMBERS and not text.habits.is_masked(column, place[1], part):
                     self._keys.append(_key(number, index))
                     values.append(fields.read(part.text))
                     columns.append(known.setdefault(column if outline else number, len(known)))
@@ -120,7 +124,7 @@ class TextTable:
         for number, line, _ in self._lines():
             if number in numbers:
                 text = fields.decode(line)
-                for index, part in enumerate(fields.split(text)):
+                for index, part in enumerate(self._exact.habits.fields(text)):
                     position = wanted.get(_key(number, index))
                     if position is not None:
                         yield Number(where, number, index, position, _label(text, part), part.text)
@@ -145,7 +149,7 @@ class TextTable:
         return replace(comparer, habits=replace(comparer.habits, absolute=cells))
 
     def _lines(self) -> Iterator[lines.Line]:
-        return lines.select(self._data, self._exact.rules, self._exact.stdout, placed=True)
+        return lines.select(self._data, self._exact.rules, self._exact.stream, placed=True)
 
     def _between(self, first: int, beyond: int) -> range:
         return range(bisect_left(self._keys, first), bisect_left(self._keys, beyond))
@@ -165,7 +169,7 @@ def _key(line: int, index: int) -> int:
 
 
 def _is_finite(text: str) -> bool:
-    return [part.kind in FINITE for part in itertools.islice(fields.split(text), 2)] == [True]
+    return [part.kind in FINITE for part in itertools.islice(fields.split(text.replace(",", ".")), 2)] == [True]
 
 
 def _change(mismatch: Mismatch) -> tuple[float, float]:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from ciel.oracle import lines
 from ciel.oracle.fields import FINITE, Kind, decode, gap, is_quantity, same
+from ciel.oracle.habits import Habits, column_of
 from ciel.oracle.records import Mismatch
 from ciel.oracle.rules import Rules
-from ciel.oracle.survey import Habits, column_of, is_masked, outline_and_fields
 from ciel.oracle.tally import Tally
 
 if TYPE_CHECKING:
@@ -24,15 +24,15 @@ _ENDINGS = {b"\r\n": "CR LF", b"\n": "LF", b"\r": "CR", b"": "no newline"}
 @dataclass(frozen=True)
 class Text:
     rules: Rules
-    stdout: bool
+    stream: bool
     habits: Habits
 
     def mismatches(self, a: bytes, b: bytes, slack: float = 1) -> Iterator[Mismatch]:
         if a == b:
             return
-        surplus = lines.count(a, self.rules, self.stdout) - lines.count(b, self.rules, self.stdout)
+        surplus = lines.count(a, self.rules, self.stream) - lines.count(b, self.rules, self.stream)
         placed = bool(self.habits.masks or self.habits.absolute)
-        walk_a, walk_b = lines.select(a, self.rules, self.stdout, placed), lines.select(b, self.rules, self.stdout)
+        walk_a, walk_b = lines.select(a, self.rules, self.stream, placed), lines.select(b, self.rules, self.stream)
         for x, y in lines.pair(walk_a, walk_b, surplus):
             if x and y:
                 if x[1] != y[1]:
@@ -59,7 +59,7 @@ class Text:
         if good == bad:
             yield Mismatch(number, _WHOLE_LINE, f"({_ending(raw)})", f"({_ending(other)})")
             return
-        (outline, good_fields), (bad_outline, bad_fields) = outline_and_fields(good), outline_and_fields(bad)
+        (outline, good_fields), (bad_outline, bad_fields) = map(self.habits.outline_and_fields, (good, bad))
         respelled = False
         for index, (x, y) in enumerate(itertools.zip_longest(good_fields, bad_fields)):
             if x and y and x.text == y.text:
@@ -69,7 +69,7 @@ class Text:
                 yield Mismatch(number, index, good, bad, x and x.span, y and y.span)
                 continue
             column = column_of(place, outline, index)
-            if same(x, y) or (outline == bad_outline and is_masked(self.habits, column, x)):
+            if same(x, y) or (outline == bad_outline and self.habits.is_masked(column, place[1], x)):
                 continue
             apart, allowed = None, self.habits.absolute.get(place, index)
             if allowed == math.inf:

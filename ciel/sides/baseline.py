@@ -6,11 +6,13 @@ from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from dataclasses import dataclass
 
 from ciel.errors import CielError
-from ciel.oracle import Judge, Observation, Rules, calibrate, needs_more_runs
+from ciel.oracle import Judge, Observation
+from ciel.oracle.masks import Runs
 from ciel.program.side import Side
 from ciel.sides.built import UNJUDGED, BuiltSide, build_side
 from ciel.sides.cautions import cautions, last_words
 from ciel.sides.context import Context
+from ciel.sides.repeats import run_again, settle
 from ciel.toolchain.process import Ending
 
 _SOURCES_TIMEOUT, _PROJECT_TIMEOUT = 60.0, 1800.0
@@ -56,7 +58,7 @@ def measure(context: Context, when_built: Callable[[BuiltSide], object] | None =
     limit = job.timeout or (_SOURCES_TIMEOUT if job.sources else _PROJECT_TIMEOUT)
     good_seconds: Future[float] = Future()
 
-    def observe(spec: Side) -> tuple[BuiltSide, list[Observation]]:
+    def observe(spec: Side) -> tuple[BuiltSide, Runs]:
         side, name = build_side(context, spec), spec.name
         if when_built:
             when_built(side)
@@ -65,7 +67,7 @@ def measure(context: Context, when_built: Callable[[BuiltSide], object] | None =
             with contextlib.suppress(TimeoutError):
                 patience = min(limit, max(_SHORTEST_TIMEOUT, _SLOWDOWN * good_seconds.result(timeout=0.5)))
                 patience = limit if side.build.compiler.uses_gpu else patience
-        first = side.run(side.build.plain, patience, note_files=True)
+        first = side.run(side.build.plain, patience)
         if job.test and first.run.stdout == UNJUDGED:
             raise CielError(
                 f"the test {job.test!r} cannot judge the {name} side, {side.text!r}: it exited with status 125"
@@ -74,27 +76,21 @@ def measure(context: Context, when_built: Callable[[BuiltSide], object] | None =
         if name == "good":
             _require_usable(side, first)
             good_seconds.set_result(first.run.seconds)
-        ended = first.run.ending in (Ending.EXITED, Ending.CRASHED)
-        return side, [first, side.run(side.build.plain, patience) if ended else first]
+        return side, run_again(side, first, patience)
 
     started = runner.start(lambda: observe(job.good)), runner.start(lambda: observe(job.bad))
     (good, good_runs), (bad, bad_runs) = _results(*started)
-    rules = Rules() if job.test else job.rules
-    while needs_more_runs(rules, good_runs, bad_runs):
-        context.announce("measuring the noise")
-        more = runner.map(lambda side: side.run(side.build.plain, limit), (good, bad))
-        good_runs.append(more[0])
-        bad_runs.append(more[1])
-    baseline = Baseline(context, good, bad, good_runs[0], bad_runs[0], calibrate(rules, good_runs, bad_runs))
+    settled = settle({good: good_runs, bad: bad_runs}, limit)
+    baseline = Baseline(context, good, bad, settled.runs[good][0], settled.runs[bad][0], settled.judge)
     _require_work(baseline)
-    for caution in cautions(baseline, good_runs, bad_runs):
+    for caution in cautions(baseline):
         context.warn(caution)
     return baseline
 
 
 def _results(
-    good: Future[tuple[BuiltSide, list[Observation]]], bad: Future[tuple[BuiltSide, list[Observation]]]
-) -> tuple[tuple[BuiltSide, list[Observation]], tuple[BuiltSide, list[Observation]]]:
+    good: Future[tuple[BuiltSide, Runs]], bad: Future[tuple[BuiltSide, Runs]]
+) -> tuple[tuple[BuiltSide, Runs], tuple[BuiltSide, Runs]]:
     """The good side's error is the one to show when both fail, but a slow good side does not hold up the other's."""
     wait((good, bad), return_when=FIRST_EXCEPTION)
     if not good.done() and bad.done() and bad.exception():

@@ -3,10 +3,12 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ciel.oracle import Observation, calibrate
+from ciel.oracle import Observation
+from ciel.oracle.binary import is_digest
+from ciel.oracle.datasets import is_dataset
+from ciel.oracle.formats import format_of
 from ciel.sides.built import BuiltSide
 from ciel.toolchain.process import Ending
 
@@ -17,18 +19,18 @@ _NAMED = 5
 
 
 def last_words(observation: Observation) -> str:
-    lines = observation.run.errors.strip().splitlines()[-5:]
+    lines = (observation.test_errors or observation.run.errors).strip().splitlines()[-5:]
     return "".join(f"\n  {line[:300]}" for line in lines)
 
 
-def cautions(baseline: "Baseline", good_runs: Sequence[Observation], bad_runs: Sequence[Observation]) -> Iterator[str]:
+def cautions(baseline: "Baseline") -> Iterator[str]:
     job, good, bad = baseline.context.job, baseline.good_run, baseline.bad_run
     if good.run.status and not job.test:
         yield f"the good side {good.run.describe()}; did it get its arguments and input?{last_words(good)}"
     if bad.run.ending is Ending.CRASHED and last_words(bad):
         yield f"the bad side {bad.run.describe()}{last_words(bad)}"
-    if not (good.run.stdout or bad.run.stdout or job.rules.outputs):
-        yield "neither side printed anything, so only exit statuses were compared; --output compares a file"
+    if not any(run.run.stdout or run.run.stderr or run.files for run in (good, bad)):
+        yield "neither side printed anything or wrote a file, so only exit statuses were compared"
     if job.good.configuration.identity == job.bad.configuration.identity:
         yield "the good and the bad configuration are the same"
     if job.test:
@@ -37,8 +39,6 @@ def cautions(baseline: "Baseline", good_runs: Sequence[Observation], bad_runs: S
         if unused := [f"--{name}" for name, value in (given | {"output": rules.outputs}).items() if value]:
             yield f"the test alone judges each run, so Ciel does not use {', '.join(unused)}"
     yield from _files(baseline)
-    yield from _standard_error(baseline, good_runs, bad_runs)
-    yield from _steady_masks(baseline)
     for side in (baseline.good, baseline.bad):
         compiler = side.build.compiler
         idle = [flag for flag in compiler.configuration.flags if re.fullmatch(compiler.family.device_only_flags, flag)]
@@ -49,55 +49,29 @@ def cautions(baseline: "Baseline", good_runs: Sequence[Observation], bad_runs: S
 
 
 def _files(baseline: "Baseline") -> Iterator[str]:
-    rules, good, bad = baseline.context.job.rules, baseline.good_run, baseline.bad_run
-    names = good.written.keys() & bad.written.keys() - {*rules.output_names}
-    unseen = sorted(name for name in names if good.written[name] != bad.written[name])
-    if unseen and baseline.agree(good, bad):
-        more = f" and {len(unseen) - _NAMED} more" * (len(unseen) > _NAMED)
-        yield (
-            f"the sides wrote different bytes to {shlex.join(unseen[:_NAMED])}{more}, which Ciel did not compare; "
-            f"to compare a file, add --output {shlex.quote(unseen[0])}"
-        )
-    for name, given in rules.formats.items() if rules.rtol or rules.atol or rules.ulps else ():
-        data = good.files.get(name) or b""
-        if not given and b"\0" in data and not data.startswith(b"\x93NUMPY") and data != bad.files.get(name):
-            yield f"{name} is compared by bytes, with no tolerance; if it holds numbers, add :f64 or :f32 to its name"
+    judge, rules, good, bad = baseline.judge, baseline.judge.rules, baseline.good_run, baseline.bad_run
+    if judge.left_out:
+        yield f"left out what changes by itself, as the sides clearly differ in the rest: {_some(judge.left_out)}"
+    if ignored := [name for name in good.written if rules.compares_all_files and not rules.compares(name)]:
+        yield f"--ignore matches these files' names, so they were not compared: {_some(ignored)}"
+    ours, theirs = judge.outputs(good), judge.outputs(bad)
+    for name in sorted(good.files.keys() & ours.keys() & theirs.keys()):
+        data = ours[name]
+        if data == theirs[name] or rules.formats.get(name) == "bytes" or format_of(rules, name, [data]) != "bytes":
+            continue
+        if is_digest(data):
+            yield f"{name} is large, so it is compared by its digest; to compare its values, name it with --output"
+        elif is_dataset(data):
+            yield f"{name} cannot be read as NetCDF or HDF5, so it is compared by bytes"
+        else:
+            example = shlex.quote(f"{name}:f64")
+            yield f"{name} is compared by bytes; if it holds numbers, add :f64 or :f32 to its name: --output {example}"
+        break
 
 
-def _standard_error(
-    baseline: "Baseline", good_runs: Sequence[Observation], bad_runs: Sequence[Observation]
-) -> Iterator[str]:
-    """Only where it repeats on each side, timings apart, since it is also where progress goes."""
-    job, good, bad = baseline.context.job, baseline.good_run, baseline.bad_run
-    if job.test or good.run.stderr == bad.run.stderr or not baseline.agree(good, bad):
-        return
-
-    def as_output(side: BuiltSide, runs: Sequence[Observation]) -> list[Observation]:
-        root, home = bytes(side.build.root), bytes(job.folder)
-        return [Observation(replace(one.run, stdout=one.run.stderr.replace(root, home))) for one in runs]
-
-    goods, bads = as_output(baseline.good, good_runs), as_output(baseline.bad, bad_runs)
-    judge = calibrate(replace(job.rules, only=(), ignore=(), outputs=()), goods, bads)
-    if not (judge.unstable or judge.noisy):
-        for first in judge.differences(goods[0], bads[0], 1):
-            yield (
-                f"the sides differ on standard error, which Ciel does not compare: {first.good!r} and {first.bad!r}; "
-                "to compare it, give --build, and end --run with 2>&1"
-            )
-
-
-def _steady_masks(baseline: "Baseline") -> Iterator[str]:
-    """A coarse timing and a result with a timing's label look alike."""
-    masks = [mask for mask in baseline.judge.masked if mask.where == "stdout"]
-    steady = {mask.line for mask in masks} - {mask.line for mask in masks if not mask.by_label}
-    if not steady or not baseline.agree(baseline.good_run, baseline.bad_run):
-        return
-    good, bad = (run.run.stdout.split(b"\n", max(steady)) for run in (baseline.good_run, baseline.bad_run))
-    for line in sorted(line for line in steady if good[line - 1 : line] != bad[line - 1 : line])[:1]:
-        yield (
-            f"line {line} of the output was masked for its label, but it is steady on each side and differs between "
-            "them; if it is a result, use --no-mask"
-        )
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return shlex.join(names[:_NAMED]) + more
 
 
 def _has_kernel(side: BuiltSide) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ciel import result
+from ciel.oracle import Noisy
 from ciel.program.job import Job
 from ciel.sides.baseline import Baseline, measure
 from ciel.sides.context import Context, Listener
@@ -10,7 +11,7 @@ from ciel.toolchain.process import Ending, Runner
 
 _MEASURED_BYTES = 4 << 20
 _CLOCK_TICK = 1.0
-"""Two longer runs of a program that is seeded by `time` have differed already."""
+"""Two longer runs of a program that is seeded by a clock out of Ciel's reach have differed already."""
 
 
 def compare(job: Job, listener: Listener | None = None) -> result.Result:
@@ -46,15 +47,22 @@ def first_result(baseline: Baseline) -> result.Result:
     same = baseline.agree(good, bad)
     varying = [result.Varying(where=m.where, line=m.line, text=m.text, kind=m.kind.value) for m in judge.masked]
     varying += [result.Varying(where=n.where, line=n.line, text=n.text, kind="noise") for n in judge.noisy]
-    is_short = len(good.run.stdout) <= _MEASURED_BYTES
+    is_short = len(good.run.stdout) + len(good.run.stderr) <= _MEASURED_BYTES
     return result.Result(
         verdict="unstable" if judge.unstable else "consistent" if same else "different",
         good=_side(baseline, "good"),
         bad=_side(baseline, "bad"),
-        reason=judge.unstable,
+        reason=judge.unstable or (_within_noise(judge.loudest) if same and judge.loudest else None),
         differences=_differences(baseline),
         tolerance=judge.distance(good, bad).suggestion if is_short and not same and not judge.unstable else None,
         varying=tuple(dict.fromkeys(varying)),
+    )
+
+
+def _within_noise(noisy: Noisy) -> str:
+    return (
+        f"The sides agree within their run-to-run noise. It is largest for its size in '{noisy.text.strip()}' "
+        f"({noisy.where}:{noisy.line}), which varies by {noisy.spread:.2g}, or {noisy.relative:.1g} of its value."
     )
 
 

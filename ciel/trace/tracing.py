@@ -2,12 +2,14 @@
 
 import itertools
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ciel.errors import CielError
-from ciel.oracle import Observation, Rules, calibrate
+from ciel.oracle import Rules
+from ciel.oracle.calibration import outcome
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.process import Ending, Finished, Runner
 from ciel.trace.branches import Sources
@@ -15,6 +17,7 @@ from ciel.trace.confirmation import Confirmation, Runs
 from ciel.trace.divergence import Search
 from ciel.trace.lattice import concepts
 from ciel.trace.listing import listing
+from ciel.trace.outputs import output_judge
 from ciel.trace.ranking import rank
 from ciel.trace.recording import Recorder, Subject, Survey
 from ciel.trace.result import SideSummary, TraceResult
@@ -48,7 +51,7 @@ def trace(
     notes: Sequence[str] = (),
     announce: Callable[[str], None] = lambda stage: None,
 ) -> TraceResult:
-    recorder = Recorder(runner, Cache())
+    recorder, started = Recorder(runner, Cache()), time.time()
     announce("running both sides")
     surveys = _surveys(subjects, options, recorder)
     usual = max(survey.run.seconds for survey in surveys if survey.run.ending is not Ending.TIMED_OUT)
@@ -60,7 +63,10 @@ def trace(
     sources = Sources(tuple(subject.root for subject in subjects))
     edges = runner.map(lambda made: {name: recorder.streams.count(p) for name, p in made.traces.items()}, recordings)
     good, bad = (analyse(subjects[n], surveys[n], recordings[n], edges[n], sources) for n in range(2))
-    agree, troubles = _judge(good, bad, options.rules)
+    agree, repeats = output_judge((good, bad), options.rules, runner, limits, started)
+    troubles = [*_troubles(good), *_troubles(bad)]
+    if not repeats:
+        troubles.append("the output differs between a plain and a traced run of one side; is the program repeatable?")
     outputs_differ = not agree(good.survey.run, bad.survey.run)
     announce("comparing")
     search = Search((good, bad), sources, recorder.streams, outputs_differ)
@@ -121,24 +127,9 @@ def _last(run: Finished) -> str:
     return "".join(f"\n  {line[:300]}" for line in run.errors.strip().splitlines()[-5:])
 
 
-def _judge(good: TracedSide, bad: TracedSide, rules: Rules) -> tuple[Callable[[Finished, Finished], bool], list[str]]:
-    """Tells whether two runs agree, with timings masked. Also returns what is amiss with the sides' runs."""
-    runs = [[Observation(side.survey.run), Observation(side.recording.run)] for side in (good, bad)]
-    troubles = list(_troubles(good)) + list(_troubles(bad))
-    ends_alike = _ending(good.survey.run) == _ending(bad.survey.run)
-    judge = calibrate(rules, runs[0], runs[ends_alike])
-    if ends_alike and (judge.unstable or judge.noisy):
-        troubles.append("the output differs between a plain and a traced run of one side; is the program repeatable?")
-    return lambda a, b: _ending(a) == _ending(b) and judge.agree(Observation(a), Observation(b)), troubles
-
-
-def _ending(run: Finished) -> tuple[Ending, int]:
-    return run.ending, run.status
-
-
 def _troubles(side: TracedSide) -> Iterator[str]:
     plain, traced, name = side.survey.run, side.recording.run, side.subject.name
-    if _ending(plain) != _ending(traced):
+    if outcome(plain) != outcome(traced):
         yield f"the {name} side {plain.describe()}, but {traced.describe()} when it was traced"
     elif not plain.ok:
         said = plain.errors.strip().splitlines()[-1:]

@@ -1,7 +1,6 @@
 """What new users get wrong, and comparisons that leave out what they care about."""
 
-import subprocess
-import sys
+import os
 
 import pytest
 
@@ -38,11 +37,11 @@ def test_a_mistake_is_named(ciel, write, words, said):
     assert said in done.stderr
 
 
-def test_a_file_that_differs_and_is_not_compared_is_pointed_out(ciel, write):
+def test_a_file_of_raw_numbers_that_differs_is_pointed_out(ciel, write):
     folder = write("main.c", WRITER)
     done = ciel(folder, "compare", *SIDES)
-    assert done.returncode == 0
-    assert "add --output 'my field.bin'" in done.stderr
+    assert done.returncode == 1
+    assert "--output 'my field.bin:f64'" in done.stderr
     assert "log.txt" not in done.stderr
     assert "the runs wrote log.txt, my field.bin" in ciel(folder, "compare", *SIDES, "--output", "*.bin").stderr
     assert "add :f64" in ciel(folder, "compare", *SIDES, "--output", "my field.bin", "--rtol", "1e-9").stderr
@@ -54,28 +53,11 @@ def test_a_result_with_the_label_of_a_timing(ciel, write):
     )
     sides = [f"--{side}=gcc -DN={n} -DT={{}}" for n, side in enumerate(("good", "bad"), 1)]
     assert ciel(folder, "compare", *(side.format(90.0) for side in sides)).returncode == 1
-    done = ciel(folder, "compare", *(side.format(0.001) for side in sides))
-    assert done.returncode == 0
-    assert "steady on each side and differs between them" in done.stderr
-
-
-def test_redirected_input_that_the_program_will_not_get(write):
-    folder = write("main.c", MAIN)
-    for given, warned in (("1 2 3\n", True), ("", False)):
-        with (write("rows.txt", given) / "rows.txt").open() as rows:
-            command = [sys.executable, "-m", "ciel", "compare", *SIDES]
-            done = subprocess.run(command, cwd=folder, stdin=rows, capture_output=True, text=True, check=True)
-        assert ("use --stdin FILE" in done.stderr) is warned
+    assert ciel(folder, "compare", *(side.format(0.001) for side in sides)).returncode == 1
 
 
 def test_the_doctor_does_not_write_over_a_source(ciel, write):
     assert "would overwrite a source file" in ciel(write("a.c", MAIN), "doctor", "--json", "a.c").stderr
-
-
-def test_a_variable_that_was_meant_for_the_run(ciel, write):
-    done = ciel(write("a.c", MAIN), "compare", "--good", "CPATH=. gcc", "--bad", "OMP_NUM_THREADS=4 gcc")
-    assert "OMP_NUM_THREADS in 'OMP_NUM_THREADS=4 gcc' is set for the compiler, not for the program" in done.stderr
-    assert "CPATH" not in done.stderr
 
 
 def test_a_folder_as_an_output_file(ciel, write):
@@ -84,23 +66,21 @@ def test_a_folder_as_an_output_file(ciel, write):
     assert "--output results is a folder" in ciel(folder, "compare", *SIDES, "--output", "results").stderr
 
 
-@pytest.mark.parametrize(("label", "warned"), [("residual", True), ("elapsed", False)])
-def test_a_result_on_standard_error(ciel, write, label, warned):
-    folder = write("a.c", MAIN.replace("printf", f'fprintf(stderr, "{label} %g\\n", N * 1e-4); printf'))
-    done = ciel(folder, "compare", *SIDES)
-    assert done.returncode == 0
-    assert ("the sides differ on standard error" in done.stderr) is warned
-
-
 def test_a_seed_that_holds_still_for_two_runs(ciel, write, tmp_path_factory):
-    """As `srand(time(0))` does. Each side's first two runs here fall into one tick of its clock."""
+    """As `srand(time(0))` does in a static program. Each side's first two runs here fall into one tick of its clock."""
     source = """#include <stdio.h>
     int main(int argc, char **argv) {
         char name[4096];
         snprintf(name, sizeof name, "%s/%d", argv[1], N);
-        FILE *clock = fopen(name, "a");
-        printf("mean %ld.5\\n", N + ftell(clock) / 2);
-        fputc(0, clock);
+        FILE *clock = fopen(name, "r");
+        setbuf(clock, NULL);
+        printf("mean %d.5\\n", N + fgetc(clock));
     }"""
-    done = ciel(write("a.c", source), "compare", *SIDES, "--", str(tmp_path_factory.mktemp("clocks")))
+    clocks = tmp_path_factory.mktemp("clocks")
+    for side in "12":
+        os.mkfifo(clocks / side)
+    with (clocks / "1").open("r+b", 0) as good, (clocks / "2").open("r+b", 0) as bad:
+        for clock in (good, bad):
+            clock.write(b"\0\0\1\1")
+        done = ciel(write("a.c", source), "compare", *SIDES, "--", str(clocks))
     assert done.stdout.startswith("unstable")

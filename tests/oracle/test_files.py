@@ -99,7 +99,8 @@ def test_noise_in_an_array(calibrated, wrote):
     assert 0 < len(judge.noisy) <= 100
     assert all(judge.agree(a, run) for run in runs(5))
     assert not judge.agree(a, b)
-    assert calibrated(runs(7), runs(7), outputs=("out",))[0].unstable
+    assert not calibrated(runs(7), runs(7), outputs=("out",))[0].unstable
+    assert calibrated([wrote(npy(exact * (1 + n / 10))) for n in range(7)], a, outputs=("out",))[0].unstable
     assert not calibrated(runs(7), runs(7), outputs=("out",), rtol=1e-12)[0].unstable
     assert "NaN" in calibrated([a, wrote(npy(exact * np.nan))], a, outputs=("out",))[0].unstable
 

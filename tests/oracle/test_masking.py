@@ -1,190 +1,141 @@
+import time
+
 import pytest
 
-from ciel.oracle import Rules, needs_more_runs
+from ciel.oracle import Observation, Rules, calibrate
+from ciel.oracle.masks import Runs, find_masks, without_steady_differences
 
-CLOCKS = [
-    "Elapsed time         = {:10.2f} (s)",
-    "Grind time (us/z/c)  = {0:10.7f} (per dom)  ({0:10.2f} overall)",
-    "FOM                  = {:10.4f} (z/s)",
-    " Time in seconds = {:12.2f}",
-    " Mop/s total     = {:12.2f}",
-    " Mop/s/thread    = {:12.2f}",
-    " Initialization time: {:15.3f} seconds",
-    " CPU Time ={:10.4f}",
-    "Time consumed(ms): {:f}",
-    "kernel_time_ms={:.2f}",
-    "time: {:.2f}ms",
-    "runtime {:.2f}",
-    "wall {:.2f}",
-    "Wall-clock time (s): {:.2f}",
-    "Total time: {:.2f} s",
-    "The solver took {:.2f} seconds.",
-    "Finished 100 steps in {:.2f} s",
-    "Elapsed time for step 10 = {:.2f} s",
-    "Performance: {0:.2f} GFLOPS, {0:.1f} GB/s",
-    "Triad bandwidth (MB/s) {:.2f}",
-]
+NOW = time.mktime((2031, 5, 21, 7, 16, 4, 0, 0, -1))
 
 
-@pytest.mark.parametrize("line", CLOCKS)
-def test_a_clock_is_masked_by_its_label(agree, calibrated, line):
-    good, bad = (f"sum 1.5\n{line.format(seconds)}\n" for seconds in (0.25, 0.02))
-    judge, _, _ = calibrated(good, bad)
-    assert judge.masked
-    assert all(masked.by_label and masked.line == 2 for masked in judge.masked)
-    assert agree(good, bad)
-    assert not agree(good, bad.replace("sum 1.5", "sum 1.6"))
-    assert not agree(good, bad, mask=False)
+@pytest.fixture
+def judged(observe):
+    """Each side is its output under the real clock, and under a stretched one."""
+
+    def judged(good, bad, **rules):
+        sides = [[observe(text, seconds=0.1) for text in side] for side in (good, bad)]
+        masks = find_masks(Rules(**rules), [Runs(side[:1], side[1:]) for side in sides], (NOW - 30, NOW))
+        return calibrate(Rules(**rules), *sides, masks), sides[0][0], sides[1][0]
+
+    return judged
 
 
 @pytest.mark.parametrize(
     "line",
     [
-        *CLOCKS,
-        "time = {:.4f}",
-        "solve: {:.3f} s",
-        "{:.4f} seconds per iteration",
-        "Time per step: {:.4f}",
-        "assembly time min {0:.3f} max {0:.4f}",
-        "throughput {:.3f}",
-        "{:.3f} cells/s",
+        "Elapsed time = {:10.2f} (s)",
+        "Rechenzeit {:.3f}",
+        "{:.4f}",
+        "t={:.2f}ms",
+        "Average Performance : {0:.1f} +- {0:.2f}",
     ],
 )
-def test_a_changing_clock_is_masked(calibrated, observe, line):
-    good, bad = ([observe(line.format(seconds)) for seconds in side] for side in ((0.21, 0.34), (0.05, 0.05)))
-    judge, a, _ = calibrated(good, bad)
+def test_what_follows_the_clock_is_masked_whatever_its_label(judged, observe, line):
+    def report(seconds, total=1.5):
+        return f"sum {total}\n{line.format(seconds)}\n"
+
+    good, bad = [report(0.25), report(7.75)], [report(0), report(7.75)]
+    judge, a, b = judged(good, bad)
+    assert {(masked.line, masked.kind) for masked in judge.masked} == {(2, "timing")}
     assert (judge.unstable, judge.noisy) == (None, ())
-    assert not any(masked.by_label for masked in judge.masked)
-    assert judge.agree(a, observe(line.format(1234.5)))
-    assert not needs_more_runs(Rules(), good, bad)
+    assert judge.agree(a, b)
+    assert not judge.agree(a, observe(report(0.25, 1.6)))
+    assert not judged(good, bad, mask=False)[0].masked
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "cycle = 10, time = {}, dt=1.0e-3",
-        "time = {} s",
-        "dt = {} ms",
-        "rate = {}",
-        "reaction rate {} mol/s",
-        "speed {} m/s",
-        "Simulation time elapsed: {}",
-        "Elapsed simulated time: {} s",
-        "rise time {} ms",
-        "heat flux at the wall = {}",
-        "wall temperature {}",
-        "Elapsed time 0.02 s residual {}",
-        "elapsed 0.02 {}",
-        "residual {} GFLOPS 3.5",
-        "3.5 GFLOPS {}",
-        "elapsed {}4567",
-        "elapsed 36{} s",
-        "it took {} days",
-        "time of flight {} s",
-    ],
-)
-def test_a_steady_result_is_compared(agree, line):
-    assert not agree(line.format("0.0123"), line.format("0.0124"))
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "time step 10 energy {}",
-        "time 0.5 energy {}",
-        "energy at time 0.5 = {}",
-        "error in time {}",
-        "elapsed 0.5 s, error {}",
-        "convergence rate {}",
-        "real {} imag 0.5",
-        "hits {0} ({0}%)",
-        "Decay over time\nmass {}",
-        "{}",
-    ],
-)
-def test_a_changing_result_is_noise(calibrated, line):
-    judge, _, _ = calibrated([line.format(1.2345), line.format(1.2399)], line.format(1.2345))
-    assert judge.noisy
-    assert judge.unstable
-
-
-def test_rounding_noise_in_a_simulations_time_is_noise(calibrated):
-    judge, _, _ = calibrated(["time = 1.234567e-03", "time = 1.234568e-03"], "time = 1.234567e-03")
-    assert judge.noisy
+@pytest.mark.parametrize("line", ["Elapsed time = {} s", "spike time = {} ms", "wall,{}", "{} GFLOPS", "took {} s"])
+def test_what_does_not_is_a_result_whatever_its_label(judged, line):
+    judge, a, b = judged([line.format(0.25)] * 2, [line.format(0.26)] * 2)
     assert not judge.masked
-
-
-def test_one_run_a_side_is_masked_by_label(agree):
-    assert agree(["Elapsed time = 1.234567"], ["Elapsed time = 0.345678"])
-
-
-def test_a_result_beside_a_timing_is_compared(calibrated):
-    line = "step 3 took {} s, energy {}".format
-    judge, a, b = calibrated([line(0.11, 1.5), line(0.12, 1.5)], line(0.01, 1.6))
-    (difference,) = judge.differences(a, b)
-    assert [difference.bad[slice(*span)] for span in difference.bad_spans] == ["1.6"]
-
-
-def test_a_timing_may_change_its_unit_and_a_rate_may_be_infinite(agree):
-    assert agree("took 998 ms\n Mop/s = 6543.21", "took 1.02 s\n Mop/s =     inf")
+    assert not judge.agree(a, b)
 
 
 @pytest.mark.parametrize(
     ("good", "bad"),
     [
-        (" Compile date    =   31 Dec 2025", " Compile date    =   01 Jan 2026"),
-        ("built Dec 31 2025 23:59:59", "built Jan  1 2026 00:00:01"),
-        ("Job 7 on Wed Dec 31 23:59:59 2025", "Job 7 on Thu Jan  1 00:00:01 2026"),
-        ("2025-12-31T23:59:59Z sum 3.5", "2026-01-01T00:00:01Z sum 3.5"),
-        ("[23:59:59] sum 3.5", "[00:00:01] sum 3.5"),
-        ("Date: 12/31/2025", "Date: 01/01/2026"),
+        (("0.3141", "0.7182"), ("0.2718", "0.5772")),
+        (("1.234567", "1.234568"), ("1.234567", "1.234568")),
+        (("0", "1"), ("0", "1")),
+        (("0.0e+00", "2.2e-16"), ("0.0e+00", "2.2e-16")),
+        (("0.0100", "0.9000"), ("0.9000", "0.0100")),
     ],
+    ids=["seeded", "last-digit", "coin", "around-zero", "opposite-ways"],
 )
-def test_dates_are_masked(agree, calibrated, good, bad):
-    assert agree(good, bad)
-    assert [masked.kind for masked in calibrated(good, bad)[0].masked] == ["date"]
+def test_a_seeded_or_noisy_result_is_never_masked(judged, good, bad):
+    judge, _, _ = judged(*([f"time {value}\n" for value in side] for side in (good, bad)))
+    assert not judge.masked
+    assert judge.noisy
 
 
-def test_a_computed_date_is_a_result(agree):
-    assert not agree("sunrise 06:01:27", "sunrise 06:01:28")
-    assert not agree("eclipse on 2031-05-21 07:16:04", "eclipse on 2031-05-21 07:16:05")
+def test_a_rate_may_be_infinite_and_a_timing_may_change_its_unit(judged):
+    stretched = "took 1.75 s\nMop/s = 12.50\n"
+    judge, a, b = judged(["took 998 ms\nMop/s = 6543.21\n", stretched], ["took 0.01 s\nMop/s = inf\n", stretched])
+    assert judge.agree(a, b)
+    assert judge.masked[1].kind == "rate"
 
 
-def test_a_timer_table_is_masked(agree):
-    def report(total, solve, share=25.0):
-        rows = [("total", total), ("solve", solve), ("io", total / 100)]
-        timers = "".join(f"  {name:<8}:{seconds:9.3f}  ({100 * seconds / total:6.2f}%)\n" for name, seconds in rows)
-        return f"  SECTION   Time (secs)\n{timers}\n  water   :    1.000  ({share:6.2f}%)\n"
-
-    assert agree([report(0.02, 0.01), report(0.021, 0.011)], report(3.0, 1.0))
-    assert agree(report(0.02, 0.01), report(3.0, 1.0))
-    assert not agree(report(0.02, 0.01), report(0.02, 0.01, share=25.01))
+def test_a_share_is_masked_if_both_stretched_runs_give_it(judged):
+    judge, a, b = judged(["solve 61.20%", "solve 33.41%"], ["solve 48.75%", "solve 33.41%"])
+    assert judge.agree(a, b)
 
 
-def test_a_column_of_timings_is_masked_in_its_own_table_only(agree):
-    def report(first, second, residual=0.5, probe=3.5):
-        return f"iter  residual  time (s)\n1  0.75  {first}\n2  {residual}  {second}\n\nprobes\n1  2.5  {probe}\n"
-
-    good = [report(0.11, 0.2), report(0.12, 0.2)]
-    assert agree(good, report(0.01, 0.02))
-    assert not agree(good, report(0.01, 0.02, residual=0.6))
-    assert not agree(good, report(0.01, 0.02, probe=3.6))
+def test_a_result_beside_a_timing_is_compared(judged):
+    line = "step 3 took {} s, energy {}".format
+    judge, a, b = judged([line(0.11, 1.5), line(9.12, 1.5)], [line(0.01, 1.6), line(9.12, 1.6)])
+    (difference,) = judge.differences(a, b)
+    assert [difference.bad[slice(*span)] for span in difference.bad_spans] == ["1.6"]
 
 
-def test_masks_survive_more_lines(calibrated, observe):
+def test_a_result_in_the_same_column_as_a_timing_is_compared(judged):
+    judge, a, b = judged(["0\n0.0021\n", "0\n0.7500\n"], ["3.25\n0.0004\n", "3.25\n0.7500\n"])
+    assert [(difference.line, difference.bad) for difference in judge.differences(a, b)] == [(1, "3.25")]
+
+
+def test_masks_survive_more_lines(judged, observe):
     def report(steps, seconds):
-        return "".join(f"step {n} time {seconds}\n" for n in range(steps)) + f"sum 2.5\nsolve: {seconds:8} s\n"
+        rows = "".join(f"step {n} time {seconds * n:.3f}\n" for n in range(steps))
+        return f"{rows}sum 2.5\nsolve: {seconds:8.3f} s\n"
 
-    judge, a, _ = calibrated([report(2, 0.1), report(2, 0.2)], report(2, 0.1))
-    assert [d.bad for d in judge.differences(a, observe(report(3, 10.25)))] == ["step 2 time 10.25"]
+    judge, a, _ = judged(*[[report(2, 0.01), report(2, 2)]] * 2)
+    assert [d.bad for d in judge.differences(a, observe(report(3, 10.25)))] == ["step 2 time 20.500"]
     assert judge.agree(observe(report(5, 0.3)), observe(report(5, 10.25)))
 
 
-def test_a_kernel_profile_keeps_its_other_columns(agree):
-    def report(seconds, share, threads=32):
-        heading = "    Settings = Kernel\t  Threads Per Block\t  Time in Seconds\t  Time in Percentage\n"
-        return heading + "".join(f"  flux-{n}\t{threads:9}\t{seconds:12f}\t{share:9.2f}%\n" for n in (1, 2))
+def test_a_mask_is_taken_back_if_the_sides_differ_under_one_clock(observe):
+    good, bad, cut_short = (observe(f"energy {value}\n") for value in ("3.1415", "2.7182", "1.0000"))
+    masks = find_masks(Rules(), [Runs([good], [cut_short]), Runs([bad], [cut_short])])
+    assert masks["stdout"]
+    assert not without_steady_differences(Rules(), masks, [[good, good], [bad, bad]])["stdout"]
 
-    good = [report(0.001234, 50.0), report(0.001301, 49.5)]
-    assert agree(good, report(0, float("nan")))
-    assert not agree(good, report(0.001234, 50.0, threads=64))
+
+@pytest.mark.parametrize(
+    ("good", "bad"),
+    [
+        ("built May 21 2031 07:15:59", "built May 21 2031 07:16:01"),
+        ("Job 7 on Wed May 21 07:15:59 2031", "Job 7 on Wed May 21 07:16:01 2031"),
+        ("2031-05-21T07:15:59Z sum 3.5", "2031-05-21T07:16:01Z sum 3.5"),
+        ("[07:15:59] sum 3.5", "[07:16:01] sum 3.5"),
+        ("Start: May 21 07:15 UTC", "Start: May 21 07:16 UTC"),
+    ],
+)
+def test_the_present_is_masked(judged, good, bad):
+    judge, a, b = judged([good] * 2, [bad] * 2)
+    assert judge.agree(a, b)
+    assert [masked.kind for masked in judge.masked] == ["date"]
+
+
+@pytest.mark.parametrize("line", ["started 06:01:2{}", "built on 2031-05-22 07:16:0{}", "Date: 12/3{}/2025"])
+def test_any_other_date_is_a_result(judged, line):
+    judge, a, b = judged([line.format(0)] * 2, [line.format(1)] * 2)
+    assert not judge.agree(a, b)
+
+
+def test_a_process_id_and_a_pointer_are_masked(calibrated, observe):
+    def run(pid, shown=None):
+        text = f"[pid {shown or pid}] grid at 0x7ffd1234{pid}\n"
+        return Observation(observe(text).run, pids=frozenset({pid}))
+
+    judge, a, b = calibrated([run(1001), run(1002)], [run(1003), run(1004)])
+    assert [masked.kind for masked in judge.masked] == ["pid", "pointer"]
+    assert judge.agree(a, b)
+    assert calibrated([run(1001, 3003), run(1002, 3006)], run(1003, 3009))[0].noisy

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from ciel.oracle import Rules, needs_more_runs
+from ciel.oracle import needs_more_runs
 from ciel.toolchain.process import Ending
 
 
@@ -10,14 +10,17 @@ def sums(generator, rows=1, shift=0.0, style=".17g", sigma=1e-13):
     return "".join(f"sum {row} {row + 1.5 + shift + generator.gauss(0, sigma):{style}}\n" for row in range(rows))
 
 
-def test_more_runs_are_needed_only_of_noise(observe):
+def test_more_runs_are_needed_only_of_noise(calibrated, observe):
+    def needs_more(good, bad):
+        return needs_more_runs(calibrated(good, bad)[0], good, bad)
+
     generator = random.Random(1)
     steady, noisy = [observe("sum 0 1.5\n")] * 2, [observe(sums(generator)) for _ in range(7)]
-    assert not needs_more_runs(Rules(), steady, steady)
-    assert needs_more_runs(Rules(), steady, noisy[:2])
-    assert needs_more_runs(Rules(), noisy[:6], noisy)
-    assert not needs_more_runs(Rules(), steady, noisy)
-    assert not needs_more_runs(Rules(), steady, [observe("nan"), observe("-nan")])
+    assert not needs_more(steady, steady)
+    assert needs_more(steady, noisy[:2])
+    assert needs_more(noisy[:6], noisy)
+    assert not needs_more(steady, noisy)
+    assert not needs_more(steady, [observe("nan"), observe("-nan")])
 
 
 @pytest.mark.parametrize(("rows", "style", "sigma"), [(1, ".17g", 1e-13), (60, ".17g", 1e-13), (60, ".8f", 2e-9)])
@@ -36,10 +39,21 @@ def test_a_difference_is_told_from_noise(calibrated, observe, rows, style, sigma
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_noise_alone_is_unstable(calibrated, seed):
+def test_small_noise_alone_is_agreement_and_large_noise_is_unstable(calibrated, seed):
     generator = random.Random(seed)
-    judge, _, _ = calibrated(*([sums(generator, 5) for _ in range(7)] for _ in range(2)))
+    judge, a, b = calibrated(*([sums(generator, 5) for _ in range(7)] for _ in range(2)))
+    assert judge.unstable is None
+    assert judge.agree(a, b)
+    assert 1e-14 < judge.loudest.spread < 1e-12
+    judge, _, _ = calibrated(*([sums(generator, 5, sigma=0.1) for _ in range(7)] for _ in range(2)))
     assert "clear of the noise" in judge.unstable
+
+
+@pytest.mark.parametrize("sigmas", [12, 20, 30, 50, 100])
+def test_sides_that_lie_apart_never_agree(calibrated, sigmas):
+    generator = random.Random(sigmas)
+    judge, a, b = calibrated(*([sums(generator, 1, shift) for _ in range(7)] for shift in (0, sigmas * 1e-13)))
+    assert judge.unstable or not judge.agree(a, b)
 
 
 def test_noise_within_the_tolerance_is_fine(agree):

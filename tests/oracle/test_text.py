@@ -232,3 +232,32 @@ def test_numpy_is_not_imported_for_text():
         "calibrate(Rules(), [a, a], [b, b]).distance(a, b); sys.exit('numpy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "expected"),
+    [
+        ("x = 1,999999999", "x = 2,000000001", True),
+        ("x = 2,5", "x = 2,499999999", True),
+        ("1;-2,5e-07;3", "1;-2,5000001e-07;3", True),
+        ("a\t1,99999\n", "a\t2,00001\n", True),
+        ("x = 1,999999999", "x = 2,999999999", False),
+        ("1,999999999,3", "2,000000001,3", False),
+        ("cell (100000,1)", "cell (100000,2)", False),
+        ("7,1.0000001", "7,1.0000002", True),
+    ],
+)
+def test_decimal_commas(agree, good, bad, expected):
+    assert agree(good, bad, rtol=1e-4) is expected
+    assert not agree(good, bad)
+
+
+@pytest.mark.parametrize(("good", "bad"), [("1,999999999", "2,000000001"), ("cell 100,2000", "cell 100,2001")])
+def test_a_comma_that_may_part_columns_is_refused_where_it_matters(agree, good, bad):
+    with pytest.raises(CielError, match=r"line 1 of stdout.*ambiguous"):
+        agree(good, bad, rtol=1e-4)
+
+
+def test_lines_that_come_in_any_order(agree):
+    assert agree(["rank 0\nrank 1\n", "rank 1\nrank 0\n"], "rank 1\nrank 0\n")
+    assert not agree(["rank 0\nrank 1\n", "rank 1\nrank 0\n"], "rank 1\nrank 2\n")
