@@ -93,6 +93,9 @@ class Case:
     def on_host(self) -> bool:
         return not (self.good.on_device or self.bad.on_device)
 
+    def of(self, side: Which) -> View:
+        return self.good if side is Which.GOOD else self.bad
+
     def allowing(self, cause: Cause) -> View | None:
         """The side whose flags allow it; the bad one if both do."""
         return next((view for view, _ in self.pairs if cause in view.allows), None)

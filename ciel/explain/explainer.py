@@ -1,7 +1,7 @@
 """Gathers the evidence for a confirmed answer, all at once, and adds what follows from it to the result."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
 from functools import partial
 
 from ciel.explain.causes import decide
@@ -10,17 +10,19 @@ from ciel.explain.evidence import Basis, Case, Finding, View
 from ciel.explain.examiner import Examiner
 from ciel.explain.experiments import Experiments
 from ciel.explain.flags import FlagSearch
-from ciel.explain.groups import Group, is_function
+from ciel.explain.groups import Group, Grouper, is_function, recovers_error
 from ciel.explain.loops import reduction_parting, vector_parting
 from ciel.explain.numbers import SUFFIXES
 from ciel.explain.partings import Which, described
+from ciel.explain.twins import twins
 from ciel.explain.variants import Variants
 from ciel.explain.watching import Watched
 from ciel.instrument import places
 from ciel.instrument.builder import Instrumenter
+from ciel.instrument.reading import Catalogue
 from ciel.localise.trials import Trials
 from ciel.promote.promotion import Strength
-from ciel.result import Culprit, Explanation, Flags, Patch, Result
+from ciel.result import Culprit, Explanation, Flags, Located, Patch, Result
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
@@ -39,9 +41,10 @@ def flags_alone(baseline: Baseline, trigger: bool = True) -> Flags | None:
 def explained(result: Result, baseline: Baseline, instrument: Instrumenter, trials: Trials, sites: Trial) -> Result:
     context = baseline.context
     found: dict[int, Finding] = {}
+    examiner = Examiner(baseline, instrument, sites)
     if context.job.explain:
         context.announce("explaining")
-        explainer = _Explainer(baseline, instrument, trials, sites)
+        explainer = _Explainer(baseline, instrument, trials, sites, examiner)
         culprits = context.attempt("explain the culprits", lambda: explainer.culprits(result.culprits))
         unknown = Explanation(evidence="The explanation failed.")
         culprits = culprits or tuple(
@@ -50,14 +53,47 @@ def explained(result: Result, baseline: Baseline, instrument: Instrumenter, tria
         found = explainer.findings
         flags = context.attempt("find the flags that matter", explainer.flags)
         result = replace(result, culprits=culprits, flags=flags)
+    causes = {number: found[number].cause if number in found else Cause.UNKNOWN for number in sorted(sites)}
+    twinned = context.attempt("look for twins", lambda: twins(instrument.catalogue, examiner, causes)) or {}
+    culprits = tuple(_with_twins(culprit, instrument.catalogue, twinned) for culprit in result.culprits)
+    result = replace(result, culprits=culprits)
     if context.job.patch:
-        from ciel.explain.patch import make_patch
-
         context.announce("writing a patch")
-        causes = {number: found[number].cause if number in found else Cause.UNKNOWN for number in sites}
-        patch = context.attempt("write a patch", lambda: make_patch(baseline, instrument, causes))
+        more = {twin: causes[number] for number, own in twinned.items() for twin in own}
+        patch = context.attempt("write a patch", lambda: _patch(baseline, instrument, causes, more))
         result = replace(result, patch=patch or Patch(text=None, confirmed=False, summary="Writing it failed."))
     return result
+
+
+def _with_twins(culprit: Culprit, catalogue: Catalogue, twinned: Mapping[int, Sequence[int]]) -> Culprit:
+    own = [twin for number in _sites_at(culprit, catalogue, twinned) for twin in twinned[number]]
+    names = [item.name for item in fields(Located)]
+    found = (Located(**{name: getattr(twin, name) for name in names}) for twin in places.culprits(catalogue, own))
+    return replace(culprit, twins=tuple(twin for twin in found if _place(twin) != _place(culprit)))
+
+
+def _patch(
+    baseline: Baseline, instrument: Instrumenter, culprits: Mapping[int, Cause], twins: Mapping[int, Cause]
+) -> Patch:
+    from ciel.explain.patch import make_patch
+
+    patch = make_patch(baseline, instrument, {**culprits, **twins})
+    if twins and not patch.confirmed and (patch := make_patch(baseline, instrument, culprits)).confirmed:
+        return replace(patch, summary=f"{patch.summary} It leaves out the twins: no patch with them was confirmed.")
+    return patch
+
+
+def without_contradiction(result: Result) -> Result:
+    """A side can be nearer in one operation and further off in the output. Then only the output's verdict is given."""
+    at_output = {number.nearer for number in result.numbers} - {None, "neither"}
+
+    def checked(culprit: Culprit) -> Culprit:
+        explanation = culprit.explanation
+        if not explanation or not explanation.parting or at_output <= {explanation.parting.nearer}:
+            return culprit
+        return replace(culprit, explanation=replace(explanation, parting=replace(explanation.parting, nearer=None)))
+
+    return replace(result, culprits=tuple(map(checked, result.culprits)))
 
 
 def with_flush(culprit: Culprit) -> Culprit:
@@ -70,11 +106,13 @@ def with_flush(culprit: Culprit) -> Culprit:
 
 
 class _Explainer:
-    def __init__(self, baseline: Baseline, instrument: Instrumenter, trials: Trials, sites: Trial) -> None:
+    def __init__(
+        self, baseline: Baseline, instrument: Instrumenter, trials: Trials, sites: Trial, examiner: Examiner
+    ) -> None:
         self._baseline, self._instrument, self._trials, self._numbers = baseline, instrument, trials, sites
         self._sites = {number: instrument.catalogue.sites[number] for number in sorted(sites)}
         self._sides, self._runner = (baseline.good, baseline.bad), baseline.context.runner
-        self._variants, self._examiner = Variants(baseline), Examiner(baseline, instrument, sites)
+        self._variants, self._examiner = Variants(baseline), examiner
         self._experiments = Experiments(baseline, instrument, trials, sites, self._variants)
         self.findings: dict[int, Finding] = {}
 
@@ -84,11 +122,10 @@ class _Explainer:
         watching = [runner.start(partial(self._watch, side, groups)) for side in self._sides]
         self._examiner.listings()
         seen = [future.result() for future in watching]
-        where = {number: _place(*places.culprits(catalogue, [number])) for number in self._sites}
 
         def explained(culprit: Culprit) -> Culprit:
             """A conversion stands at the place of what it converts, and seldom has a cause of its own."""
-            numbers = [number for number in self._sites if where[number] == _place(culprit)]
+            numbers = _sites_at(culprit, catalogue, self._sites)
             cases = {number: self._case(number, seen) for number in numbers}
             found: dict[int, Finding] = {}
             for number, case in sorted(cases.items(), key=lambda item: item[1].site.form is Form.CONVERSION):
@@ -118,6 +155,11 @@ class _Explainer:
         on_host = not any(item.build.compiler.uses_gpu for item in self._sides)
         if finding.cause is Cause.REASSOCIATION and finding.basis is Basis.INSTRUCTIONS and on_host:
             values = reduction_parting(self._baseline, self._instrument, self._examiner.unit(case.site), case)
+        widest = (
+            Grouper(self._examiner.unit(case.site), case.group.culprit, regroups=True).group() if case.group else None
+        )
+        if values and (finding.cause is Cause.ROUNDING_MODE or (widest and recovers_error(widest))):
+            values = replace(values, precise=None, nearer=None)
         return Explanation(
             evidence=finding.evidence,
             basis=finding.basis.value if finding.basis else None,
@@ -150,5 +192,9 @@ def _function_name(site: Site) -> str:
     return site.operation + SUFFIXES.get(site.format, "")
 
 
-def _place(culprit: Culprit) -> tuple[object, ...]:
+def _sites_at(culprit: Culprit, catalogue: Catalogue, among: Iterable[int]) -> list[int]:
+    return [number for number in among if _place(*places.culprits(catalogue, [number])) == _place(culprit)]
+
+
+def _place(culprit: Located) -> tuple[object, ...]:
     return culprit.file, culprit.line, culprit.column, culprit.end_line, culprit.end_column

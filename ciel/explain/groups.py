@@ -97,6 +97,29 @@ def is_function(site: Site) -> bool:
     return site.form is Form.CALL and not is_test(site) and site.operation not in library.ARITHMETIC
 
 
+def recovers_error(group: Group) -> bool:
+    """Whether a term is added and taken away again, as in a compensated sum, a two-sum or rounding by a large constant.
+    Such code is written for its rounding, so its exact value is not what the program wants."""
+    signs: dict[str, set[bool]] = {}
+
+    def text(node: Node) -> str:
+        return node.text if isinstance(node, Leaf) else f"{node.site.operation}({','.join(map(text, node.operands))})"
+
+    def note(node: Node, negated: bool) -> None:
+        if isinstance(node, Leaf) or node.site.operation not in ("add", "sub", "neg"):
+            signs.setdefault(text(node), set()).add(negated)
+            return
+        for operand in node.operands:
+            note(operand, negated != (node.site.operation != "add" and operand is node.operands[-1]))
+
+    for step in steps(group.root):
+        signs.clear()
+        note(step, False)
+        if any(len(both) > 1 for both in signs.values()):
+            return True
+    return False
+
+
 class Grouper:
     """With `regroups`, any arithmetic may join the culprit; otherwise only a product and its sum."""
 

@@ -32,7 +32,8 @@ def test_a_case_gets_its_cause_values_flags_and_patch(folder, case, explain, req
     result = explain(folder, case["good"], case["bad"], case["cause"], case["sources"], case["args"])
     for culprit in result.culprits:
         parting = culprit.explanation.parting
-        assert parting and parting.good != parting.bad and parting.nearer, result
+        assert parting and parting.good != parting.bad, result
+        assert bool(parting.nearer) == (folder.name != "meter-billing"), result  # a compensated sum has no nearer side
         assert culprit.explanation.good_instructions, result
     assert result.flags.avoid_side == "bad", result
     if folder.name in TRIGGERS:

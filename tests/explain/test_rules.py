@@ -10,7 +10,7 @@ import pytest
 
 from ciel.explain import causes, likeness, numbers, reasoning
 from ciel.explain.evidence import Case, View
-from ciel.explain.groups import Group, Leaf, Step, walk
+from ciel.explain.groups import Group, Leaf, Step, recovers_error, walk
 from ciel.explain.partings import Which, partings
 from ciel.explain.watching import Record
 from ciel.source.model import Form, Format, Site
@@ -173,6 +173,14 @@ def test_a_rule_needs_no_parting(rule, expected, case):
 def test_every_rule_has_a_case():
     rules = {rule.__name__ for rule in itertools.chain(*TABLES, causes.WITHOUT_A_PARTING)}
     assert rules <= {row[0] for row in WITH_A_PARTING + OTHERS}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("(s + y) - s - y", True), ("(x + big) - big", True), ("k * a - (k * a - a)", True), ("a * b - c * a", False)],
+)
+def test_code_that_is_written_for_its_rounding(text, expected):
+    assert recovers_error(group_of(text)) is expected
 
 
 def test_the_fmas_inside_a_gpus_function_are_not_contraction():
