@@ -5,7 +5,7 @@ from dataclasses import replace
 from ciel.errors import CielError
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.places import left_out
-from ciel.oracle import Judge, Observation, calibrate, needs_more_runs
+from ciel.oracle import Judge, Observation
 from ciel.oracle.spread import Spread
 from ciel.program.job import Job
 from ciel.result import Digits
@@ -15,6 +15,7 @@ from ciel.rounding.sensitive import sensitive
 from ciel.sides.built import BuiltSide, build_side
 from ciel.sides.cautions import last_words
 from ciel.sides.context import Context, Listener
+from ciel.sides.repeats import run_again, settle
 from ciel.toolchain.process import Ending, Runner
 
 _TIMEOUT = 1800.0
@@ -57,17 +58,17 @@ def digits(job: Job, listener: Listener | None = None) -> Digits:
 
 def _plain_runs(side: BuiltSide) -> tuple[list[Observation], Judge]:
     """Enough of them to tell timings and noise from results."""
-    job = side.context.job
-    runs: list[Observation] = []
-    while len(runs) < 2 or needs_more_runs(job.rules, runs, runs):
-        runs.append(side.run(side.build.plain, job.timeout or _TIMEOUT, note_files=not runs))
-        run = runs[-1].run
-        if run.ending is not Ending.EXITED or (run.status and not run.stdout and not any(runs[-1].files.values())):
-            raise CielError(
-                f"the program built with {side.text!r} {run.describe()}. Check its arguments and input"
-                + last_words(runs[-1])
-            )
-    return runs, calibrate(job.rules, runs, runs)
+    limit = side.context.job.timeout or _TIMEOUT
+    first = side.run(side.build.plain, limit)
+    if first.run.ending is not Ending.EXITED or (
+        first.run.status and not (first.run.stdout or any(first.files.values()))
+    ):
+        raise CielError(
+            f"the program built with {side.text!r} {first.run.describe()}. Check its arguments and input"
+            + last_words(first)
+        )
+    settled = settle({side: run_again(side, first, limit)}, limit)
+    return list(settled.runs[side]), settled.judge
 
 
 def _differing(judge: Judge, plain: list[Observation]) -> list[Observation]:

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ciel.oracle import Observation, fields
-from ciel.oracle.records import Number
+from ciel.oracle.records import Noisy, Number
 from ciel.oracle.spread import Spread
 from ciel.oracle.tally import NEAR_ZERO, UNRELATED
 from ciel.rounding.plan import Plan
 from ciel.rounding.rounder import Outcome, Rounder
 from ciel.search import OutOfBudgetError
 
-_WATCHED = 64
+_WATCHED = 200
+_OVER_NOISE = 100
+_LAST_PLACES = 5
+"""A number that moves by fewer units of its last place, printed or stored, has lost no digit."""
 _LINEAR = 0.03
 """Up to this relative change, an output is taken to follow the size of the errors."""
 
@@ -30,10 +33,9 @@ class Experiments:
     def __init__(self, rounder: Rounder, spread: Spread, most_runs: int) -> None:
         self.rounder, self.left, self._spread = rounder, most_runs, spread
         self._watched = min(spread.moved, _WATCHED)
-        numbers = spread.worst(self._watched)
-        largest = max((_size(number) for number in numbers if not _is_residual(number)), default=0.0)
-        self._scales = [max(largest, 1.0) if _is_residual(number) else _size(number) for number in numbers]
-        self._weights = [min(number.spread / scale, 1.0) for number, scale in zip(numbers, self._scales, strict=True)]
+        self._weights = _weights(spread.worst(self._watched), rounder.judge.noisy)
+        self.has_aim = bool(self._weights or spread.reshaped or rounder.failures)
+        """Whether rounding changes anything."""
         self._breaks = bool(spread.reshaped or rounder.failures)
         self.seed = max(rounder.random_runs, key=lambda seed: self.response(rounder.random_runs[seed]).share)
         """That of the random run that moved the output most."""
@@ -45,7 +47,7 @@ class Experiments:
         One changed result alters every later rounding, which alone moves the output by a good part of the spread. Large
         errors stand out from that, and reach digits that are printed.
         """
-        room = 1.0 if self._breaks else _LINEAR / max(*self._weights, 1e-300, 0.0)
+        room = 1.0 if self._breaks else _LINEAR / max([*self._weights.values(), 1e-300])
         return int(min(room, most)) | 1
 
     def run(self, plans: Sequence[Plan]) -> list[Outcome]:
@@ -63,14 +65,39 @@ class Experiments:
             return Response(1.0, math.inf)
         total = effect = 0.0
         numbers = self._spread.worst(self._watched, run)
-        for number, scale, weight in zip(numbers, self._scales, self._weights, strict=True):
+        for rank, weight in self._weights.items():
+            number = numbers[rank]
             change = _change(number)
             if math.isfinite(change):
                 total += weight * change / number.spread
-                effect = max(effect, change / scale)
+                effect = max(effect, change / _size(number))
             elif math.isinf(number.spread):
                 total, effect = total + weight, math.inf
-        return Response(total / sum(self._weights) if total else 0.0, effect)
+        return Response(total / sum(self._weights.values()) if total else 0.0, effect)
+
+
+def _weights(numbers: Sequence[Number], noisy: Sequence[Noisy]) -> dict[int, float]:
+    """The relative spread of the numbers that count, by their index.
+
+    One that varies as much between plain runs, for another reason than rounding, does not. Nor does noise around zero,
+    such as the residual of a self-check, if a true result loses digits.
+    """
+    noise = {(item.where, item.line): item.spread for item in noisy if item.relative > UNRELATED}
+    steady = {
+        rank: number
+        for rank, number in enumerate(numbers)
+        if number.spread > _OVER_NOISE * noise.get((number.where, number.line), 0)
+    }
+    results = {rank: number for rank, number in steady.items() if not _is_residual(number)}
+    kept = results if any(map(_loses_digits, results.values())) else steady
+    return {rank: min(number.spread / _size(number), 1.0) for rank, number in kept.items()}
+
+
+def _loses_digits(number: Number) -> bool:
+    if math.isinf(number.spread):
+        return True
+    ulps = max(fields.gap(number.text, text).ulps for text in number.others if text)
+    return min(ulps, number.spread / fields.last_digit(number.text)) >= _LAST_PLACES
 
 
 def _size(number: Number) -> float:
@@ -79,9 +106,7 @@ def _size(number: Number) -> float:
 
 
 def _is_residual(number: Number) -> bool:
-    """Whether it is noise around zero, such as the error norm of a self-check. It has no digits to lose, and is
-    measured against the other numbers."""
-    return _size(number) < NEAR_ZERO and UNRELATED * _size(number) < number.spread < math.inf
+    return _size(number) < NEAR_ZERO and _size(number) / 10 < number.spread < math.inf
 
 
 def _change(number: Number) -> float:

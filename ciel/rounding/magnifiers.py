@@ -36,16 +36,22 @@ def magnification(experiments: Experiments, noisy: Mapping[int, Tally], saturate
     """
     assert experiments.rounder.reference
     nearest = experiments.rounder.reference.tallies
-    changed = {
-        number: tally
-        for number, tally in nearest.items()
-        if number and (tally.checksum, tally.close) != _signature(noisy.get(number, Tally()))
-    }
+    changed = {number: tally for number, tally in nearest.items() if _differ(tally, noisy.get(number, tally))}
     return _decision(experiments, changed, saturates) or _cancellation(experiments, changed)
 
 
-def _signature(tally: Tally) -> tuple[int, int]:
-    return tally.checksum, tally.close
+def _differ(one: Tally, other: Tally) -> bool:
+    """A decision that is only made more often has not changed."""
+    if one.close:
+        return one.checksum * other.close != other.checksum * one.close
+    return one.checksum != other.checksum
+
+
+def feeds_back(experiments: Experiments, number: int) -> bool:
+    """Whether the site's errors come back to it as operands, as over time steps or along a sum. Costs two runs."""
+    roles = {number: experiments.rounder.roles[number]}
+    one, other = experiments.run([Plan(roles, seed, records=True, traced=number) for seed in (0, 1)])
+    return one.tallies.get(number) != other.tallies.get(number)
 
 
 def _decision(experiments: Experiments, changed: Mapping[int, Tally], saturates: bool) -> Magnification | None:

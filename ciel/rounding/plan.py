@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-_ORDER = struct.Struct("=QIIi12x")
+_ORDER = struct.Struct("=QIIii8x")
 _TALLY = struct.Struct("=4Q3d")
 
 
@@ -43,6 +43,8 @@ class Plan:
     certain: frozenset[int] = frozenset()
     """Sites whose every inexact result moves."""
     records: bool = False
+    traced: int | None = None
+    """A site whose tally is to be a checksum of all its operands."""
 
     def orders(self, last_site: int) -> bytes:
         keys = random.Random(self.seed // 2)
@@ -51,7 +53,7 @@ class Plan:
             key, role, twin = keys.getrandbits(64) | 1, self.roles.get(number, Role.NEAREST), self.seed % 2
             if number in self.certain and role is not Role.NEAREST:
                 key, role, twin = 0, Role.RANDOM, 1
-            orders.append(_ORDER.pack(key, twin << 31, role, self.steps))
+            orders.append(_ORDER.pack(key, twin << 31, role, self.steps, number == self.traced))
         return b"".join(orders)
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields
 
 from ciel.instrument.places import culprits
@@ -11,7 +11,7 @@ from ciel.instrument.reading import Catalogue
 from ciel.oracle.spread import Spread
 from ciel.result import Located, Magnifier, Sensitive
 from ciel.rounding.experiments import Experiments
-from ciel.rounding.magnifiers import Magnification, magnification
+from ciel.rounding.magnifiers import Magnification, feeds_back, magnification
 from ciel.rounding.plan import Plan, Tally
 from ciel.rounding.rounder import Rounder
 from ciel.rounding.sources import Group, sources
@@ -36,17 +36,17 @@ def sensitive(rounder: Rounder, spread: Spread, most_runs: int | None = None) ->
 
     By default it makes `MOST_RUNS` runs, or more if they take only a few seconds.
     """
-    if not (spread.moved or spread.reshaped or rounder.failures):
-        return ()
-    rounder.side.context.announce("looking for sensitive places")
     if most_runs is None:
         affordable = int(_QUICK_SECONDS / max(spread.reference.run.seconds, 1e-3))
         most_runs = min(max(affordable, MOST_RUNS), _QUICK_RUNS)
     experiments, catalogue = Experiments(rounder, spread, most_runs), rounder.instrument.catalogue
+    if not experiments.has_aim:
+        return ()
+    rounder.side.context.announce("looking for sensitive places")
     steps, seed = experiments.steps(_MOST_STEPS), experiments.seed
     magnified: Magnification | None = None
     effects: dict[int, float] = {}
-    noisy: Mapping[int, Tally] = {}
+    growing: set[int] = set()
     with contextlib.suppress(OutOfBudgetError):
         outcomes = experiments.run([Plan(rounder.roles, seed, records=True), Plan(rounder.roles, seed, steps)])
         noisy, enlarged = outcomes[0].tallies, experiments.response(outcomes[1].observation)
@@ -63,12 +63,21 @@ def sensitive(rounder: Rounder, spread: Spread, most_runs: int | None = None) ->
         inexact.sort(key=lambda number: catalogue.sites[number].key)
         if inexact:
             for group in itertools.islice(sources(experiments, Group(inexact, enlarged), plan), _PLACES):
-                effects[group.sites[0]] = group.response.effect / steps
-    return _places(catalogue, magnified, effects, noisy)
+                number = group.sites[0]
+                effects[number] = group.response.effect / steps
+                is_large = _GROWTH <= effects[number] / _last_place(catalogue.sites[number]) < math.inf
+                if (
+                    is_large
+                    and not magnified
+                    and noisy[number].evaluations >= _MANY
+                    and feeds_back(experiments, number)
+                ):
+                    growing.add(number)
+    return _places(catalogue, magnified, effects, growing)
 
 
 def _places(
-    catalogue: Catalogue, magnified: Magnification | None, effects: Mapping[int, float], tallies: Mapping[int, Tally]
+    catalogue: Catalogue, magnified: Magnification | None, effects: Mapping[int, float], growing: Collection[int]
 ) -> tuple[Sensitive, ...]:
     """A magnifier stands ahead of the sites whose errors it magnifies, with the largest of their effects."""
     found: list[tuple[float, int, Magnifier | None]] = []
@@ -79,7 +88,9 @@ def _places(
         found.append((max([magnified.effect, *(effects[number] for number in through)]), magnified.site, magnifier))
         found += [(effects[number], number, magnifier) for number in sorted(through - {magnified.site})]
     for number in sorted(effects.keys() - through):
-        found.append((effects[number], number, _growth(catalogue, number, effects[number], tallies[number])))
+        found.append(
+            (effects[number], number, _growth(catalogue, number, effects[number]) if number in growing else None)
+        )
     places: dict[Located, Sensitive] = {}
     for effect, number, magnifier_there in sorted(found, key=lambda item: -item[0]):
         place = _located(catalogue, number)
@@ -88,12 +99,9 @@ def _places(
     return tuple(places.values())[:_PLACES]
 
 
-def _growth(catalogue: Catalogue, number: int, effect: float, tally: Tally) -> Magnifier | None:
-    """With no single place that magnifies, a large effect of a site that runs many times has built up."""
+def _growth(catalogue: Catalogue, number: int, effect: float) -> Magnifier:
     factor = effect / _last_place(catalogue.sites[number])
-    if tally.evaluations < _MANY or not _GROWTH <= factor < math.inf:
-        return None
-    detail = f"its errors build up over many steps, and cost about {round(math.log10(factor))} digits"
+    detail = f"its errors come back to it, and cost about {round(math.log10(factor))} digits"
     return _magnifier(catalogue, number, "growth", detail)
 
 

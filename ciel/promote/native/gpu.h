@@ -17,7 +17,7 @@ struct ciel_q { double hi, lo; };
 #define CIEL_EXACTLY(...) ciel_device::randomly<Operation>::of(site, __VA_ARGS__)
 #define CIEL_TESTED(...) ciel_device::tested<Operation>(site, __VA_ARGS__)
 #define CIEL_CONVERTED(x, result) ciel_device::converted(site, x, result)
-#define CIEL_NARROWED(x) ciel_device::from_wider(site, x.hi, x.lo)
+#define CIEL_NARROWED(x) ciel_device::from_wider(site, x.hi, x.hi, x.lo)
 #else
 #define CIEL_EXACTLY(...) ciel_device::canonical(ciel_device::exact<Operation>::of(__VA_ARGS__))
 #define CIEL_TESTED(...) ciel_device::test<Operation>(__VA_ARGS__)

@@ -57,10 +57,10 @@ CIEL_OUTLINED ciel_i decided(int site, int digits, double a, double b, ciel_i re
 }
 
 // `error` is what a wider result has over the rounded one. Below the wider function's own error, it counts as none.
-template <class Real> CIEL_DEVICE Real from_wider(int site, Real result, double error)
+template <class Real> CIEL_DEVICE Real from_wider(int site, Real a, Real result, double error)
 {
     bool exact = ::fabs(error) < ::fabs(widen(result)) * (sizeof(Real) == 4 ? 4e-15 : 1e-26);
-    return steered(site, result, Real(0), Real(exact ? 0 : error), canonical(result));
+    return steered(site, a, Real(0), Real(exact ? 0 : error), canonical(result));
 }
 
 template <int Operation, bool Rounded = CIEL_IS_ROUNDED(Operation)> struct randomly {
@@ -75,13 +75,13 @@ template <int Operation> struct randomly<Operation, true> {
     CIEL_DEVICE float of(int site, float a, float b, float)
     {
         double wider = vendor<Operation>::of(widen(a), widen(b));
-        return from_wider(site, narrow(wider), sub(wider, widen(narrow(wider))));
+        return from_wider(site, a, narrow(wider), sub(wider, widen(narrow(wider))));
     }
     CIEL_DEVICE double of(int site, double a, double b, double c)
     {
 #ifdef CIEL_DOUBLE_DOUBLE
         ciel_dd::dd wider = wide<Operation>::of(ciel_dd::from(a), ciel_dd::from(b), ciel_dd::from(0.0));
-        return from_wider(site, wider.hi, wider.lo);
+        return from_wider(site, a, wider.hi, wider.lo);
 #else
         return exact<Operation>::of(a, b, c);
 #endif

@@ -139,7 +139,9 @@ CIEL_STEP T F(steered)(const struct ciel_steering *steering, int site, T a, T b,
         order.steps = 1; /* more could pass zero */
     if (F(rounds_by_magic)(operation, order.role, a, b))
         error = 0;
-    if (steering->tallies)
+    if (steering->tallies && order.traced)
+        CIEL_COUNT(&steering->tallies[number].checksum, F(hash)(a, b));
+    else if (steering->tallies)
         F(tally)(&steering->tallies[number], operation, a, b, result, error);
     switch (order.role) {
     case CIEL_NEAREST:
