@@ -12,7 +12,7 @@ from ciel.isolation.partial import with_region
 from ciel.localise.localiser import Answer
 from ciel.localise.ranking import rank
 from ciel.result import Flags, Result
-from ciel.search import Ending, Trial
+from ciel.search import Ending
 from ciel.sides.baseline import Baseline
 
 if TYPE_CHECKING:
@@ -22,11 +22,6 @@ if TYPE_CHECKING:
 def isolated(draft: Result, baseline: Baseline, instrument: Instrumenter, answer: Answer) -> Result:
     """For a minimal, confirmed answer. `baseline` compares as the user asked, whatever the search allowed."""
     catalogue, sites = instrument.catalogue, answer.found.sites
-    for culprit in places.culprits(catalogue, answer.bystanders):
-        baseline.context.warn(
-            f"the value at {culprit.file}:{culprit.line} does not seem to reach the output that differs; "
-            "promoting it may help only by changing how the code around it is optimised"
-        )
     return replace(
         draft,
         verdict="isolated",
@@ -37,8 +32,16 @@ def isolated(draft: Result, baseline: Baseline, instrument: Instrumenter, answer
     )
 
 
-def unread(draft: Result, instrument: Instrumenter, sites: Trial) -> Result | None:
-    """If a culprit stands in a function that did not parse, the operation to blame may be one that was not seen."""
+def unproven(draft: Result, instrument: Instrumenter, answer: Answer) -> Result | None:
+    """A region in place of culprits, if promoting them works but the operation to blame may be another."""
+    sites = answer.found.sites
+    if answer.bystanders:
+        (first, *_) = places.culprits(instrument.catalogue, answer.bystanders)
+        reason = (
+            f"Computing these operations exactly makes the sides agree, but the value at {first.file}:{first.line} "
+            "does not reach the output that differs. It may help only by changing how the code around it is optimised."
+        )
+        return replace(with_region(draft, instrument.catalogue, sites), reason=reason, confirmed=True)
     for parsed in (reading.parsed for readings in instrument.readings.values() for reading in readings.values()):
         for site in (instrument.catalogue.sites[number] for number in sorted(sites)):
             if parsed.is_doubtful(site):

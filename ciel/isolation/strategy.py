@@ -188,9 +188,9 @@ class Strategy:
             return conclusions.narrowed(
                 self._draft, instrument, answer, self._accuracy if self._draft.numbers else None
             )
-        unread = conclusions.unread(self._draft, instrument, answer.found.sites)
-        if unread:
-            return unread
+        unproven = conclusions.unproven(self._draft, instrument, answer)
+        if unproven:
+            return unproven
         self._advice.close()
         self.known = result = conclusions.isolated(self._draft, self._baseline, instrument, answer)
         if not (self._job.explain or self._job.patch):

@@ -49,7 +49,7 @@ def test_rounding_all_over_is_called_that_with_digits_a_tolerance_and_a_flag(wri
             "-ffinite-math-only",
             "rounding",
         ),
-        ("return (x + 0x1.8p24) - 0x1.8p24;", "-fassociative-math -fno-signed-zeros -fno-trapping-math", "bits"),
+        ("return (x + 0x1.8p36) - 0x1.8p36;", "-fassociative-math -fno-signed-zeros -fno-trapping-math", "bits"),
     ],
 )
 def test_one_fault_in_the_noise_is_isolated(write, fma, fault, flags, up_to):
