@@ -42,8 +42,8 @@ def computed_alike(
 ) -> Alike:
     """`seen` is what the survey saw each site meet."""
     known = instrument.catalogue.sites
-    if literal := frozenset(number for number in answer if _is_literal(known[number])):
-        return Alike(literal, similar=frozenset(number for number, site in known.items() if _is_literal(site)))
+    if all(_is_literal(known[number]) for number in answer):
+        return Alike(answer, similar=frozenset(number for number, site in known.items() if _is_literal(site)))
     examiner = Examiner(baseline, instrument, answer)
     folds = trials.strength is Strength.EXACT and not _allowed(baseline.good) | _allowed(baseline.bad)
     hiding = [number for number in answer if folds and is_arithmetic(known[number])]

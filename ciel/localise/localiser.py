@@ -23,6 +23,7 @@ from ciel.source.model import Site
 _PARTS = 30
 _BYSTANDER_ROUNDS = 6
 _LUCKY_ROUNDS = 6
+_NOTHING = Found(Ending.UNSETTLED, frozenset())
 
 
 @dataclass(frozen=True)
@@ -142,8 +143,8 @@ class Localiser:
         self._context.announce("confirming")
         confirmed = self._confirm(found, trials)
         better = self._with_inlining_kept(found, trials, without, most) if confirmed else None
-        if better and self._confirm(better, trials):
-            found = better
+        if better:
+            found, confirmed = better, better.ending is Ending.MINIMAL and self._confirm(better, trials)
         bystanders = frozenset(number for number in found.sites if doubts.get(number) is Reach.ELSEWHERE)
         return Answer(found, trials, confirmed, bystanders)
 
@@ -153,7 +154,7 @@ class Localiser:
         found, fallback = self._minimise(trials, without | self._innocent, most, parts), None
         for _ in range(_LUCKY_ROUNDS):
             if found.ending is not Ending.MINIMAL:
-                return fallback if fallback and not found.sites else found
+                return fallback if fallback and found.ending is Ending.UNSETTLED else found
             alike = self._alike(found.sites, trials)
             if not alike.sites:
                 return found
@@ -164,7 +165,7 @@ class Localiser:
             found = self._minimise(trials, without | alike.similar, most)
             if found.ending is Ending.UNSETTLED and not alike.similar <= without:
                 found = self._minimise(trials, without, most)
-        return fallback or Found(Ending.UNSETTLED, frozenset())
+        return _NOTHING
 
     def _alike(self, sites: Trial, trials: Trials) -> Alike:
         check = self._check
@@ -193,7 +194,7 @@ class Localiser:
         return (self._among(sites, trials) if len(sites) < len(found.sites) else None) or found
 
     def _with_inlining_kept(self, found: Found, trials: Trials, without: Trial, most: int | None) -> Found | None:
-        """Another answer, if this one works only by keeping a function from being inlined."""
+        """What the search finds in its place, if this answer works only by keeping a function from being inlined."""
         if found.ending is not Ending.MINIMAL or not inlines_less(
             self._baseline, self._instrument, trials, found.sites
         ):
@@ -203,13 +204,10 @@ class Localiser:
             if inlined([found.sites])[0]:
                 return None
         except OutOfBudgetError:
-            return None
+            return Found(Ending.OUT_OF_BUDGET, found.sites)
         self._context.announce("searching with inlining kept")
         other = self._minimise(trials, without, most, oracle=inlined)
-        if other.ending is Ending.MINIMAL:
-            return self._among(other.sites, trials)
-        self._context.warn("promoting the culprits also stops a function from being inlined, which may be why it helps")
-        return None
+        return (self._among(other.sites, trials) or _NOTHING) if other.ending is Ending.MINIMAL else other
 
     def _minimise(
         self, trials: Trials, without: Collection[int], most: int | None, parts: int = 0, oracle: Inlined | None = None
@@ -218,7 +216,7 @@ class Localiser:
             entry for entry in self._entries if entry.site not in without and entry.site not in trials.unbuildable
         ]
         if not entries:
-            return Found(Ending.UNSETTLED, frozenset())
+            return _NOTHING
         found = minimise(
             entries,
             oracle or trials,
