@@ -6,13 +6,13 @@ import shutil
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from ciel.source.ownership import Ownership
 from ciel.toolchain.process import Runner
 from native_detectors.x86.image import Image
 from native_detectors.x86.report import Source
 
 _TOOLS = ("llvm-addr2line", "addr2line")
 _TIMEOUT = 600.0
-_SYSTEM_HEADER = re.compile(r"^/usr/(local/)?include/|/include/(c\+\+|hip)/|/lib(64)?/(gcc|clang)/.*include/")
 _FRAME = re.compile(r"(.*):(\d+|\?)( \(discriminator \d+\))?")
 _CLONE = re.compile(r"( \[clone [^\]]*\])+$|\.(constprop|isra|part|cold|_omp_fn|omp_outlined|llvm|lto_priv)\b.*")
 
@@ -27,12 +27,12 @@ def spelled(path: Path, folder: Path) -> str:
 
 def locate(image: Image, addresses: Collection[int], folder: Path, runner: Runner) -> dict[int, Source]:
     """Code inlined from a system header is blamed on the line that uses it."""
-    found = {}
+    found, ownership = {}, Ownership([folder])
     chains = _chains(image.path, addresses, runner)
     for address in addresses:
         frames = chains.get(address, [])
         placed = [frame for frame in frames if frame.line]
-        own = [frame for frame in placed if not _SYSTEM_HEADER.search(os.path.normpath(frame.file or ""))]
+        own = [frame for frame in placed if ownership.is_own(frame.file or "")]
         if frame := next(iter(own or placed), None):
             file = Path(frame.file or "")
             found[address] = Source(

@@ -13,6 +13,7 @@ from pathlib import Path
 from ciel.detect.binary_lines import spelled
 from ciel.detect.nvidia_patcher import GpuOptions, Patcher
 from ciel.errors import CielError
+from ciel.source.ownership import Ownership
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import toolkit_folder
 from ciel.toolchain.natives import plain_name, preloadable
@@ -29,7 +30,6 @@ _CUPTI_VARIABLE = "CIEL_CUPTI"
 _CUPTI_NAMES = ("libcupti.so.13", "libcupti.so.12", "libcupti.so")
 _DEMANGLERS = ("c++filt", "llvm-cxxfilt", "cu++filt")
 _DEMANGLING_TIMEOUT = 60.0
-_SYSTEM_HEADER = re.compile(r"^/usr/(local/)?include/|/include/(c\+\+|cccl|crt)/|/(cuda[-.\d]*|targets/[^/]+)/include/")
 
 
 class KernelWatch:
@@ -98,7 +98,7 @@ class KernelWatch:
 def locate(cubin: Cubin, lines: Lines, place: Place, folder: Path) -> report.Source:
     """Code inlined from a system header is blamed on the line that uses it."""
     frames = [frame for frame in lines.at(place.section, place.offset) if frame.line]
-    own = [frame for frame in frames if not _SYSTEM_HEADER.search(os.path.normpath(frame.file))]
+    own = [frame for frame in frames if Ownership([folder]).is_own(frame.file)]
     holder = cubin.function_at(place.section, place.offset)
     if not (frame := next(iter(own or frames), None)):
         return report.Source(function=holder)
