@@ -1,4 +1,8 @@
-"""The edits that fix one site, in styles from the least intrusive to the most thorough."""
+"""The edits that fix one site, in styles from the least intrusive to the most thorough.
+
+A fix keeps the type of every expression, and how often and in which order operands are evaluated. That holds for each
+use of a macro or a template, and for builds with other definitions, so a type is written out only where it is fixed.
+"""
 
 import enum
 import re
@@ -7,7 +11,8 @@ from dataclasses import dataclass, field
 from ciel.explain.groups import is_arithmetic, symbol
 from ciel.promote.edits import Edit, Layer, Replace, Wrap
 from ciel.source import lexer, library
-from ciel.source.model import Binding, Form, Format, Operand, ParsedUnit, Site
+from ciel.source.model import Binding, Conversion, Form, Format, Operand, ParsedUnit, Site
+from ciel.source.retyping import FixedTypes
 from ciel.source.text import Span
 from ciel.source.written import Written
 from ciel.toolchain.arithmetic import Cause
@@ -25,6 +30,7 @@ _BY_BARRIER = {
     Cause.SIGNED_ZERO,
     Cause.EXCESS_PRECISION,
     Cause.CONSTANT_FOLDING,
+    Cause.ROUNDING_MODE,
     Cause.UNKNOWN,
 }
 
@@ -47,6 +53,8 @@ class Helper:
     kind: str
     operation: str = ""
     format: str = ""
+    any_type: bool = False
+    """Whether it is reached through a form that also takes every other type."""
 
 
 @dataclass
@@ -56,13 +64,30 @@ class Fix:
     how: str = ""
 
 
+@dataclass(frozen=True)
+class Place:
+    """A site to fix, where it is written, and why."""
+
+    unit: ParsedUnit
+    site: Site
+    written: Written
+    fixed: FixedTypes
+    is_c: bool
+    cause: Cause
+
+
 class Fixer:
     """For one site. Its edits hold byte offsets in `written.file`, and `prefix` starts the helpers' names."""
 
-    def __init__(self, unit: ParsedUnit, site: Site, written: Written, cause: Cause, prefix: str) -> None:
-        self._unit, self._site, self._written, self._cause, self._prefix = unit, site, written, cause, prefix
-        self._text = unit.files[written.file].text
+    def __init__(self, place: Place, prefix: str) -> None:
+        self._place, self._prefix, self._cause = place, prefix, place.cause
+        self._unit, self._site, self._written = place.unit, place.site, place.written
+        self._text = place.unit.files[place.written.file].text
         self._fix = Fix()
+        site = place.site
+        self._is_plain = place.fixed.operands and not (site.ordered or site.unsequenced)
+        """Whether a function of this site's types can stand for it. gcc evaluates a call's arguments from the right."""
+        self._can_repeat_target = site.target_text is not None and not (place.written.in_macro or site.unsequenced)
 
     def fix(self, style: Style, on_gpu: bool) -> Fix | None:
         site = self._site
@@ -85,14 +110,15 @@ class Fixer:
         return self._fix if done else None
 
     def _use(self, kind: str, operation: str = "", format: str = "") -> str:
-        if format == Format.GENERIC.value:
-            self._fix.helpers |= {Helper(kind, operation, "f"), Helper(kind, operation, "d")}
-            self._fix.helpers.add(Helper("overload", operation, str(len(self._site.operands))))
-            return f"{self._prefix}_{operation}"
         if kind == "barrier" and self._site.constexpr:
             operation = "const_barrier"
         self._fix.helpers.add(Helper(kind, operation, format))
         return f"{self._prefix}_{operation or kind}{format if format in ('f', 'l') else ''}"
+
+    def _use_for_any_type(self, kind: str, operation: str, formats: str = "fd") -> str:
+        formats += "l" if self._site.format is Format.LONG_DOUBLE else ""
+        self._fix.helpers |= {Helper(kind, operation, format, any_type=True) for format in formats}
+        return f"{self._prefix}_any_{operation}"
 
     def _spelled(self, span: Span) -> str:
         return lexer.one_line(self._text[span[0] : span[1]])
@@ -125,16 +151,21 @@ class Fixer:
             text = text.rstrip()
         self._fix.edits.append(Replace((begin, end), text))
 
-    def _as_call(self, name: str) -> bool:
+    def _as_call(self, name: str, first: str = "") -> bool:
+        """`first` goes ahead of a call's own arguments."""
         written, form = self._written, self._site.form
+        for span in written.operands if form is not Form.CONVERSION else ():
+            words = lexer.words(self._spelled(span))
+            if "," in words and {"<", "{"} & {*words} and lexer.closing(words) != len(words) - 1:
+                self._wrap(span, "(", layer=Layer.ARGUMENTS)  # a helper may be a macro, which would split it
         if form is Form.CALL:
-            self._fix.edits.append(Replace(written.operator, f"{name}("))
+            self._fix.edits.append(Replace(written.operator, f"{name}({first}"))
         elif form is Form.CONVERSION:
             self._wrap(written.operands[0], f"{name}(", layer=Layer.CONVERSION)
         elif form is Form.NEGATION:
             self._fix.edits.append(Replace(written.operator, ""))
             self._wrap(written.span, f"{name}(", layer=Layer.SITE)
-        elif form is Form.COMPOUND and self._site.operands[0].has_effects:
+        elif form is Form.COMPOUND and not self._can_repeat_target:
             self._wrap(written.span, f"{self._use('update')}(", layer=Layer.SITE)
             self._tight(written.operands[0][1], written.operands[1][0], f", {name}, ")
         elif form is Form.COMPOUND:
@@ -146,14 +177,14 @@ class Fixer:
 
     def _as_assignment(self, before: str, between: str, after: str) -> bool:
         target, value = self._written.operands
-        if self._site.operands[0].has_effects:
-            return False
         self._tight(target[1], value[0], f" = {before}{self._spelled(target)}{between}")
         self._wrap(self._written.span, "", after, Layer.SITE)
         return True
 
     def _intrinsic(self) -> bool:
         site, letter = self._site, {Format.FLOAT: "f", Format.DOUBLE: "d"}.get(self._site.format)
+        if not self._is_plain:
+            return False
         if letter and site.operation in (*library.ARITHMETIC, "sqrt") and site.form is not Form.NEGATION:
             self._fix.how = f"__{letter}{site.operation}_rn"
             return self._as_call(self._fix.how)
@@ -179,7 +210,7 @@ class Fixer:
             inside = []
         else:
             inside = list(written.operands[site.form is Form.COMPOUND :])
-        if site.form is Form.COMPOUND and not inside and site.operands[0].has_effects:
+        if site.form is Form.COMPOUND and not inside and not self._can_repeat_target:
             inside = [written.operands[1]]
         barrier = self._use("barrier")
         self._fix.how = "a barrier"
@@ -206,15 +237,7 @@ class Fixer:
         site, format = self._site, self._site.format.value
         self._fix.how = "a function that keeps to IEEE arithmetic under any flags"
         if site.conversion:
-            source, target = site.conversion.source, site.conversion.target
-            if {source, target} == {Format.FLOAT, Format.DOUBLE}:
-                return self._as_call(self._use("convert", "widen" if source is Format.FLOAT else "narrow"))
-            if target is Format.BOOL and source in (Format.FLOAT, Format.DOUBLE):
-                self._wrap(
-                    self._written.operands[0], f"{self._use('compare', 'ne', source.value)}(", ", 0)", Layer.CONVERSION
-                )
-                return True
-            return self._barriers()
+            return self._conversion(site.conversion)
         kind = (
             "compare" if site.operation in _COMPARISONS
             else "classify" if site.operation in _CLASSES
@@ -226,7 +249,40 @@ class Fixer:
             return self._barriers()
         if kind in ("compare", "classify"):
             self._fix.how = "a test of the value's bits"
-        return self._as_call(self._use(kind, site.operation, format))
+        if site.form is Form.CALL:
+            return self._strict_call(kind)
+        if self._is_plain:
+            return self._as_call(self._use(kind, site.operation, format))
+        return self._as_call(self._use_for_any_type(kind, site.operation))
+
+    def _strict_call(self, kind: str) -> bool:
+        site, callee = self._site, self._spelled(self._written.operator).rstrip("( ")
+        name = callee.rpartition(":")[2].strip()
+        is_tgmath = site.callee.startswith("__tg_")
+        if library.operation_of(name) != site.operation:
+            return self._barriers()  # a macro names the function, and may name another
+        # `sqrtf` has one type, and so has `sqrt` in C. The tests are macros or overloads everywhere.
+        is_overloaded = name in library.OVERLOADED and (is_tgmath or not self._place.is_c or kind != "function")
+        if site.format is not Format.GENERIC and (self._place.fixed.operands or not is_overloaded):
+            return self._as_call(self._use(kind, site.operation, site.format.value))
+        if kind == "arithmetic":
+            return self._barriers()
+        return self._as_call(self._use_for_any_type(kind, site.operation), f"{callee}, " if kind == "function" else "")
+
+    def _conversion(self, conversion: Conversion) -> bool:
+        source, target, fixed = conversion.source, conversion.target, self._place.fixed
+        if {source, target} == {Format.FLOAT, Format.DOUBLE} and fixed.target:
+            name = "widen" if source is Format.FLOAT else "narrow"
+            if fixed.operands:
+                return self._as_call(self._use("convert", name))
+            return self._as_call(self._use_for_any_type("convert", name, source.value))
+        if target is Format.BOOL and source in (Format.FLOAT, Format.DOUBLE):
+            name = (
+                self._use("compare", "ne", source.value) if fixed.operands else self._use_for_any_type("compare", "ne")
+            )
+            self._wrap(self._written.operands[0], f"{name}(", ", 0)", Layer.CONVERSION)
+            return True
+        return self._barriers()
 
     def _complex(self) -> bool:
         site, written = self._site, self._written
@@ -235,7 +291,11 @@ class Fixer:
             return False
         if site.format is Format.GENERIC:
             return self._as_call(self._use("complex", f"wide_{site.operation}"))
+        if site.format not in _COMPLEX or written.in_macro:
+            return False
         own, wider = (f"{name} _Complex" for name in _COMPLEX[site.format])
+        if not self._place.fixed.operands:
+            own, wider = f"__typeof__({self._spelled(written.span)})", "long double _Complex"
         self._cast(written.operands[1], wider)
         if site.form is not Form.COMPOUND:
             self._wrap(written.span, f"({own})(", layer=Layer.SITE)
@@ -244,17 +304,19 @@ class Fixer:
     def _algorithm(self) -> bool:
         site = self._site
         if not site.operands:
-            given = re.search(r"<\s*(?!void\b)(\w[\w:]*)\s*>", self._spelled(self._written.span))
-            type_, self._fix.how = given[1] if given else "auto", "a barrier"
+            if not (given := re.fullmatch(r"[\w: ]+<(.*)> ?[({] ?[)}]", self._spelled(self._written.span))):
+                return False  # an object or an alias, whose type the text does not show
+            type_, self._fix.how = given[1] if given[1].strip() not in ("", "void") else "auto", "a barrier"
             step = f"{self._use('barrier')}(a {symbol(site)} b)"
             self._fix.edits.append(Replace(self._written.span, f"[]({type_} a, {type_} b) {{ return {step}; }}"))
             return True
         end = self._written.operands[-1][1]
-        start = f", ({site.target_text})0" * (site.operation == "reduce" and len(site.operands) == 2)
+        start = ""
+        if site.operation == "reduce" and len(site.operands) == 2:
+            start = f", static_cast<decltype(+*({self._spelled(self._written.operands[0])}))>(0)"
         if site.operation in ("min", "max", "clamp"):
             self._fix.how = "a test of the value's bits"
-            self._fix.helpers |= {Helper("compare", "lt", "d")}
-            steps = [f"{self._prefix}_lt(a, b)"]
+            steps = [f"{self._use_for_any_type('compare', 'lt')}(a, b)"]
         else:
             self._fix.how = "a barrier"
             barrier = self._use("barrier")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import jinja2
@@ -11,8 +11,8 @@ from ciel.explain.fixes import Helper
 from ciel.promote.edits import Replace
 from ciel.source import lexer, library
 
-_TEMPLATE = Path(__file__).with_name("native") / "strict.h.in"
-_ORDER = ("barrier", "update", "classify", "compare", "complex", "convert", "arithmetic", "function", "overload")
+_TEMPLATES = Path(__file__).with_name("native")
+_ORDER = ("barrier", "update", "classify", "compare", "complex", "convert", "arithmetic", "function")
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ class Needs:
 
 
 def header_text(helpers: Collection[Helper], needs: Needs, prefix: str) -> str:
+    generic: dict[str, tuple[str, int, list[str]]] = {}
+    for helper in sorted(item for item in helpers if item.any_type):
+        count = 2 if helper.kind == "compare" else library.ARITY.get(helper.operation, 1)
+        generic.setdefault(helper.operation, (helper.kind, count, []))[2].append(helper.format)
+    helpers = {replace(item, format="" if item.kind == "convert" else item.format, any_type=False) for item in helpers}
     functions = [helper for helper in helpers if helper.kind == "function"]
     rounded = {helper.operation for helper in functions if needs.wide and helper.operation in library.APPROXIMATE}
     # A GPU's float functions are those that its flags change, so there the double ones stand in for them.
@@ -43,13 +48,19 @@ def header_text(helpers: Collection[Helper], needs: Needs, prefix: str) -> str:
     for helper in helpers if needs.one_nan else ():
         converted = {"widen": "d", "narrow": "f"}.get(helper.operation, helper.format)
         tested |= {converted} if helper.kind in ("arithmetic", "function", "convert") and converted != "l" else set()
-    environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
+    )
     kinds = {helper.kind for helper in helpers}
-    return environment.from_string(_TEMPLATE.read_text()).render(
+    return environment.get_template("strict.h.in").render(
         vars(needs),
         prefix=prefix,
         helpers=sorted(helpers, key=lambda helper: (_ORDER.index(helper.kind), helper)),
         kinds=kinds,
+        generic=generic,
         inlines=bool(kinds - {"barrier", "update", "complex"}),
         constexpr=Helper("barrier", "const_barrier") in helpers,
         bit_formats=sorted(tested),

@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ciel.errors import BuildError
-from ciel.explain.fixes import Fixer, Helper, Style
+from ciel.explain.fixes import Fixer, Helper, Place, Style
 from ciel.explain.header import Needs, header_text, inclusion
+from ciel.explain.hygiene import objection
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.probe import Change, Points, Probe, Target
 from ciel.oracle import Observation
@@ -21,11 +22,12 @@ from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide, discard
 from ciel.source import library
 from ciel.source.model import Format
+from ciel.source.parse import open_tree
+from ciel.source.retyping import FixedTypes, fixed_types
 from ciel.source.text import SourceFile
 from ciel.source.written import locate
 from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.process import Ending
-from ciel.toolchain.unit import Language
 
 _QUICK = 1.0
 """A run of up to this many seconds is timed more than once."""
@@ -58,7 +60,11 @@ def make_patch(baseline: Baseline, instrument: Instrumenter, causes: Mapping[int
     reason = "Ciel has no fix for one of these expressions"
     on_gpu = any(side.build.compiler.uses_gpu for side in (baseline.good, baseline.bad))
     try:
-        for candidate in _candidates(baseline, instrument, causes, on_gpu):
+        places = [_place(baseline, instrument, number, causes[number]) for number in sorted(causes)]
+        if any(place.written.file != place.unit.main for place in places):
+            instrument = Instrumenter(baseline, instrument.reader)  # a patched header may be in any unit
+            instrument.read()
+        for candidate in _candidates(baseline, instrument, places, on_gpu):
             if candidate.files not in tried:
                 tried.append(candidate.files)
                 if patch := _confirmed(baseline, instrument, candidate):
@@ -69,8 +75,34 @@ def make_patch(baseline: Baseline, instrument: Instrumenter, causes: Mapping[int
     return Patch(text=None, confirmed=False, summary=f"No patch was written: {reason}.")
 
 
+def _place(baseline: Baseline, instrument: Instrumenter, number: int, cause: Cause) -> Place:
+    key = instrument.catalogue.sites[number].key
+    holders = [
+        (side, item)
+        for side in (baseline.bad, baseline.good)
+        for item in instrument.readings[side].values()
+        if key in item.sites
+    ]
+    side, reading = holders[0]
+    unit, site = reading.parsed, reading.sites[key]
+    if not (written := locate(unit, site)):
+        raise _UnpatchableError(
+            f"a macro puts the expression at {site.file}:{instrument.catalogue.line(number)} together"
+        )
+    if Path(written.file).is_absolute() or ".." in Path(written.file).parts:
+        raise _UnpatchableError(f"{written.file} lies outside this folder; run Ciel from a folder that holds it")
+    if not (baseline.context.job.folder / written.file).is_file():
+        raise _UnpatchableError(f"{written.file} is made by the build; change what it is made from")
+    fixed = FixedTypes()
+    if not written.in_macro:
+        expanded = [file for file in unit.files.values() if file.expansions]
+        with open_tree(unit.files[unit.main].path, reading.dialect.flags() or (), side.build.root, expanded) as tree:
+            fixed = fixed_types(tree, site)
+    return Place(unit, site, written, fixed, written.file == unit.main and reading.dialect.is_c, cause)
+
+
 def _candidates(
-    baseline: Baseline, instrument: Instrumenter, causes: Mapping[int, Cause], on_gpu: bool
+    baseline: Baseline, instrument: Instrumenter, places: Sequence[Place], on_gpu: bool
 ) -> Iterator[_Candidate]:
     readings = [item for side in (baseline.bad, baseline.good) for item in instrument.readings[side].values()]
     texts = {name: file.text for item in readings for name, file in item.parsed.files.items()}
@@ -84,40 +116,33 @@ def _candidates(
     prefix = next(
         name
         for name in numbered
-        if not re.search(rf"\b{name}_(strict|update|(const_)?barrier|{'|'.join(library.ARITY)})[fl]?\b", everything)
+        if not re.search(
+            rf"\b{name}_(strict|update|any_\w+|[ab]|value|place|kept|common|sum|(const_)?barrier|{'|'.join(library.ARITY)})[fl]?\b",
+            everything,
+        )
     )
-    places = []
-    for number in sorted(causes):
-        site = instrument.catalogue.sites[number]
-        unit = next(item.parsed for item in readings if site.key in item.sites)
-        if not (written := locate(unit, site)):
-            raise _UnpatchableError(
-                f"a macro puts the expression at {site.file}:{instrument.catalogue.line(number)} together"
-            )
-        if Path(written.file).is_absolute() or ".." in Path(written.file).parts:
-            raise _UnpatchableError(f"{written.file} lies outside this folder; run Ciel from a folder that holds it")
-        if not (baseline.context.job.folder / written.file).is_file():
-            raise _UnpatchableError(f"{written.file} is made by the build; change what it is made from")
-        places.append((unit, site, written, causes[number]))
-    users = [item for item in readings if any(written.file in item.parsed.files for _, _, written, _ in places)]
-    is_shared = any(written.file != unit.main for unit, _, written, _ in places) and len(baseline.bad.build.units) > 1
-    languages = {unit.language for unit in baseline.bad.build.units} if is_shared else set()
+    for place in places:
+        if why := objection(place.unit, place.site, place.written, texts.values()):
+            line = place.unit.files[place.site.file].line(place.site.span[0])
+            raise _UnpatchableError(f"at {place.site.file}:{line}, {why}")
+    users = [item for item in readings if any(place.written.file in item.parsed.files for place in places)]
+    causes = {place.cause for place in places}
     compilers = [side.build.compiler for side in (baseline.good, baseline.bad)]
     flushes = any(Cause.FLUSH_TO_ZERO in compiler.allowed(False) for compiler in compilers)
-    is_c = any(item.dialect.is_c for item in users) or Language.C in languages
-    is_cxx = not all(item.dialect.is_c for item in users) or bool(languages - {Language.C, Language.OTHER})
+    is_c = any(item.dialect.is_c for item in users)
+    is_cxx = not all(item.dialect.is_c for item in users)
     kernels = any(item.dialect.language.has_kernels for item in users)
     styles = [style for style in Style if style is not Style.COMPLEX or "complex" in everything]
     for style, as_kernel in ((Style.IDIOM, on_gpu), *((style, False) for style in styles)):
-        fixes = [Fixer(*place, prefix).fix(style, as_kernel) for place in places]
+        fixes = [Fixer(place, prefix).fix(style, as_kernel) for place in places]
         edits: dict[str, dict[Edit, None]] = {}
         helpers: dict[str, set[Helper]] = {}
-        for (_, _, written, _), fix in zip(places, fixes, strict=True):
+        for written, fix in zip((place.written for place in places), fixes, strict=True):
             if fix:
                 edits.setdefault(written.file, {}).update(dict.fromkeys(fix.edits))
                 helpers.setdefault(written.file, set()).update(fix.helpers)
         # A volatile costs a kernel a trip to memory, so there the strict functions come first.
-        is_slow = on_gpu and not as_kernel and style is Style.IDIOM and all(unit.has_kernels for unit, *_ in places)
+        is_slow = on_gpu and not as_kernel and style is Style.IDIOM and all(place.unit.has_kernels for place in places)
         if not all(fixes) or is_slow:
             continue
         is_exact = style is Style.EXACT
@@ -125,9 +150,10 @@ def _candidates(
             c=is_c,
             cxx=is_cxx,
             gpu=kernels,
-            keeps_subnormals=flushes and (is_exact or bool({Cause.FLUSH_TO_ZERO, Cause.UNKNOWN} & {*causes.values()})),
-            one_nan=is_exact or Cause.NAN_BITS in causes.values(),
-            any_type=not kernels and any(site.format is Format.GENERIC for _, site, _, _ in places),
+            keeps_subnormals=flushes and (is_exact or bool({Cause.FLUSH_TO_ZERO, Cause.UNKNOWN} & causes)),
+            one_nan=is_exact or Cause.NAN_BITS in causes,
+            any_type=not kernels
+            and any(place.site.format is Format.GENERIC or place.written.in_macro for place in places),
             wide=is_exact,
             ran_on_gpu=kernels and on_gpu,
             arm=any(compiler.target == "aarch64" for compiler in compilers),
@@ -189,10 +215,6 @@ def _confirmed(baseline: Baseline, instrument: Instrumenter, candidate: _Candida
             return None
         return program, side.run(program, baseline.timeout(side))
 
-    mains = {item.parsed.main for readings in instrument.readings.values() for item in readings.values()}
-    if not {name for name, _ in candidate.edits} <= mains:
-        instrument = Instrumenter(baseline, instrument.reader)  # a patched header may be in any unit
-        instrument.read()
     good, bad = baseline.context.runner.map(observe, (baseline.good, baseline.bad))
     try:
         if not (good and bad and baseline.agree(good[1], bad[1])):

@@ -23,6 +23,9 @@ OF_COMPLEX = dict.fromkeys(["carg", "cnorm"], 1)
 ON_COMPLEX = frozenset({"fabs", "exp", "log", "sqrt", "pow", *OF_COMPLEX})
 ARITY = {**EXACT, **APPROXIMATE, **TESTS, **COUNTS, **OF_COMPLEX, **dict.fromkeys(ARITHMETIC, 2), "sincos": 3}
 
+OVERLOADED = frozenset({*ARITY, "abs", "min", "max", "isless", "islessequal", "isgreater", "isgreaterequal"})
+"""The names, such as `sqrt` but not `sqrtf`, that C++ or tgmath.h gives to the functions of every type."""
+
 SUMS = {"accumulate": 3, "reduce": 3, "inner_product": 4, "transform_reduce": 4}
 SUMS |= {"partial_sum": 3, "inclusive_scan": 3, "exclusive_scan": 4}
 ALGORITHMS = {**SUMS, "min": 2, "max": 2, "clamp": 3}

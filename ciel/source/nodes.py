@@ -1,6 +1,7 @@
 """The one syntax tree: lazy nodes over libclang's cursors. A node is valid until its tree is closed."""
 
 import enum
+import re
 from collections.abc import Iterator
 
 from ciel.source import kinds, libclang, library
@@ -12,6 +13,7 @@ from ciel.source.types import Sort, Type
 _BINARY = {3: "*", 4: "/", 6: "+", 7: "-", 9: ">>", 11: "<", 12: ">", 13: "<=", 14: ">=", 15: "==", 16: "!="}
 _BINARY |= {20: "&&", 21: "||", 22: "=", 23: "*=", 24: "/=", 26: "+=", 27: "-=", 33: ","}
 _UNARY = {1: "++", 2: "--", 3: "++", 4: "--", 5: "&", 6: "*", 7: "+", 8: "-", 10: "!"}
+_REAL_WORDS = re.compile(r"\b(?:float|double)\b")
 _AUTOMATIC = (1, 6)  # CX_StorageClass
 _ACCESSORS = ("operator[]", "operator*", "operator->")
 
@@ -137,6 +139,13 @@ class Node:
     @property
     def type(self) -> Type:
         return Type(clang.getCursorType(self.cursor))
+
+    @property
+    def has_type_alias(self) -> bool:
+        """Whether it has a floating-point type, or one made of such, that is spelled through a typedef or `auto`."""
+        written = libclang.text(clang.getTypeSpelling(clang.getCursorType(self.cursor)))
+        meant = _REAL_WORDS.findall(self.type.spelling)
+        return meant != _REAL_WORDS.findall(written) or (bool(meant) and "auto" in libclang.declaration(self.cursor))
 
     @property
     def result_type(self) -> Type:

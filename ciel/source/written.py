@@ -33,7 +33,8 @@ def locate(unit: ParsedUnit, site: Site) -> Written | None:
             whole, *parts = ((begins[scope], ends[scope]) for begins, ends in edges)
             operator = parts.pop() if len(parts) > len(site.operands) else (whole[0], whole[0])
             is_ordered = all(a[1] <= b[0] for a, b in itertools.pairwise(parts)) and all(a < b for a, b in parts)
-            if is_ordered and lexer.words(unit.files[name].text[slice(*operator)]) == symbols:
+            is_whole = is_ordered and _is_all_within(file, site.span, scope, whole)
+            if is_whole and lexer.words(unit.files[name].text[slice(*operator)]) == symbols:
                 return Written(name, whole, operator, tuple(parts), scope != OWN_TEXT)
     return None
 
@@ -50,8 +51,19 @@ def _edge(file: SourceFile, position: int, is_end: bool) -> dict[Scope, int]:
     beside = index + (1 if is_end else -1)
     outer = expansion.places[beside] if 0 <= beside < len(edges) else {}
     own = expansion.places[index]
-    return {scope: span[is_end] for scope, span in own.items() if not _overlap(span, outer.get(scope))}
+    return {scope: span[is_end] for scope, span in own.items() if not _holds(span, outer.get(scope))}
 
 
-def _overlap(span: Span, other: Span | None) -> bool:
-    return other is not None and span[0] < other[1] and other[0] < span[1]
+def _holds(span: Span, other: Span | None) -> bool:
+    return other is not None and span[0] <= other[0] and other[1] <= span[1]
+
+
+def _is_all_within(file: SourceFile, positions: Span, scope: Scope, span: Span) -> bool:
+    """Whether each expanded token between two positions comes from `span`. Of `a * a`, in a macro whose parameter is
+    `a`, both ends come from the argument, but the middle does not."""
+    for expansion in filter(None, map(file.expansion_at, positions)):
+        for token, places in zip(lexer.tokens(expansion.text), expansion.places, strict=True):
+            is_between = positions[0] <= expansion.begin * EXPANSION_LIMIT + token.start() < positions[1]
+            if is_between and not _holds(span, places.get(scope)):
+                return False
+    return True
