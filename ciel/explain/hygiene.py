@@ -8,7 +8,8 @@ from ciel.source.model import Form, ParsedUnit, Site
 from ciel.source.written import Written
 
 _OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
-_BOUNDARIES = {*_OPENING, *_CLOSING, ",", ";", "=", "+=", "-=", "*=", "/=", "?", ":", "return"}
+_BEFORE = {*_OPENING, "}", ",", ";", "=", "+=", "-=", "*=", "/=", "?", ":", "return"}
+_AFTER = {*_CLOSING, ",", ";", ":"}
 _LOOSER_THAN_PRODUCTS = {"+", "-", "<", ">", "<=", ">=", "==", "!=", "&&", "||"}
 
 
@@ -31,11 +32,13 @@ def objection(unit: ParsedUnit, site: Site, written: Written, texts: Iterable[st
     body = len(lexer.words(text[name.start() : end])) - len(macro.body)
     starts_body = not is_enclosed and len(lexer.words(text[name.start() : written.span[0]])) == body
     ends_body = not is_enclosed and not lexer.words(text[written.span[1] : end])
-    harmless = _BOUNDARIES | _LOOSER_THAN_PRODUCTS if site.operation in ("mul", "div") else _BOUNDARIES
-    if site.form is Form.COMPOUND:
-        harmless = _BOUNDARIES | {"else"}
+    looser = _LOOSER_THAN_PRODUCTS if site.operation in ("mul", "div") else set()
+    may_precede, may_follow = _BEFORE | looser, _AFTER | looser | {"?"}
+    if site.form is Form.COMPOUND:  # a statement, as a rule, whose right side takes in any argument whole
+        may_precede, may_follow = _BEFORE | {")", "else"}, _AFTER
+        exposed &= set(lexer.words(text[slice(*written.operands[0])]))
     for before, arguments, after in (use for other in texts for use in _uses(other, macro)):
-        is_cut = (starts_body and before not in harmless) or (ends_body and after not in harmless)
+        is_cut = (starts_body and before not in may_precede) or (ends_body and after not in may_follow)
         if is_cut or any(not arguments.get(parameter) for parameter in exposed):
             return f"the macro {macro.name} lacks parentheses that a use of it needs; add them, and run Ciel again"
     return None
@@ -64,12 +67,11 @@ def _uses(text: str, macro: Macro) -> Iterator[tuple[str, dict[str, bool], str]]
         if macro.parameters is not None:
             length = (lexer.closing(words[n] for n in range(index + 1, len(words))) or -1) + 1
         arguments = _arguments(words[index + 2 : index + length])
-        # In another macro's body, a bare name may be a parameter, and the edges are those of that macro's uses.
+        # In another macro's body, a bare name may be a parameter, and what follows its end is unknown.
         tight = [_is_tight(argument, in_body=around is not None) for argument in arguments]
         is_last = around is not None and tokens[index + length].end() >= around[1]
-        is_first = around is not None and words[index - 1] == ")"
         following = "" if is_last else words[index + length + 1]
-        yield "" if is_first else words[index - 1], dict(zip(macro.parameters or (), tight, strict=False)), following
+        yield words[index - 1], dict(zip(macro.parameters or (), tight, strict=False)), following
 
 
 def _arguments(words: Sequence[str]) -> list[list[str]]:

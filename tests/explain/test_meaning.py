@@ -82,6 +82,7 @@ def test_other_uses_and_other_builds_keep_their_output(write, tmp_path, case, na
     [
         ("#define SQR(x) (x * x)", "\n#ifdef MORE\nn = SQR(n + 1);\n#endif\n", "SQR lacks parentheses"),
         ("#define SQR(x) (x) * (x)", "n = 100 / SQR(n);", "SQR lacks parentheses"),
+        ("#define SQR(x) (x) * (x)", "x = (int)SQR(x);", "SQR lacks parentheses"),
         ("#define SHOW(e) (puts(#e), e)\n#define SQR(x) SHOW(x * x)", "", "also prints its text"),
     ],
 )
