@@ -8,7 +8,8 @@ _ANY_BYTES = re.compile(_NUMBER.encode())
 _NO_PAIR = re.compile(rb",(?:[0-9]{6}|0[0-9]{3}|0[0-9]$|[0-9]+[eEdD])")
 """What a second whole number, or a group of thousands, would hardly look like."""
 _NEARBY = 200
-_SAMPLED = 10_000
+_SAMPLED = 1 << 18
+"""Bytes looked at, from each end of a long text."""
 
 
 def as_points(line: str) -> str:
@@ -22,7 +23,8 @@ def are_possible(data: bytes) -> bool:
 
 def are_certain(data: bytes) -> bool:
     """Whether some number shows that the commas between digits do not part columns, since something else does."""
-    for _, found in zip(range(_SAMPLED), _ANY_BYTES.finditer(data), strict=False):
+    data = data if len(data) < 2 * _SAMPLED else data[:_SAMPLED] + b"\n" + data[-_SAMPLED:]
+    for found in _ANY_BYTES.finditer(data):
         before = data[max(found.start() - _NEARBY, 0) : found.start()].rpartition(b"\n")[2].rstrip(b"+-").lstrip()
         after = data[found.end() : found.end() + 1]
         if before.endswith((b";", b"\t")) or after in (b";", b"\t"):

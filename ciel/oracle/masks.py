@@ -124,13 +124,15 @@ def _is_pid(reading: _Reading, part: Field, run: Observation) -> bool:
 
 def _present(text: _Text, samples: Sequence[bytes], period: Period) -> _Found:
     """Whether they move or not: the time at which a program was compiled is steady until it is compiled again."""
-    sign = re.compile(rb"\d:\d\d|\d/\d\d?/\d|(?<![\d.])%d(?![\d.])" % time.localtime(period[1]).tm_year)
+    year = b"%d" % time.localtime(period[1]).tm_year
+    # Each starts with a fixed character, which makes it quick to search a long text for.
+    signs = [re.compile(sign) for sign in (rb":(?<=\d:)\d\d", rb"/\d\d?/\d", year + rb"(?<![\d.]....)(?![\d.])")]
     return {
         reading.cell: (reading, MaskKind.DATE)
         for data in samples
-        if sign.search(data)
+        if any(sign.search(data) for sign in signs)
         for line in text.walk(data)
-        if sign.search(line[1])
+        if any(sign.search(line[1]) for sign in signs)
         for reading in text.readings(line)
         if reading.part.kind in STAMPS and evidence.tells_present(reading.part, period)
     }

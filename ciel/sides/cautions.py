@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ciel.sides.baseline import Baseline
 
 _NAMED = 5
+_CLOCK_JITTER = 0.01
 
 
 def last_words(observation: Observation) -> str:
@@ -39,6 +40,7 @@ def cautions(baseline: "Baseline") -> Iterator[str]:
         if unused := [f"--{name}" for name, value in (given | {"output": rules.outputs}).items() if value]:
             yield f"the test alone judges each run, so Ciel does not use {', '.join(unused)}"
     yield from _files(baseline)
+    yield from _loud_differences(baseline)
     for side in (baseline.good, baseline.bad):
         compiler = side.build.compiler
         idle = [flag for flag in compiler.configuration.flags if re.fullmatch(compiler.family.device_only_flags, flag)]
@@ -67,6 +69,17 @@ def _files(baseline: "Baseline") -> Iterator[str]:
             example = shlex.quote(f"{name}:f64")
             yield f"{name} is compared by bytes; if it holds numbers, add :f64 or :f32 to its name: --output {example}"
         break
+
+
+def _loud_differences(baseline: "Baseline") -> Iterator[str]:
+    judge = baseline.judge
+    loud = {(noisy.where, noisy.line) for noisy in judge.noisy if noisy.relative > _CLOCK_JITTER}
+    found = judge.differences(baseline.good_run, baseline.bad_run) if loud else []
+    for difference in [item for item in found if (item.where, item.line) in loud][:1]:
+        yield (
+            f"{difference.good.strip()!r} also varies from run to run, and is compared as a result. If it is a timing "
+            "from a clock that Ciel cannot move (a static program's, or a cycle counter), leave it out with --ignore"
+        )
 
 
 def _some(names: Sequence[str]) -> str:
