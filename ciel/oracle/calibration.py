@@ -46,10 +46,8 @@ def calibrate(
     return judge
 
 
-def needs_more_runs(judge: Judge | Rules, good: Sequence[Observation], bad: Sequence[Observation]) -> bool:
+def needs_more_runs(judge: Judge, good: Sequence[Observation], bad: Sequence[Observation]) -> bool:
     """Whether a side shows noise in too few runs to know its spread."""
-    if isinstance(judge, Rules):
-        judge = calibrate(judge, good, bad)
     counts = {"good": len(good), "bad": len(bad)}
     return not judge.erratic and any(counts[noisy.side] < noise.RUNS for noisy in judge.noisy)
 

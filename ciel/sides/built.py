@@ -54,7 +54,6 @@ class BuiltSide:
         *,
         echo: bool = False,
         script: Script | None = None,
-        note_files: bool = False,
     ) -> Observation:
         """`script` is for an experiment with the clock. A run that the user watches, with `echo`, has the real one."""
         job = self.context.job
