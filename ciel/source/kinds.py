@@ -84,6 +84,10 @@ PURE = frozenset({PAREN_EXPR, ARRAY_SUBSCRIPT_EXPR, CONDITIONAL_OPERATOR, CXX_TH
 PURE |= NAMES | CASTS | LITERALS | {CXX_REINTERPRET_CAST_EXPR, CXX_CONST_CAST_EXPR}
 
 
+def is_declaration(kind: int) -> bool:
+    return UNEXPOSED_DECL <= kind < 40
+
+
 def is_expression(kind: int) -> bool:
     return UNEXPOSED_EXPR <= kind < UNEXPOSED_STMT
 

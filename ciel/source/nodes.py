@@ -152,12 +152,14 @@ class Node:
         return Type(clang.getCursorResultType(self.cursor))
 
     def has(self, trait: Trait) -> bool:
-        return bool(getattr(clang, trait.value)(self.cursor) == 1)
+        # libclang takes any cursor for a declaration here, and so reads stray memory for a set of overloads.
+        return kinds.is_declaration(self.kind) and bool(getattr(clang, trait.value)(self.cursor) == 1)
 
     @property
     def is_automatic(self) -> bool:
         """Whether a variable is on the stack, and has an address."""
-        return clang.Cursor_getStorageClass(self.cursor) in _AUTOMATIC and not self.has(Trait.GLOBAL_STORAGE)
+        is_local = self.kind == kinds.VAR_DECL and not self.has(Trait.GLOBAL_STORAGE)
+        return is_local and clang.Cursor_getStorageClass(self.cursor) in _AUTOMATIC
 
     @property
     def is_in_system_header(self) -> bool:

@@ -1,3 +1,5 @@
+from ciel.source import kinds
+from ciel.source.libclang import clang
 from ciel.source.parse import parse
 
 
@@ -9,3 +11,13 @@ def test_the_sites_of_a_function_that_did_not_parse_are_doubtful(tmp_path):
     parsed = parse(tmp_path / "a.c", ["-x", "c", "-std=gnu17"], tmp_path, True)
     doubtful = {site.function: parsed.is_doubtful(site) for site in parsed.sites}
     assert doubtful == {"whole": False, "broken": True, "later": False}
+
+
+def test_libclang_is_asked_for_the_storage_of_declarations_alone(read, monkeypatch):
+    """It can crash on anything else, such as the overloads of a name that a template has not resolved."""
+    asked, real = [], clang.Cursor_hasVarDeclGlobalStorage
+    monkeypatch.setattr(
+        clang, "Cursor_hasVarDeclGlobalStorage", lambda cursor: asked.append(cursor.kind) or real(cursor)
+    )
+    read("float g(float); double g(double), s; template <class T> T f(T x) { return g(x) * g(x) + s; }", "main.cpp")
+    assert asked and all(map(kinds.is_declaration, asked))
