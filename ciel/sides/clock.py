@@ -25,6 +25,8 @@ _PAGE = struct.Struct("8q1016q")
 """`struct page` of clock.h."""
 _REAL, _STRETCHED, _PINNED = range(3)
 _SECOND, _DAY = 10**9, 86400
+_DATE_SHIFT = _DAY + 3660
+"""Between the calendars of two stretched clocks, so that the day, the hour and the minute all differ."""
 _SHIFT = 1.09375
 """Seconds between the starts of two stretched clocks. It is exact in binary, so differences round alike."""
 
@@ -87,7 +89,7 @@ class Clock:
     @contextlib.contextmanager
     def page(self, script: Script | None = None) -> Iterator[Page]:
         script = script or self.usual
-        date, shift = self._date + 3660 * script.start, _SHIFT * script.start
+        date, shift = self._date + _DATE_SHIFT * script.start, _SHIFT * script.start
         settings = script.mode, date * _SECOND, round(shift * _SECOND), round(script.patience * _SECOND)
         folder = self._runner.folder("clock")
         try:

@@ -1,5 +1,9 @@
 """Timings, dates and seeds, with real programs and clocks."""
 
+import json
+import subprocess
+import sys
+
 import pytest
 
 import ciel
@@ -95,7 +99,7 @@ def test_a_column_of_costs(write):
     assert compare(write, body).verdict == "consistent"
 
 
-@pytest.mark.parametrize("seed", ["time(0)", "fmod(now(), 1) * 1e6", "clock()"])
+@pytest.mark.parametrize("seed", ["time(0)", "time(0) / 86400", "fmod(now(), 1) * 1e6", "clock()"])
 def test_a_result_seeded_from_the_clock_repeats_and_is_compared(write, seed):
     body = f'now(); srand({seed}); printf("time %.9f\\n", rand() % 99991 * 1e-5 + total(1000000) * 1e-9);'
     same = compare(write, body)
@@ -216,6 +220,24 @@ def test_a_ctest_suite(write):
     settings = {"build": "cmake -B b && cmake --build b", "run": "ctest --test-dir b", "explain": False}
     result = ciel.isolate("gcc -O2", "gcc -Ofast", folder=folder, **settings)
     assert (result.verdict, [culprit.line for culprit in result.culprits]) == ("isolated", [5])
+
+
+def test_scripts_and_make_around_the_program(write):
+    script = "import subprocess, threading, time\nstart = time.time()\nthreading.Event().wait(0.01)\n"
+    write("driver.py", script + "subprocess.run('./main', timeout=60)\nprint(f'in {time.time() - start:.2f}s')\n")
+    write("Makefile", f"check: main\n\t@touch stamp; bash -c 'time {sys.executable} driver.py'\nmain: main.c\n")
+    folder = program(write, 'printf("%f\\n", total(9));')
+    result = ciel.compare("gcc -O0", "gcc -O1", folder=folder, build="make main", run="make check")
+    assert (result.verdict, result.good.status) == ("consistent", 0)
+
+
+@pytest.mark.parametrize("command", [("detect", "--config", "gcc -O0"), ("trace", "--good", "gcc", "--bad", "gcc -g")])
+def test_other_commands_know_timings(write, command):
+    folder = program(write, 'double t = now(); printf("%f\\n", total(99)); printf("Zeit %.9f\\n", now() - t);')
+    words = [sys.executable, "-m", "ciel", *command, "main.c", "--json", "out.json"]
+    subprocess.run(words, cwd=folder, capture_output=True, check=True)
+    document = json.loads((folder / "out.json").read_text())
+    assert document["output_changed" if "detect" in command else "outputs_differ"] is False
 
 
 @pytest.mark.gpu
