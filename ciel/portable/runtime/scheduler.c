@@ -43,6 +43,9 @@ static struct fiber fibers[MAX_THREADS], *idle[MAX_THREADS];
 static unsigned fiber_count, idle_count;
 static size_t shared_limit = 48 * 1024;
 
+/* Defined by the run in higher precision, whose values take more room, and whose rounding mode is meant for kernels too. */
+extern char ciel_is_widened __attribute__((weak));
+
 /* A stack, since the arguments of one launch may make another. */
 static __thread struct shape shapes[MAX_NESTED_LAUNCHES];
 static __thread unsigned shape_count;
@@ -266,14 +269,14 @@ void ciel_run(const char *name, void (*thread)(const void *), const void *closur
         ciel_fail(cudaErrorInvalidConfiguration);
         return;
     }
-    if (shape.shared > shared_limit) {
+    if (shape.shared > (&ciel_is_widened ? CIEL_SHARED_BYTES : shared_limit)) {
         ciel_fail(cudaErrorInvalidValue);
         return;
     }
     if (launch_failure) return;
     pthread_mutex_lock(&device_lock);
     /* The host's rounding mode does not reach a GPU. */
-    int rounding = fegetround();
+    int rounding = &ciel_is_widened ? FE_TONEAREST : fegetround();
     if (rounding != FE_TONEAREST) fesetround(FE_TONEAREST);
     struct ciel_frame *host_frame = ciel_innermost;
     checks_races = is_to_be_checked(thread);

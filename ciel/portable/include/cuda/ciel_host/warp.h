@@ -25,8 +25,10 @@ template <class T> long long bits(const T &value)
 }
 template <class T> T shuffle(ciel_mask mask, T value, unsigned source)
 {
-    long long all = ciel_warp(mask, CIEL_SHUFFLE, bits(value), source);
-    __builtin_memcpy((void *)&value, &all, sizeof(T));
+    long long parts[(sizeof(T) + 7) / 8] = {};
+    __builtin_memcpy(parts, (const void *)&value, sizeof(T));
+    for (long long &part : parts) part = ciel_warp(mask, CIEL_SHUFFLE, part, source);
+    __builtin_memcpy((void *)&value, parts, sizeof(T));
     return value;
 }
 /* The toolkit has overloads, not templates, so small integers come back as int. */

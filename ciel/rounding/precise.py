@@ -1,0 +1,140 @@
+"""Runs a program in higher precision, with its values carried through variables, arrays and calls.
+
+    run = precise_run(instrument, baseline.good, timeout)
+    numbers, note = with_precise(numbers, spread, run, good, bad)        # nearer.py
+
+The program is rebuilt with wider types and run three times. Two runs round every operation up and down, and so show the
+error that the wider types leave. They take `0.1` for a tenth; the third takes it for what a `double` holds. Either may
+be what the user calls exact, so a side is nearer only if all three say so. docs/precise.md has the rest.
+"""
+
+import re
+import shutil
+import signal
+from dataclasses import dataclass, replace
+
+from ciel.errors import BuildError, CielError
+from ciel.instrument.builder import Instrumenter
+from ciel.oracle import Observation
+from ciel.program.build import Program
+from ciel.rounding.compensation import compensated
+from ciel.rounding.format_uses import Sources, is_harmless, outside_functions
+from ciel.rounding.retyping import Retyping
+from ciel.sides.built import BuiltSide, build_side, discard
+from ciel.sides.host_runner import refuse_races
+from ciel.toolchain.configuration import Configuration
+from ciel.toolchain.process import Ending
+
+_LONGEST = 300.0
+"""Seconds for one run, unless the job gives a time limit."""
+_SLOWDOWN, _LEAST_SECONDS = 5, 5.0
+"""A run that rounds up or down is given this much, against the one that rounds to nearest."""
+_SHARED_FLAG = re.compile(r"-[DUI].+|-std=.+")
+
+
+@dataclass(frozen=True)
+class PreciseRun:
+    observation: Observation | None
+    """With constants and input as they are written. None if it cannot be had."""
+    note: str = ""
+    """Then a sentence that says why."""
+    rounded_down: Observation | None = None
+    """`observation` rounds every operation up; this is its twin."""
+    as_stored: Observation | None = None
+    """Rounded to nearest, with constants and input as the narrow types hold them."""
+    measures_error: bool = False
+    """Whether the program computes rounding errors on purpose, so that it may print one."""
+
+
+def cannot(reason: str) -> str:
+    return f"There is no result in higher precision: {reason}."
+
+
+def precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> PreciseRun:
+    """Costs two builds and three runs. Units that `instrument` has not read are read, so no build may overlap it.
+
+    Kernels for a GPU are run on the CPU. No failure of the program raises; it gives a note.
+    """
+    side.context.announce("running in higher precision")
+    try:
+        if side.build.compiler.uses_gpu:
+            side = _on_the_cpu(side)
+            instrument = Instrumenter(side)
+        return _precise_run(instrument, side, timeout if side.context.job.timeout else min(timeout, _LONGEST))
+    except BuildError as error:
+        first = re.search(r"^.*(\berror\b|undefined).*", error.errors, re.MULTILINE)
+        said = (
+            re.sub(r"ciel_(any|each|wide)_(\w+?)(_[df])?\b", r"\2", first[0].strip()[:200]) if first else error.summary
+        )
+        return PreciseRun(None, cannot(f"the program does not build with wider types ({said})"))
+    except CielError as error:
+        return PreciseRun(None, cannot(str(error).rstrip(".")))
+
+
+def _precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> PreciseRun:
+    if side.context.job.test:
+        raise CielError("a test judges the runs, so no numbers are compared")
+    instrument.read()
+    readings = instrument.readings[side]
+    for unit in side.build.units:
+        if unit not in readings or not readings[unit].parsed.files:
+            raise CielError(f"{unit.spelled} cannot be read as C, C++, CUDA or HIP")
+    sources = Sources({name: file for item in readings.values() for name, file in item.parsed.files.items()}.values())
+    if obstacle := sources.obstacle():
+        raise CielError(obstacle)
+    outside = outside_functions(path.read_bytes() for path in side.build.objects.values())
+    if foreign := sorted(name for name in outside if not is_harmless(name)):
+        raise CielError(f"the program calls `{foreign[0]}`, of a library that is not rebuilt with it")
+    uses_mpi = any(name.startswith("MPI_") for name in outside)
+    probe = Retyping(False, uses_mpi, sources.macros, only_floats="double" not in sources.vocabulary)
+    probe, stored = _built(instrument, side, probe)
+    as_stored = _ended(side.run_once(stored, timeout), "with wider types")
+    written = instrument.build(side, [replace(probe, as_written=True)])
+    patience = min(timeout, max(_LEAST_SECONDS, _SLOWDOWN * as_stored.run.seconds))
+    try:
+        up, down = side.context.runner.map(
+            lambda way: _ended(
+                side.run(written, patience, {"CIEL_WIDE_ROUNDING": way}), f"when wider types round {way}"
+            ),
+            ("up", "down"),
+        )
+    finally:
+        discard(written)
+    has_two_sums = any(compensated(item.parsed) for item in readings.values())
+    return PreciseRun(up, "", down, as_stored, has_two_sums or not sources.vocabulary.isdisjoint(("fma", "fmaf")))
+
+
+def _built(instrument: Instrumenter, side: BuiltSide, probe: Retyping) -> tuple[Retyping, Program]:
+    """With `long double` if the widest type does not compile, as in a library's templates."""
+    try:
+        return probe, instrument.build(side, [probe])
+    except BuildError as error:
+        try:
+            probe = replace(probe, extended=True)
+            return probe, instrument.build(side, [probe])
+        except BuildError:
+            raise error from None
+
+
+def _ended(observation: Observation, how: str) -> Observation:
+    run = observation.run
+    if run.ending is Ending.CRASHED and run.status in (signal.SIGILL, signal.SIGTRAP):
+        raise CielError(
+            "the program converts a number to an integer type that cannot hold it, which has no right result"
+        )
+    if said := re.search(r"^ciel wide: (.*)", run.errors, re.MULTILINE):
+        raise CielError(said[1])
+    if run.ending is not Ending.EXITED:
+        raise CielError(f"{how}, the program {run.describe()}")
+    return observation
+
+
+def _on_the_cpu(side: BuiltSide) -> BuiltSide:
+    """A GPU has no type wider than `double`, and no rounding mode to set."""
+    configuration = side.spec.configuration
+    compiler = next(filter(shutil.which, ("g++", "clang++")), "g++")
+    host = Configuration.parse(f"{compiler} -O1")
+    flags = (*host.flags, *filter(_SHARED_FLAG.fullmatch, configuration.flags))
+    twin = build_side(side.context, side.spec.under(replace(host, flags=flags, environment=configuration.environment)))
+    refuse_races(twin)
+    return twin
