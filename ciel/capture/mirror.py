@@ -21,7 +21,7 @@ from ciel.capture.command import is_source
 from ciel.capture.server import Request
 from ciel.errors import CielError
 from ciel.toolchain.process import Runner
-from ciel.toolchain.sandbox import Sandbox, hide
+from ciel.toolchain.sandbox import Mode, Sandbox, hide
 from ciel.toolchain.unit import SUFFIXES, Language
 
 FILE_LIMIT = 500_000
@@ -32,6 +32,7 @@ _LARGE = 1 << 20
 _LONG_AGO = 86400 * 366
 _NOT_COPIED = re.compile(r"\.(git|hg|svn)|__pycache__")
 _HIDDEN = re.compile(r"\.ninja_(deps|log)|.*\.([gp]ch|lo)")
+_SEARCHED_ANYWAY = {"C_INCLUDE_PATH": "/usr/local/include", "LIBRARY_PATH": "/usr/local/lib"}
 _PATH_IN_WORD = re.compile(r"(-[ILBJ]|-isystem|-iquote|-idirafter|@|)([^-].*)", re.DOTALL)
 # A path starts a word, or follows a flag.
 _PATH_START = r"(?:(?<![\w./+~})-])|(?<=-[ILBJCo])|(?<=-isystem)|(?<=DESTDIR[)}])|(?<=://))"
@@ -105,7 +106,7 @@ class Mirror:
 
     def sandbox(self) -> Sandbox:
         """The view in which the build runs."""
-        return Sandbox(self._runner, self.root, top=self.base)
+        return Sandbox(self._runner, self.root, top=self.base, mode=Mode.BUILD)
 
     def may_write(self, path: Path) -> bool:
         return Path(os.path.realpath(path)).is_relative_to(self._scratch)
@@ -116,6 +117,9 @@ class Mirror:
         env = {
             name: ":".join(self.readable(path, cwd) for path in paths.split(":")) for name, paths in request.env.items()
         }
+        for name, folder in _SEARCHED_ANYWAY.items():
+            if (copy := self.readable(folder, cwd)) != folder:
+                env[name] = f"{env.get(name, '')}:{copy}"
         args = []
         for arg in request.args:
             match = _PATH_IN_WORD.fullmatch(arg)

@@ -1,7 +1,10 @@
 """A project that its own build has built, ready to be rebuilt in part."""
 
+import contextlib
 import dataclasses
+import itertools
 import os
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,6 +16,7 @@ from ciel.capture.ledger import Ledger, fingerprint
 from ciel.capture.mirror import Mirror
 from ciel.capture.options import Option
 from ciel.capture.products import Bundle, Foreign, Library, Link, Object, Part, make_bundle, make_link, walk
+from ciel.capture.reach import is_code
 from ciel.capture.recorder import intercepting
 from ciel.capture.tools import Tools
 from ciel.errors import BuildError, CielError
@@ -53,7 +57,8 @@ class CapturedBuild:
         self._objects = _by_key([part for part in parts if isinstance(part, Object)], ledger.objects, mirror)
         if not self._objects:
             raise CielError("the program holds nothing that the build compiled; try a build command that cleans first")
-        self._lost = {key for key, made in self._objects.items() if not _restore_source(made, mirror)}
+        self._lost = self._with_rewritten_headers()
+        self._lost |= {key for key, made in self._objects.items() if not _restore_source(made, mirror)}
         self.units: Sequence[Unit] = [self._unit(key, made) for key, made in self._objects.items()]
         self.objects: Mapping[str, Path] = {key: made.path for key, made in self._objects.items()}
         self.link_flags: Sequence[str] = [word for link in self._links for word in _link_words(link)]
@@ -61,10 +66,8 @@ class CapturedBuild:
         self.notes: Sequence[str] = [*self._notes(compilers, parts), *notes]
 
         self._places = {mirror.original(str(path)): link for path, link in binaries.items()}
-        self._overlay = {mirror.original(str(path)): path for path in binaries}
         self._libraries = self._runner.folder("libraries")
-        for path in (path for path, link in binaries.items() if link.shared):
-            self._offer_to_linker(path)
+        self._overlay = {mirror.original(str(path)): self._take(path, link) for path, link in binaries.items()}
         self._env: Mapping[str, str] = {}
         if launch.may_build:
             self._env = intercepting(libraries.interceptor(self._runner, tools.cache), Path(os.devnull))
@@ -76,7 +79,7 @@ class CapturedBuild:
 
     def compile(self, unit: Unit, source: Path | None = None, extra: Sequence[str] = ()) -> Path:
         if unit.key in self._lost:
-            raise BuildError(f"cannot compile {unit.key} again, since the build overwrote it", "")
+            raise BuildError(f"cannot compile {unit.key} again, since the build overwrote it or a header of it", "")
         return self._objects[unit.key].compiler.compile(unit, source, extra)
 
     def link(self, replaced: Mapping[str, Path], added: Sequence[Path] = (), extra: Sequence[str] = ()) -> Program:
@@ -132,18 +135,42 @@ class CapturedBuild:
                 overlay[name] = linked[link]
         return Program(self._command, overlay, self._env, folder)
 
+    def _with_rewritten_headers(self) -> set[str]:
+        """The units that include a file which the build changed after compiling them."""
+        files = (Path(folder, name) for folder, _, names in os.walk(self._mirror.base) for name in names)
+        headers = {path: path.stat().st_ctime_ns for path in files if is_code(path.name) and not path.is_symlink()}
+
+        def includes_one(key: str) -> bool:
+            made = self._objects[key]
+            compiled = made.path.stat().st_mtime_ns
+            if not any(compiled < changed for changed in headers.values()):
+                return False
+            rule = self._runner.folder("includes") / "rule"
+            rule.touch()
+            with contextlib.suppress(BuildError):
+                made.compiler.compile(made.unit, extra=["-M", "-MF", str(rule)])
+            words = re.findall(r"(?:\\ |\S)+", os.fsdecode(rule.read_bytes()))
+            included = (Path(os.path.realpath(made.unit.cwd / word.replace("\\ ", " "))) for word in words)
+            source = made.unit.source.resolve()  # its text is known
+            return any(compiled < headers.get(path, 0) for path in included if path != source)
+
+        keys = [key for key, made in self._objects.items() if not made.fortran]
+        return set(itertools.compress(keys, self._runner.map(includes_one, keys)))
+
     def _unit(self, key: str, made: Object) -> Unit:
         language = Language.OTHER if key in self._lost else made.unit.language
         return dataclasses.replace(made.unit, key=key, language=language)
 
-    def _offer_to_linker(self, library: Path) -> None:
-        """A link also needs the libraries that its own libraries load."""
-        aliases = [
-            entry.name for entry in library.parent.iterdir() if entry.is_symlink() and entry.resolve() == library
-        ]
-        for name in (library.name, *aliases):
-            if not (self._libraries / name).exists():
-                os.link(library, self._libraries / name)
+    def _take(self, path: Path, link: Link) -> Path:
+        """Move a binary out of the layer, so that nothing can lead a trial to the plain one."""
+        kept = self._runner.folder("plain") / path.name
+        path.rename(kept)
+        if link.shared:
+            aliases = [entry.name for entry in path.parent.iterdir() if entry.is_symlink() and entry.resolve() == path]
+            for name in (path.name, *aliases):
+                if not (self._libraries / name).exists():
+                    os.link(kept, self._libraries / name)
+        return kept
 
     def _notes(self, compilers: Iterable[str], parts: Sequence[Part]) -> Iterable[str]:
         side, objects = self._tools.configuration.text, self._objects

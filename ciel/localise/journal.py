@@ -54,6 +54,7 @@ class Journal:
             token = os.urandom(16).hex()
             self._cache.put(key, marshal.dumps((token, *map(_stored, plain))))
         self._token: str = token
+        self._context.runner.notes_reads = False  # trials are built from the files that the plain builds read
         for side in sides:
             side.build.workspace.inputs.add({*self._context.runner.read, *([str(job.stdin)] if job.stdin else [])})
 

@@ -30,7 +30,7 @@ def laid_out(
             _lay_out(root, workspace, program.overlay, copied)
             with Sandbox(runner, folder) as sandbox:
                 view = View(sandbox, (), runner.scratch / "kernels", ())
-                view.run(program.command, program.env, stdin, timeout)
+                view.run(program.command, environment(workspace, program, folder), stdin, timeout)
                 escaped = {*map(Path, view.written()), *sandbox.removed()}
             if not escaped:
                 break
@@ -46,6 +46,14 @@ def laid_out(
         shutil.rmtree(root, ignore_errors=True)
 
 
+def environment(workspace: Workspace, program: Program, folder: Path) -> dict[str, str]:
+    """For a run in `folder`. The build may have told the program to look for its libraries where it made them."""
+    libraries = ((workspace.folder / name).parent for name in program.overlay if ".so" in name)
+    search = sorted({str(folder / os.path.relpath(path, workspace.folder)) for path in libraries})
+    search += filter(None, [os.environ.get("LD_LIBRARY_PATH")])
+    return {**program.env, "PWD": str(folder), "LD_LIBRARY_PATH": ":".join(search)}
+
+
 def _lay_out(root: Path, workspace: Workspace, overlay: Mapping[str, Path], copied: Collection[Path]) -> None:
     files = {workspace.folder / name: source for name, source in overlay.items()}
     folders = {workspace.folder, *(parent for name in (*files, *copied) for parent in name.parents)}
@@ -59,7 +67,7 @@ def _lay_out(root: Path, workspace: Workspace, overlay: Mapping[str, Path], copi
             if name in copied and source.is_file():
                 shutil.copy2(source, in_layer(root, name))
             else:
-                in_layer(root, name).symlink_to(source)
+                in_layer(root, name).symlink_to(source.readlink() if source.is_symlink() else source)
     for name, source in files.items():
         os.link(source, in_layer(root, name))
 

@@ -105,7 +105,8 @@ class Runner:
         self.shared: Memo[bytes] = Memo()
         """Files that both sides need, by their cache key, so that they are built once."""
         self.read: set[str] = set()
-        """The files outside the scratch folder that compilers and linkers have looked for."""
+        """The files outside the scratch folder that compilers and linkers have looked for, while `notes_reads`."""
+        self.notes_reads = True
         self._slots = threading.Semaphore(self.jobs)
         self._lock = threading.Lock()
         self._groups: set[int] = set()

@@ -9,6 +9,7 @@ folder, devices, /proc and /sys are reached directly.
 """
 
 import contextlib
+import enum
 import errno
 import os
 import shutil
@@ -28,6 +29,16 @@ _WORTH_KEEPING = 1 << 20
 _NO_SPACE = os.strerror(errno.ENOSPC).encode()
 # The kinds of record in the tracer's log.
 READ, LISTED, USED, PRIVATE, _COPIED, _REFUSED, _NOT_STARTED = "rlupc!x"
+
+
+class Mode(enum.StrEnum):
+    RUN = "run"
+    BUILD = "build"
+    """Ciel works in the top layer too, and the commands are shown its paths."""
+    OPENS = "opens"
+    """As safe, and faster: only calls that open or change a file are redirected, so a command may miss its writes."""
+    CHANGES = "changes"
+    """The same, less the calls that open a file to read it."""
 
 
 def in_layer(layer: Path, name: Path) -> Path:
@@ -64,12 +75,14 @@ def _before(ours: str, name: str, env: Mapping[str, str]) -> str:
 
 class Sandbox:
     """Commands start in `folder`. `below` are read-only layers, the highest first. Leaving the `with` block removes
-    what was written, unless `top` is given: Ciel may then work in that layer, and the commands are shown its paths."""
+    what was written, unless it went to a `top` layer that was given."""
 
-    def __init__(self, runner: Runner, folder: Path, below: Sequence[Path] = (), top: Path | None = None) -> None:
+    def __init__(
+        self, runner: Runner, folder: Path, below: Sequence[Path] = (), top: Path | None = None, mode: Mode = Mode.RUN
+    ) -> None:
         self.folder, self._runner = folder, runner
         self._own = runner.folder("view")
-        self._mode = "build" if top else "run"
+        self._mode = mode
         self.top = top or self._own / "top"
         self.top.mkdir(exist_ok=True)
         self._layers = [self.top, *below]
@@ -84,7 +97,7 @@ class Sandbox:
             with contextlib.suppress(OSError):
                 copy = in_layer(self.top, name)
                 if (
-                    self._mode == "run"
+                    self._mode is not Mode.BUILD
                     and stamp[0] >= _WORTH_KEEPING
                     and _stamp(copy) == stamp
                     and copy.resolve() == copy
@@ -180,8 +193,17 @@ def run_contained(
     env: Mapping[str, str] | None = None,
     timeout: float | None = None,
 ) -> Finished:
-    """Run a tool with the user's flags, or their code, and keep only what it writes to the scratch folder."""
-    with Sandbox(runner, cwd) as sandbox:
-        finished = sandbox.run(command, env, timeout=timeout)
-        runner.read.update(sandbox.records()[READ])
-        return finished
+    """Run a tool with the user's flags, or their code, and keep only what it writes to the scratch folder.
+
+    A compiler looks at thousands of paths and seldom writes elsewhere, so the whole view is used only once it has.
+    """
+    needs_view = ("writes elsewhere", command[0])
+    quick = Mode.OPENS if runner.notes_reads else Mode.CHANGES
+    for mode in [Mode.RUN] if needs_view in runner.shared else [quick, Mode.RUN]:
+        with Sandbox(runner, cwd, mode=mode) as sandbox:
+            finished = sandbox.run(command, env, timeout=timeout)
+            runner.read.update(sandbox.records()[READ])
+            if not any(sandbox.top.iterdir()):
+                break
+        runner.shared.get(needs_view, bytes)
+    return finished

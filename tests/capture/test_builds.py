@@ -117,7 +117,13 @@ def test_a_header_rewritten_between_compilations_is_seen_in_order(project):
     """
     two = '#include <stdio.h>\nint a(), b();\nint main() { printf("%d %d", a(), b()); }'
     project.write({"Makefile": makefile, "two.c": two, "broken.c": "?"})
-    assert project.output(project.capture("make")) == ["3", "4"]
+    build = project.capture("make")
+    assert project.output(build) == ["3", "4"]
+    assert {unit.key: unit.language.value for unit in build.units} == {
+        "two.c": "c",
+        "value.c": "other",
+        "value.c#2": "c",
+    }
 
 
 def test_a_serial_make_goes_on_while_it_compiles(project):

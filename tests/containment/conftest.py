@@ -30,12 +30,12 @@ def program(write):
 
 @pytest.fixture
 def ciel(tmp_path):
-    """Runs Ciel, and checks that every file of the test is as it was. Returns the result, or the error's text."""
+    """Runs Ciel, and checks that every file of the test is as it was. Returns the result, or else the error."""
 
     def state():
         return {path: (path.lstat().st_ctime_ns, path.lstat().st_size) for path in tmp_path.rglob("*")}
 
-    def ciel(folder, command, *words, sides=("gcc -O0", "gcc -O3 -ffast-math"), prefix=(), **env):
+    def ciel(folder, command, *words, sides=("gcc -O0", "gcc -O3 -ffast-math"), prefix=(), fails=False, **env):
         options = [
             "--json=-",
             "--good",
@@ -55,6 +55,7 @@ def ciel(tmp_path):
         )
         assert state() == before
         assert "Traceback" not in run.stderr
-        return run.stderr if run.returncode == 2 else json.loads(run.stdout)
+        assert (run.returncode == 2) == fails, run.stderr
+        return run.stderr if fails else json.loads(run.stdout)
 
     return ciel

@@ -36,14 +36,14 @@ def test_parallel_runs_do_not_share_an_output_behind_a_link(program, write, ciel
 
 
 def test_files_that_the_compilers_flags_name(program, ciel):
-    sides = "gcc -O0 -save-temps=cwd -MD -MF m.c.d", "gcc -O3 -ffast-math -Wl,-Map=app.map --coverage"
+    sides = "gcc -O0 -Wa,-a=m.lst -Wp,-MD,m.d", "gcc -O3 -ffast-math -Wl,-Map=app.map --coverage"
     assert ciel(program(PRINTS), "compare", "m.c", "--only", "^[0-9]", sides=sides)["verdict"] == "different"
 
 
 @pytest.mark.parametrize("run", ["./app", "app", "~/bin/app"])
 def test_a_build_that_installs_to_the_home_folder(program, write, ciel, run):
     folder = program(PRINTS)
-    write("src/Makefile", "all: app\n\tcp app $(HOME)/bin/app\napp: m.c\n\t$(CC) -O2 $< -o $@\n")
+    write("src/Makefile", 'all: app\n\tcp app "$(HOME)/bin/app"\napp: m.c\n\t$(CC) -O2 $< -o $@\n')
     home = write("home/bin/app", "#!/bin/sh\necho old\n") / "home"
     (home / "bin/app").chmod(0o755)
     result = ciel(
@@ -107,7 +107,7 @@ def test_a_run_of_an_installed_copy_is_refused(program, ciel):
     (folder.parent / "bin").mkdir()
     subprocess.run(["gcc", "m.c", "-o", "../bin/app"], cwd=folder, check=True)
     path = f"{folder.parent}/bin:{os.environ['PATH']}"
-    error = ciel(folder, "isolate", "--build", "gcc m.c -o app", "--run", "app", PATH=path)
+    error = ciel(folder, "isolate", "--build", "gcc m.c -o app", "--run", "app", fails=True, PATH=path)
     assert "uses nothing that the build made" in error
 
 
@@ -119,7 +119,9 @@ def test_a_full_temporary_folder_is_named(program, ciel, tmp_path_factory, size)
     if subprocess.run([*prefix, "true"], env={**os.environ, "TMPDIR": str(small)}, check=False).returncode:
         pytest.skip("no small file system can be mounted")
     folder = program('FILE *f = fopen("out", "w"); for (int i = 0; i < 300000; i++) fprintf(f, "cell %d\\n", i);')
-    assert f"TMPDIR ({small}) is full" in ciel(folder, "compare", "m.c", "--output", "out", prefix=prefix, TMPDIR=small)
+    assert f"TMPDIR ({small}) is full" in ciel(
+        folder, "compare", "m.c", "--output", "out", prefix=prefix, fails=True, TMPDIR=small
+    )
 
 
 @pytest.mark.parametrize(
@@ -148,3 +150,26 @@ def test_a_stored_run_is_reused_only_while_what_it_read_is_unchanged(write, ciel
     assert warm["stats"]["cached"] > cold["stats"]["cached"]
     write("case.dat", "1e16 1 1    1 0 1")
     assert [culprit["line"] for culprit in ciel(folder, "isolate", *build)["culprits"]] == [2]
+
+
+@pytest.mark.gpu
+def test_a_cuda_program_runs_in_a_view(write, ciel):
+    write("out.txt", "precious")
+    folder = write(
+        "m.cu",
+        """
+        #include <cstdio>
+        __global__ void kernel(double *x) { x[0] = x[0] * x[1] + x[2]; }
+        int main() {
+            double x[] = {0.1, 10, -1}, *d;
+            cudaMalloc(&d, sizeof x), cudaMemcpy(d, x, sizeof x, cudaMemcpyHostToDevice);
+            kernel<<<1, 1>>>(d);
+            if (cudaMemcpy(x, d, sizeof x, cudaMemcpyDeviceToHost)) return 1;
+            fprintf(fopen("out.txt", "w"), "%g\\n", x[0]), printf("%g\\n", x[0]);
+        }
+        """,
+    )
+    # With only PTX in the program, the driver compiles it and writes to its cache.
+    sides = "nvcc --fmad=false", "nvcc -arch=compute_75"
+    result = ciel(folder, "isolate", "--timeout", "20", "m.cu", sides=sides, HOME=folder)
+    assert [culprit["line"] for culprit in result["culprits"]] == [2]

@@ -11,6 +11,7 @@ import pytest
 from ciel.capture.mirror import Mirror
 from ciel.program.workspace import Workspace
 from ciel.toolchain.process import Runner
+from ciel.toolchain.sandbox import Mode, Sandbox
 
 OPERATIONS = """write append exclusive stream truncate unlink rmdir mkdir rename exchange link symlink chmod chown touch
 xattr show socket thread child fchmod futimens reopen mmap chdir fchdir openat unlinkat renameat""".split()  # noqa: SIM905
@@ -119,3 +120,18 @@ def test_a_view_behaves_like_the_real_files_and_leaves_them_alone(routes, mode, 
             real = b"".join(runner.run([routes], cwd=top / "work", stdin=part).stdout for part in (first, second))
             assert state(outer) != before
             assert seen.decode().splitlines() == real.decode().splitlines(), seed
+
+
+@pytest.mark.parametrize("mode", [Mode.OPENS, Mode.CHANGES])
+def test_the_quick_views_of_compilers_leave_the_files_alone(routes, mode, tmp_path):
+    top, operations = tmp_path.resolve() / "outer/1/2/3/top", tmp_path / "operations"
+    top.parent.mkdir(parents=True)
+    plant(top)
+    before = state(tmp_path / "outer")
+    with Runner() as runner:
+        for seed in range(8):
+            operations.write_text("\n".join(line for line in script(seed, top) if not line.startswith("socket")))
+            with Sandbox(runner, top / "work", mode=mode) as sandbox:
+                assert sandbox.run([routes], stdin=operations, timeout=60).ok
+                assert sandbox.changed()
+            assert state(tmp_path / "outer") == before, seed

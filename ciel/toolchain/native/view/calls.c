@@ -323,3 +323,9 @@ const struct kind kinds[] = {
 #include "kinds.h"
 };
 const int kind_count = sizeof kinds / sizeof *kinds;
+
+bool only_reads(const struct kind *kind) {
+    return kind->treat == inspect || kind->treat == get_link || kind->treat == get_folder || kind->treat == list;
+}
+
+bool opens(const struct kind *kind) { return kind->treat == open_file; }

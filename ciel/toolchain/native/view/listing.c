@@ -143,7 +143,7 @@ long merge_listing(struct call *call, long size) {
             if (is_listed(&entry, &folder, leaf)) used += put_record(merged + used, layout, leaf, &entry.status, INT_MAX);
         }
     if (!used) end_cursor(cursor);
-    poke(call, call->args[1], merged, used);
+    long result = poke(call, call->args[1], merged, used) ? (long)used : -EFAULT;
     free(given), free(merged);
-    return (long)used;
+    return result;
 }

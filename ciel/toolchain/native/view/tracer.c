@@ -1,8 +1,9 @@
-/* usage: view run|build LOG SCRATCH SPARES FOLDER LAYER... -- [NAME=VALUE...] -- COMMAND...
-          view find      LOG SCRATCH SPARES FOLDER LAYER... -- PATH...
+/* usage: view MODE LOG SCRATCH SPARES FOLDER LAYER... -- [NAME=VALUE...] -- COMMAND...
+          view find LOG SCRATCH SPARES FOLDER LAYER... -- PATH...
 
    Starts the command under a seccomp filter that stops it, and its descendants, at each call in kinds.h, and ends as the
-   command does. With no tracer such a call fails, so no process can get out. `find` prints each path's name and place. */
+   command does. With no tracer such a call fails, so no process can get out. `find` prints each path's name and place.
+   MODE is `run` or `build`; or `opens` or `changes`, which stop less often, so the command may not see what it wrote. */
 #include "view.h"
 #include <elf.h>
 #include <linux/audit.h>
@@ -76,7 +77,13 @@ size_t peek(struct call *call, unsigned long address, void *data, size_t size) {
 }
 
 bool poke(struct call *call, unsigned long address, const void *data, size_t size) {
-    return pwrite(memory_of(call), data, size, (off_t)address) == (ssize_t)size;
+    if (pwrite(memory_of(call), data, size, (off_t)address) == (ssize_t)size) return true;
+    for (size_t done = 0; done < size; done += sizeof(long)) { /* gVisor allows only this slower way */
+        long word = size - done < sizeof word ? ptrace(PTRACE_PEEKDATA, call->thread, address + done, 0) : 0;
+        memcpy(&word, (const char *)data + done, size - done < sizeof word ? size - done : sizeof word);
+        if (ptrace(PTRACE_POKEDATA, call->thread, address + done, word)) return false;
+    }
+    return true;
 }
 
 /* Puts an argument on the unused part of the thread's stack. */
@@ -182,7 +189,8 @@ static int trace(pid_t child) {
 
 static void install_filter(void) {
     struct sock_filter code[1024], *next = code;
-#define LOAD(field) *next++ = (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
+#define LOAD_AT(offset) *next++ = (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset)
+#define LOAD(field) LOAD_AT(offsetof(struct seccomp_data, field))
 #define SKIP_UNLESS(test, value, count) *next++ = (struct sock_filter)BPF_JUMP(BPF_JMP | test | BPF_K, value, 0, count)
 #define RETURN(action) *next++ = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, action)
     enum { REQUESTS = sizeof changing_requests / sizeof *changing_requests };
@@ -195,7 +203,15 @@ static void install_filter(void) {
         SKIP_UNLESS(BPF_JGT, NEWEST_CALL, 1);
         RETURN(SECCOMP_RET_ERRNO | ENOSYS);
         for (int n = 0; n < kind_count; n++) {
-            if (kinds[n].numbers[abi] == NONE) continue;
+            if (kinds[n].numbers[abi] == NONE || (view.watched != ALL_CALLS && only_reads(&kinds[n]))) continue;
+            if (view.watched == CHANGES && opens(&kinds[n])) {
+                SKIP_UNLESS(BPF_JEQ, kinds[n].numbers[abi], 4);
+                LOAD_AT(offsetof(struct seccomp_data, args) + 8 * (kinds[n].path + 1));
+                SKIP_UNLESS(BPF_JSET, O_ACCMODE | O_CREAT | O_TRUNC, 1);
+                RETURN(SECCOMP_RET_TRACE | (n * ABIS + abi));
+                RETURN(SECCOMP_RET_ALLOW);
+                continue;
+            }
             bool is_ioctl = !strcmp(kinds[n].name, "ioctl");
             SKIP_UNLESS(BPF_JEQ, kinds[n].numbers[abi], is_ioctl ? 2 * REQUESTS + 2 : 1);
             if (is_ioctl) LOAD(args[1]);
@@ -218,7 +234,7 @@ static void install_filter(void) {
 static _Noreturn void start(const char *folder, char **words) {
     for (; strcmp(*words, "--"); words++) putenv(*words);
     install_filter();
-    if (access("/", F_OK) || chdir(folder)) stop("it cannot enter %s: %s", folder, strerror(errno));
+    if (chdir(folder)) stop("it cannot enter %s: %s", folder, strerror(errno));
     execvp(words[1], words + 1);
     note('x', "%s", strerror(errno));
     _exit(127);
@@ -265,6 +281,7 @@ static void find(const char *folder, const char *given) {
 int main(int argc, char **argv) {
     char **word = argv + 6;
     view.for_build = !strcmp(argv[1], "build");
+    view.watched = !strcmp(argv[1], "changes") ? CHANGES : !strcmp(argv[1], "opens") ? OPENS_AND_CHANGES : ALL_CALLS;
     view.log = open(argv[2], O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     while (strcmp(*word, "--")) view.layers[view.real++] = *word++;
     view.layers[view.real] = "";

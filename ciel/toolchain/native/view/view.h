@@ -28,6 +28,7 @@ extern struct view {
     int real;                        /* the index of the last, "" */
     const char *scratch, *spares, *folder;
     bool for_build; /* Ciel works in the top layer meanwhile, so the program is shown that layer's paths */
+    enum { ALL_CALLS, OPENS_AND_CHANGES, CHANGES } watched;
     int log;
 } view;
 
@@ -101,6 +102,8 @@ struct kind {
 enum { NONE = -1, NEWEST_CALL = 471 };
 extern const struct kind kinds[];
 extern const int kind_count;
+bool only_reads(const struct kind *kind);
+bool opens(const struct kind *kind);
 
 /* tracer.c */
 size_t peek(struct call *call, unsigned long address, void *data, size_t size);
