@@ -149,5 +149,6 @@ class Workspace:
             if path.is_relative_to(layer):
                 path = "/" / path.relative_to(layer)
         sources = (source for name, source in overlay.items() if self.folder / name == path)
-        built = (in_layer(layer, path) for layer in self.layers if _regular(in_layer(layer, path)))
+        copies = (in_layer(layer, path) for layer in self.layers)
+        built = (copy for copy in copies if copy.is_file() and copy.resolve() == copy)  # not through a stand-in
         return next(sources, None) or next(built, path)

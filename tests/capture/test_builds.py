@@ -1,6 +1,7 @@
 """Builds of many shapes. Each must give a program in which a trial takes effect, and leave the user's files alone."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -281,3 +282,11 @@ def test_outputs_anywhere_stay_in_the_copy(project):
         " && cd $top/prefix && cc -I$top/prefix/include ../project/main.c lib/v.o -Wl,-Map=$top/map -o $top/project/app"
     )
     project.check(project.capture(command))
+
+
+def test_only_the_projects_files_are_found_in_its_layer(project):
+    build = project.capture("cc *.c -o app")
+    shell, overlay = Path("/bin/sh").resolve(), build.plain.overlay
+    assert build.workspace.source_of(shell, overlay) == shell
+    assert build.workspace.source_of(project.folder / "main.c", overlay) == build.root / "main.c"
+    assert [build.workspace.source_of(build.root / "app", overlay)] == list(overlay.values())
