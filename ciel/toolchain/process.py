@@ -30,7 +30,9 @@ BUILD_TIMEOUT = 3600.0
 """Seconds that one compilation or link may take."""
 OUTPUT_LIMIT = 256 << 20
 """Bytes of standard output, or of standard error, after which a process is stopped."""
-_ROOM = 256 << 10
+_LEAST_FREE = 16 << 20
+"""Less counts as full, so that removing a program or an object cannot hide that a write has failed."""
+_PROBED = 64 << 10
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
@@ -110,7 +112,7 @@ class Runner:
         self._slots = threading.Semaphore(self.jobs)
         self._lock = threading.Lock()
         self._groups: set[int] = set()
-        self._closed = False
+        self._closed = self._was_full = False
         self._numbers = itertools.count()
         # Tasks wait for tasks of their own, so the pool must not run out of threads; `_slots` bounds the real work.
         self._pool = ThreadPoolExecutor(max_workers=1 << 16)
@@ -149,14 +151,18 @@ class Runner:
             f"TMPDIR ({self.scratch.parent}) is full; free some space there, or set TMPDIR to a larger disk"
         )
 
-    def _require_room(self) -> None:
-        """Few programs check their writes, so a full disk would pass for a difference in their output."""
+    def note_room(self) -> None:
+        """Few programs check their writes, so a full disk would pass for a difference in their output. Call this before
+        freeing much space, which a process that still runs may have lacked."""
         try:
             with tempfile.TemporaryFile(dir=self.scratch) as file:
-                os.posix_fallocate(file.fileno(), 0, _ROOM)
+                os.posix_fallocate(file.fileno(), 0, _PROBED)  # a quota shows only to a write
+            usage = shutil.disk_usage(self.scratch)
+            if usage.total and usage.free < _LEAST_FREE:
+                self._was_full = True
         except OSError as error:
             if error.errno in _FULL:
-                raise self.full() from None
+                self._was_full = True
 
     def folder(self, label: str) -> Path:
         """A new, empty folder in the scratch folder."""
@@ -235,7 +241,9 @@ class Runner:
                     self._track(child.pid, running=False)
         if self._closed:
             raise StoppedError
-        self._require_room()
+        self.note_room()
+        if self._was_full:
+            raise self.full()
         if ending is Ending.EXITED and child.returncode < 0:
             ending = Ending.CRASHED
         seconds = timeout if timeout and ending is Ending.TIMED_OUT else time.monotonic() - started

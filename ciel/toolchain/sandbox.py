@@ -28,7 +28,7 @@ _GONE = ".ciel-gone"
 _WORTH_KEEPING = 1 << 20
 _NO_SPACE = os.strerror(errno.ENOSPC).encode()
 # The kinds of record in the tracer's log.
-READ, LISTED, USED, PRIVATE, _COPIED, _REFUSED, _NOT_STARTED = "rlupc!x"
+READ, LISTED, USED, PRIVATE, _COPIED, _REFUSED, _NOT_STARTED, _FULL = "rlupc!xf"
 
 
 class Mode(enum.StrEnum):
@@ -104,6 +104,7 @@ class Sandbox:
                 ):
                     self._spares.mkdir(exist_ok=True)
                     copy.rename(self._spares / key)
+        self._runner.note_room()
         shutil.rmtree(self._own, ignore_errors=True)
 
     def _command(self, mode: str) -> list[str | Path]:
@@ -145,6 +146,8 @@ class Sandbox:
         records = self.records()
         if records[_REFUSED]:
             raise CielError(f"stopped {program}, with your files unchanged: {records[_REFUSED][0]}")
+        if records[_FULL]:
+            raise self._runner.full()
         if records[_NOT_STARTED]:
             raise CielError(f"cannot start {program}: {records[_NOT_STARTED][0]}")
 

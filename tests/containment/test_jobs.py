@@ -111,14 +111,14 @@ def test_a_run_of_an_installed_copy_is_refused(program, ciel):
     assert "uses nothing that the build made" in error
 
 
-@pytest.mark.parametrize("size", ["64k", "2m"])
-def test_a_full_temporary_folder_is_named(program, ciel, tmp_path_factory, size):
+@pytest.mark.parametrize(("size", "then"), [("64k", ""), ("24m", ""), ("24m", 'fclose(f); remove("out");')])
+def test_a_full_temporary_folder_is_named(program, ciel, tmp_path_factory, size, then):
     small = tmp_path_factory.mktemp("small")
     mount = f'mount -t tmpfs -o size={size} tmpfs "$TMPDIR" && exec "$@"'
     prefix = ["unshare", "-rm", "sh", "-c", mount, "sh"]
     if subprocess.run([*prefix, "true"], env={**os.environ, "TMPDIR": str(small)}, check=False).returncode:
         pytest.skip("no small file system can be mounted")
-    folder = program('FILE *f = fopen("out", "w"); for (int i = 0; i < 300000; i++) fprintf(f, "cell %d\\n", i);')
+    folder = program(f'FILE *f = fopen("out", "w"); fprintf(f, "%*d", 32 << 20, 1); {then}')
     assert f"TMPDIR ({small}) is full" in ciel(
         folder, "compare", "m.c", "--output", "out", prefix=prefix, fails=True, TMPDIR=small
     )

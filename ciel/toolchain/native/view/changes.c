@@ -3,6 +3,7 @@
 #include <ftw.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 
 #define CLONE_FILE _IOW(0x94, 9, int)
@@ -160,10 +161,17 @@ static int obstacle(const struct place *place, bool folder) {
     return names.count ? ENOTEMPTY : may_change_parent(place);
 }
 
+/* Once a file is gone, nothing would show that writes have failed for lack of the space that it took. */
+static void note_if_full(void) {
+    struct statvfs disk;
+    if (!statvfs(view.scratch, &disk) && disk.f_blocks && disk.f_bavail * disk.f_frsize < 1 << 20) note('f', "");
+}
+
 int remove_place(struct place *place, bool folder) {
     text path;
     int error = obstacle(place, folder);
     if (error) return error;
+    note_if_full();
     if (is_direct(place->name)) return remove(place->name) ? errno : 0;
     hide_below(place);
     /* A folder that looks empty may hold markers. */
@@ -186,6 +194,7 @@ int rename_place(struct place *from, struct place *to, unsigned flags) {
     if ((error = may_change_parent(from)) || (error = may_change_parent(to))) return error;
     if (exists && flags != EXCHANGE && (error = obstacle(to, folder))) return error;
 
+    note_if_full();
     own_tree(from);
     if (flags == EXCHANGE) {
         own_tree(to);
