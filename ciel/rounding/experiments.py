@@ -59,12 +59,14 @@ class Experiments:
     def responses(self, *plans: Plan) -> list[Response]:
         return [self.response(outcome.observation) for outcome in self.run(plans)]
 
-    def response(self, run: Observation) -> Response:
-        """What no random run did, such as to crash, is the experiment's own doing and counts for nothing."""
-        if self._breaks and self._spread.effect(run).reshaped:
+    def response(self, run: Observation, base: Observation | None = None) -> Response:
+        """How far `run` lies from `base`, by default the reference. What no random run did, such as to crash, is the
+        experiment's own doing and counts for nothing."""
+        base = base or self._spread.reference
+        if self._breaks and self.rounder.judge.spread(base, []).effect(run).reshaped:
             return Response(1.0, math.inf)
         total = effect = 0.0
-        numbers = self._spread.worst(self._watched, run)
+        numbers = self._spread.worst(self._watched, base, run)
         for rank, weight in self._weights.items():
             number = numbers[rank]
             change = _change(number)
@@ -110,9 +112,9 @@ def _is_residual(number: Number) -> bool:
 
 
 def _change(number: Number) -> float:
-    (text,) = number.further
-    if text == number.text:
+    before, after = number.further
+    if before == after:
         return 0.0
-    if not math.isfinite(fields.read(text) - fields.read(number.text)) or text is None:
+    if before is None or after is None or not math.isfinite(fields.read(after) - fields.read(before)):
         return math.inf
-    return max(fields.gap(number.text, text).absolute, math.ulp(0.0))
+    return max(fields.gap(before, after).absolute, math.ulp(0.0))

@@ -1,7 +1,8 @@
 """Finds where errors made elsewhere become large: a decision that they reverse, or a subtraction that cancels.
 
-Such a site is exact, so rounding it at random shows nothing. Instead it is *shaken*: it acts as if its operands had
-been rounded the other way. Only sites whose operands did differ in a random run are tried.
+Such a site is exact, so rounding it at random shows nothing. Instead a decision is *pinned* to one result wherever
+it is close, and a subtraction is *shaken*: it acts as if an operand had been rounded the other way. Only sites that
+did differ in a random run are tried.
 """
 
 import math
@@ -10,15 +11,15 @@ from dataclasses import dataclass
 
 from ciel.rounding.experiments import Experiments, Response
 from ciel.rounding.plan import Plan, Role, Tally
+from ciel.source import library
 from ciel.source.model import Form
 
 _MOST_STEPS = 1025
-_FELT, _CLEAR, _UNRELATED = 0.1, 2.0, 1000.0
-"""Shares of the spread: the least that counts; more than any small change can give; too much to be what was seen."""
+_FELT, _CLEAR = 0.1, 2.0
+"""Shares of the spread: the least that counts, and more than any small change can give."""
 _CANCELS, _CANCELS_ONCE = 16, 1000
 """Ratios of operands to results: over all of a site's evaluations, and in the worst."""
 _OVER_CONTROL = 4
-_ORDERS = ("lt", "le", "gt", "ge", "eq", "ne")
 
 
 @dataclass(frozen=True)
@@ -29,15 +30,13 @@ class Magnification:
     effect: float
 
 
-def magnification(experiments: Experiments, noisy: Mapping[int, Tally], saturates: bool) -> Magnification | None:
-    """`noisy` is from a random run. `saturates` is whether larger errors moved the output no further.
-
-    Costs a run for each kind that has candidates, and about log2 of their number if one is to blame.
-    """
+def magnification(experiments: Experiments, noisy: Mapping[int, Tally]) -> Magnification | None:
+    """`noisy` is from a random run. Costs two runs for each kind that has candidates, and about log2 of their number
+    more if one is to blame."""
     assert experiments.rounder.reference
     nearest = experiments.rounder.reference.tallies
     changed = {number: tally for number, tally in nearest.items() if _differ(tally, noisy.get(number, tally))}
-    return _decision(experiments, changed, saturates) or _cancellation(experiments, changed)
+    return _decision(experiments, changed) or _cancellation(experiments, changed)
 
 
 def _differ(one: Tally, other: Tally) -> bool:
@@ -54,22 +53,38 @@ def feeds_back(experiments: Experiments, number: int) -> bool:
     return one.tallies.get(number) != other.tallies.get(number)
 
 
-def _decision(experiments: Experiments, changed: Mapping[int, Tally], saturates: bool) -> Magnification | None:
-    def shake(sites: Sequence[int]) -> Response:
-        return experiments.responses(Plan(dict.fromkeys(sites, Role.SHAKEN)))[0]
+def _decision(experiments: Experiments, changed: Mapping[int, Tally]) -> Magnification | None:
+    """Decisions are to blame if the spread is gone once each close one is pinned to its usual result. With the others
+    still pinned, only one that matters by itself then moves the output when it is pinned to its other result."""
+    rounder = experiments.rounder
+    sites = rounder.instrument.catalogue.sites
+    # std::min and its kin compare, but their result does not jump.
+    close = {n: tally for n, tally in changed.items() if tally.close and sites[n].form is not Form.ALGORITHM}
+    usual = {n: Role.UPPER if 2 * tally.checksum > tally.close else Role.LOWER for n, tally in close.items()}
+    if not usual:
+        return None
+    plans = Plan(usual), Plan(rounder.roles | usual, experiments.seed)
+    pinned, noisy = (outcome.observation for outcome in experiments.run(plans))
+    assert rounder.reference
+    if not pinned.exits_like(rounder.reference.observation) or not noisy.exits_like(pinned):
+        return None
+    if experiments.response(noisy, pinned).share > _FELT * experiments.whole.share:
+        return None
 
-    candidates = [number for number, tally in changed.items() if tally.close]
-    while found := _first_felt(candidates, shake, _FELT if saturates else _CLEAR):
-        number, response = found
-        if saturates or response.share < _UNRELATED:
-            site = experiments.rounder.instrument.catalogue.sites[number]
-            compares = site.form is Form.COMPARISON or site.operation in _ORDERS
-            outcome = "goes the other way" if compares else "gives the next integer"
-            detail = f"{outcome} when an earlier result is rounded differently"
-            effect = min(response.effect, experiments.whole.effect)
-            return Magnification(number, "comparison" if compares else "conversion", detail, effect)
-        candidates = candidates[candidates.index(number) + 1 :]
-    return None
+    def reverse(numbers: Sequence[int]) -> Response:
+        unusual = {n: Role.LOWER if usual[n] is Role.UPPER else Role.UPPER for n in numbers}
+        (outcome,) = experiments.run([Plan(usual | unusual)])
+        if not outcome.observation.exits_like(pinned):
+            return Response(math.inf, math.inf)
+        return experiments.response(outcome.observation, pinned)
+
+    found = _first_felt(list(usual), reverse, _FELT * experiments.whole.share)
+    if not found:
+        return None
+    compares = sites[found[0]].form is Form.COMPARISON or sites[found[0]].operation in library.TESTS
+    outcome = "goes the other way" if compares else "gives the next integer"
+    detail = f"{outcome} when an earlier result is rounded differently"
+    return Magnification(found[0], "comparison" if compares else "conversion", detail, experiments.whole.effect)
 
 
 def _cancellation(experiments: Experiments, changed: Mapping[int, Tally]) -> Magnification | None:
@@ -105,17 +120,17 @@ def _depth(tally: Tally) -> float:
 
 
 def _first_felt(
-    sites: Sequence[int], shake: Callable[[Sequence[int]], Response], needed: float
+    sites: Sequence[int], change: Callable[[Sequence[int]], Response], needed: float
 ) -> tuple[int, Response] | None:
-    """The earliest of `sites` whose shaking gives the `needed` share, with what it gives."""
-    if not sites or (response := shake(sites)).share < needed:
+    """The earliest of `sites` whose change gives the `needed` share, with what it gives."""
+    if not sites or (response := change(sites)).share < needed:
         return None
     measured = True
     while len(sites) > 1:
         first, second = sites[: len(sites) // 2], sites[len(sites) // 2 :]
-        part = shake(first)
+        part = change(first)
         measured = part.share >= needed
         sites, response = (first, part) if measured else (second, response)
     if not measured:
-        response = shake(sites)
+        response = change(sites)
     return (sites[0], response) if response.share >= needed else None

@@ -18,6 +18,8 @@ class Role(enum.IntEnum):
     CARRIED = 3
     SHAKEN = 4
     NUDGED = 5
+    LOWER = 6
+    UPPER = 7
 
 
 class Tally(NamedTuple):

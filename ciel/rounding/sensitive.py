@@ -3,14 +3,14 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import fields
 
 from ciel.instrument.places import culprits
 from ciel.instrument.reading import Catalogue
 from ciel.oracle.spread import Spread
 from ciel.result import Located, Magnifier, Sensitive
-from ciel.rounding.experiments import Experiments
+from ciel.rounding.experiments import Experiments, Response
 from ciel.rounding.magnifiers import Magnification, feeds_back, magnification
 from ciel.rounding.plan import Plan, Tally
 from ciel.rounding.rounder import Rounder
@@ -22,7 +22,7 @@ MOST_RUNS = 24
 """Enough for the first place among a few thousand sites."""
 _QUICK_SECONDS, _QUICK_RUNS = 5.0, 120
 _PLACES = 5
-_MOST_STEPS = 65
+_MOST_STEPS, _FOLLOWS = 65, 16
 _FEW, _MANY = 4, 20
 """Evaluations of a site: so few that chance may leave them all alone, and enough for an error to grow."""
 _THROUGH = 64
@@ -43,37 +43,46 @@ def sensitive(rounder: Rounder, spread: Spread, most_runs: int | None = None) ->
     if not experiments.has_aim:
         return ()
     rounder.side.context.announce("looking for sensitive places")
-    steps, seed = experiments.steps(_MOST_STEPS), experiments.seed
     magnified: Magnification | None = None
     effects: dict[int, float] = {}
     growing: set[int] = set()
     with contextlib.suppress(OutOfBudgetError):
-        outcomes = experiments.run([Plan(rounder.roles, seed, records=True), Plan(rounder.roles, seed, steps)])
-        noisy, enlarged = outcomes[0].tallies, experiments.response(outcomes[1].observation)
-        saturates = enlarged.share <= max(steps / 16, 1) * experiments.whole.share
-        magnified = magnification(experiments, noisy, saturates)
-        if saturates:
-            steps, enlarged = 1, experiments.whole
-        rare = frozenset(number for number, tally in noisy.items() if tally.evaluations <= _FEW)
-
-        def plan(sites: Sequence[int], seed: int) -> Plan:
-            return Plan({number: rounder.roles[number] for number in sites}, seed, steps, rare)
-
-        inexact = [number for number in rounder.roles if noisy.get(number, Tally()).inexact]
-        inexact.sort(key=lambda number: catalogue.sites[number].key)
-        if inexact:
-            for group in itertools.islice(sources(experiments, Group(inexact, enlarged), plan), _PLACES):
-                number = group.sites[0]
-                effects[number] = group.response.effect / steps
-                is_large = _GROWTH <= effects[number] / _last_place(catalogue.sites[number]) < math.inf
-                if (
-                    is_large
-                    and not magnified
-                    and noisy[number].evaluations >= _MANY
-                    and feeds_back(experiments, number)
-                ):
-                    growing.add(number)
+        (outcome,) = experiments.run([Plan(rounder.roles, experiments.seed, records=True)])
+        magnified = magnification(experiments, outcome.tallies)
+        for number, effect in itertools.islice(_sources(experiments, outcome.tallies), _PLACES):
+            effects[number] = effect
+            may_grow = outcome.tallies[number].evaluations >= _MANY and not magnified
+            is_large = _GROWTH <= effect / _last_place(catalogue.sites[number]) < math.inf
+            if may_grow and is_large and feeds_back(experiments, number):
+                growing.add(number)
     return _places(catalogue, magnified, effects, growing)
+
+
+def _sources(experiments: Experiments, tallies: Mapping[int, Tally]) -> Iterator[tuple[int, float]]:
+    """Sites with the effect of their own rounding. `tallies` are from a random run."""
+    roles, sites = experiments.rounder.roles, experiments.rounder.instrument.catalogue.sites
+    inexact = sorted((number for number in roles if tallies.get(number, Tally()).inexact), key=lambda n: sites[n].key)
+    rare = frozenset(number for number in inexact if tallies[number].evaluations <= _FEW)
+    if not inexact or experiments.left <= math.log2(len(inexact)):
+        return
+    steps, whole = _enlarged(experiments)
+
+    def plan(numbers: Sequence[int], seed: int) -> Plan:
+        return Plan({number: roles[number] for number in numbers}, seed, steps, rare)
+
+    for group in sources(experiments, Group(inexact, whole), plan):
+        yield group.sites[0], group.response.effect / steps
+
+
+def _enlarged(experiments: Experiments) -> tuple[int, Response]:
+    """How large to make the errors, and what all sites together then do. Larger errors are of use only if the output
+    follows their size, which one run can hide by chance."""
+    steps = experiments.steps(_MOST_STEPS)
+    for seed in (experiments.seed, experiments.seed ^ 1) if steps > 1 else ():
+        (response,) = experiments.responses(Plan(experiments.rounder.roles, seed, steps))
+        if response.share > steps / _FOLLOWS * experiments.whole.share:
+            return steps, response
+    return 1, experiments.whole
 
 
 def _places(
@@ -86,7 +95,8 @@ def _places(
         through = {number for number, effect in effects.items() if effect <= _THROUGH * magnified.effect}
         magnifier = _magnifier(catalogue, magnified.site, magnified.kind, magnified.detail)
         found.append((max([magnified.effect, *(effects[number] for number in through)]), magnified.site, magnifier))
-        found += [(effects[number], number, magnifier) for number in sorted(through - {magnified.site})]
+        felt = sorted(number for number in through if effects[number] * _THROUGH >= magnified.effect)
+        found += [(effects[number], number, magnifier) for number in felt]
     for number in sorted(effects.keys() - through):
         found.append(
             (effects[number], number, _growth(catalogue, number, effects[number]) if number in growing else None)

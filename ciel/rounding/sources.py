@@ -10,7 +10,7 @@ from ciel.rounding.plan import Plan
 
 _DOMINANT = 0.5
 """A half with this part of the whole's share is followed without running the other."""
-_MISSED = 0.25
+_MISSED = 0.1
 """When both halves have less, the rounding that matters was left alone by chance."""
 _NEGLIGIBLE = 0.03
 
@@ -48,18 +48,23 @@ def _levels(group: Group) -> int:
 
 
 def _halves(experiments: Experiments, group: Group, plan: Callable[[Sequence[int], int], Plan]) -> list[Group]:
+    """A response is one random draw, so a half is passed over unmeasured only on strong evidence or for want of runs."""
     middle, seed, share = len(group.sites) // 2, experiments.seed, group.response.share
     parts = group.sites[:middle], group.sites[middle:]
 
-    def both(seed: int) -> list[Response]:
+    def measure(parts: Sequence[Sequence[int]], seed: int) -> list[Response]:
         return experiments.responses(*(plan(part, seed) for part in parts))
 
-    if experiments.left < 2 * _levels(group):
-        (first,) = experiments.responses(plan(parts[0], seed))
-        if first.share >= _DOMINANT * share:
-            return [Group(parts[0], first)]
-        return [Group(parts[0], first), Group(parts[1], group.response, measured=False)]
-    responses = both(seed)
+    if experiments.left >= 2 * _levels(group):
+        responses = measure(parts, seed)
+    else:
+        responses = measure(parts[:1], seed)
+        can_spare = experiments.left >= _levels(group)
+        if responses[0].share >= (_DOMINANT if can_spare else _MISSED) * share:
+            return [Group(parts[0], responses[0])]
+        if responses[0].share < _NEGLIGIBLE * share or not can_spare:
+            return [Group(parts[0], responses[0]), Group(parts[1], group.response, measured=False)]
+        responses += measure(parts[1:], seed)
     if max(responses).share < _MISSED * share and experiments.left > _levels(group):
-        responses = list(map(max, responses, both(seed ^ 1)))
+        responses = list(map(max, responses, measure(parts, seed ^ 1)))
     return list(map(Group, parts, responses))

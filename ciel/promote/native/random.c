@@ -38,15 +38,15 @@ static void *map_table(const char *variable, int access, int protection, unsigne
 static APART void read_orders(void)
 {
     unsigned long size, unused;
-    int shakes = 0;
+    int pins = 0;
     steering.tallies = map_table("CIEL_TALLIES", READ_WRITE, MAY_READ_WRITE, &unused);
     if ((steering.orders = map_table("CIEL_ORDERS", READ_ONLY, MAY_READ, &size)))
         steering.sites = size / sizeof *steering.orders;
     for (unsigned n = 0; n < steering.sites; n++)
-        shakes |= steering.orders[n].role == CIEL_SHAKEN;
+        pins |= steering.orders[n].role >= CIEL_LOWER;
     if (steering.tallies)
         steering.tallies[0].evaluations = 1;
-    watching = shakes || steering.tallies;
+    watching = pins || steering.tallies;
     __atomic_store_n(&begun, 1, __ATOMIC_RELEASE);
 }
 

@@ -29,9 +29,10 @@ CIEL_STEP double ciel_threshold(int operation, double a, double b, double result
 CIEL_STEP int ciel_reversed(const struct ciel_steering *steering, int site, int digits, double a, double b, double *result)
 {
     unsigned number = (unsigned)site / CIEL_OPERATIONS;
-    int operation = (unsigned)site % CIEL_OPERATIONS, shaken = steering->orders[number].role == CIEL_SHAKEN;
+    unsigned role = steering->orders[number].role;
+    int operation = (unsigned)site % CIEL_OPERATIONS, is_upper;
     double both, threshold, apart;
-    if (!shaken && !steering->tallies)
+    if (role < CIEL_LOWER && !steering->tallies)
         return 0;
     threshold = ciel_threshold(operation, a, b, *result, &both);
     apart = CIEL_SIZE(a - threshold);
@@ -39,11 +40,13 @@ CIEL_STEP int ciel_reversed(const struct ciel_steering *steering, int site, int 
         return 0;
     if ((operation < CIEL_lt || operation > CIEL_ne) && 64 * apart > (operation == CIEL_fmod ? CIEL_SIZE(b) : 1))
         return 0;
+    is_upper = 2 * *result > both;
     if (steering->tallies) {
         CIEL_COUNT(&steering->tallies[number].close, 1);
-        CIEL_COUNT(&steering->tallies[number].checksum, 2 * *result > both);
+        CIEL_COUNT(&steering->tallies[number].checksum, is_upper);
     }
-    if (shaken)
-        *result = both - *result;
-    return shaken;
+    if (role != (is_upper ? CIEL_LOWER : CIEL_UPPER))
+        return 0;
+    *result = both - *result;
+    return 1;
 }

@@ -7,8 +7,10 @@ enum {
     CIEL_RANDOM,  /* an inexact result becomes either of its two neighbours */
     CIEL_SUMMED,  /* the same for a running sum, but with no bias, which would pile up */
     CIEL_CARRIED, /* a running sum in one variable, which can stop growing */
-    CIEL_SHAKEN,  /* acts as if its operands had been rounded the other way */
-    CIEL_NUDGED   /* every result is moved by one step, exact or not */
+    CIEL_SHAKEN,  /* a subtraction that cancels acts as if an operand had been rounded the other way */
+    CIEL_NUDGED,  /* every result is moved, exact or not */
+    CIEL_LOWER,   /* a close decision gives the lower of its two results */
+    CIEL_UPPER
 };
 
 /* Two runs whose orders differ only in the top bit of `twin` round equal results in opposite ways. A result that moves does so by
@@ -20,7 +22,7 @@ struct ciel_tally {
     ciel_u evaluations;       /* counted up to about CIEL_COUNTED */
     ciel_u inexact;           /* whether a result was */
     ciel_u close;             /* how many decisions were nearly the other one */
-    ciel_u checksum;          /* of the close decisions, or of the operands that cancel */
+    ciel_u checksum;          /* how many of those gave the upper result; or a checksum of the operands that cancel */
     double operands, results; /* of additions, the summed sizes */
     double deepest;           /* the largest ratio of an operand to a result that is not zero */
 };
