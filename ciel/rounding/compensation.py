@@ -3,9 +3,9 @@
     t = s + y;
     c = (t - s) - y;
 
-Three additions that algebra would reduce to zero have no other purpose. They work only when rounded to nearest, so the
-first two are left so; the third is then exact. The error of a product survives random rounding, and the runtime knows
-the constants that are added in order to round.
+Three additions that algebra would reduce to zero have no other purpose. They work only when rounded to nearest, so they
+are left so. The error of a product survives random rounding, and the runtime knows the
+constants that are added in order to round.
 """
 
 import itertools
@@ -47,7 +47,7 @@ def compensated(unit: ParsedUnit) -> set[SiteKey]:
 
 
 def _in_function(file: SourceFile, sites: list[Site]) -> Iterator[SiteKey]:
-    sums = [_read(file, site) for site in sites]
+    sums = [_read(file, site) for site in sorted(sites, key=lambda site: (site.span[1], -site.span[0]))]
     users: dict[_Words, list[_Sum]] = {}
     for item in sums:
         for operand, _ in item.terms:
@@ -66,7 +66,20 @@ def _in_function(file: SourceFile, sites: list[Site]) -> Iterator[SiteKey]:
                     continue
                 for _, second_sign, last, last_sign in after(second):
                     if _same(last, other, copies) and not second_sign * first_sign * other_sign + last_sign:
-                        yield from (first.site.key, second.site.key)
+                        yield from _steps(first, second, sums)
+
+
+def _steps(first: _Sum, second: _Sum, sums: list[_Sum]) -> Iterator[SiteKey]:
+    """The two sums, and the later ones that take only their operands and results."""
+    yield from (first.site.key, second.site.key)
+    known = {*first.names, *second.names, *(operand for item in (first, second) for operand, _ in item.terms)}
+    made = set(second.names)
+    for later in sums:
+        operands = {operand for operand, _ in later.terms}
+        if later.site.span[1] >= second.site.span[1] and operands <= known and operands & made:
+            known |= later.names
+            made |= later.names
+            yield later.site.key
 
 
 def _words(file: SourceFile, span: Span) -> _Words:

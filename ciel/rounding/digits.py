@@ -9,7 +9,9 @@ from ciel.oracle import Judge, Observation
 from ciel.oracle.spread import Spread
 from ciel.program.job import Job
 from ciel.result import Digits
-from ciel.rounding.numbers import numbers
+from ciel.rounding.nearer import with_precise
+from ciel.rounding.numbers import held_against_precise, numbers
+from ciel.rounding.precise import precise_run
 from ciel.rounding.rounder import Rounder
 from ciel.rounding.sensitive import sensitive
 from ciel.sides.built import BuiltSide, build_side
@@ -46,11 +48,15 @@ def digits(job: Job, listener: Listener | None = None) -> Digits:
             raise CielError("the program prints no number to measure; name a file that it writes with --output")
         _warn(rounder, spread, plain[0])
         places = sensitive(rounder, spread)
+        found, note = numbers(from_plain), ""
+        if job.precise:
+            found, note = with_precise(found, judge, from_plain, precise_run(instrument, side, timeout))
         return Digits(
             configuration=side.text,
-            numbers=numbers(from_plain),
+            numbers=tuple(map(held_against_precise, found)),
             sensitive=places,
             rounding_runs=len(rounder.random_runs),
+            precise_note=note or None,
             warnings=tuple(context.warnings),
             stats=replace(context.stats, sites=len(sites)),
         )

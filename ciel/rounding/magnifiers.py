@@ -89,12 +89,12 @@ def _decision(experiments: Experiments, changed: Mapping[int, Tally]) -> Magnifi
 
 def _cancellation(experiments: Experiments, changed: Mapping[int, Tally]) -> Magnification | None:
     """The deepest that matters: a milder one before it moves the output as much, but only through this one."""
-    steps = experiments.steps(_MOST_STEPS)
+    steps, roles = experiments.steps(_MOST_STEPS), experiments.rounder.roles
 
     def shake(sites: Sequence[int], role: Role = Role.SHAKEN) -> Response:
         return experiments.responses(Plan(dict.fromkeys(sites, role), steps=steps))[0]
 
-    depths = {number: _depth(tally) for number, tally in changed.items() if not tally.close}
+    depths = {number: _depth(tally) for number, tally in changed.items() if not tally.close and number in roles}
     ranked = sorted(depths, key=lambda number: (-depths[number], -changed[number].deepest))
     always = [number for number in ranked if depths[number] >= _CANCELS]
     sometimes = [number for number in ranked if depths[number] < _CANCELS and changed[number].deepest >= _CANCELS_ONCE]

@@ -1,6 +1,7 @@
 """What a spread says about the printed numbers: the digits that hold, and a tolerance that covers them."""
 
 import math
+from dataclasses import replace
 
 from ciel.oracle import Judge, Observation, Rules, fields, records
 from ciel.oracle.spread import Spread
@@ -21,6 +22,16 @@ def digits_that_hold(value: float, spread: float, printed: int) -> int:
         return 0
     held = math.log10(abs(value)) + math.log10(_SPREAD_OVER_ERROR) - math.log10(spread)
     return max(0, min(math.floor(held), printed))
+
+
+def held_against_precise(number: Number) -> Number:
+    """No digit holds that a run in higher precision changes. It sees what rounding the operations does not: the error
+    in a constant or an input, such as 0.1, that the type cannot hold."""
+    value, precise = fields.read(number.value), fields.read(number.precise)
+    if number.precise is None or not (math.isfinite(value) and math.isfinite(precise)):
+        return number
+    error = fields.gap(number.value, number.precise).absolute
+    return replace(number, digits=min(number.digits, digits_that_hold(value, error, number.printed_digits)))
 
 
 def numbers(spread: Spread, limit: int = LISTED) -> tuple[Number, ...]:

@@ -78,7 +78,12 @@ class Rounder:
         units = (reading.parsed for reading in self.instrument.readings[self.side].values())
         kept = {key for unit in units for key in compensated(unit)}
         sites = {number: self.instrument.catalogue.sites[number] for number in self.sites}
-        return {number: _role(site) for number, site in sites.items() if site.key not in kept}
+        sums = {(site.file, site.span) for site in sites.values() if site.accumulates}
+        return {
+            number: _role(site, (site.file, site.span) in sums)
+            for number, site in sites.items()
+            if site.key not in kept
+        }
 
     @property
     def failures(self) -> list[Observation]:
@@ -159,7 +164,8 @@ class Rounder:
         return None
 
 
-def _role(site: Site) -> Role:
-    if site.accumulates or site.form is Form.ALGORITHM:
+def _role(site: Site, accumulates: bool) -> Role:
+    """The conversion that stores a running sum accumulates too."""
+    if accumulates or site.form is Form.ALGORITHM:
         return Role.CARRIED
     return Role.SUMMED if site.form in (Form.COMPOUND, Form.STEP) else Role.RANDOM

@@ -48,7 +48,7 @@ def _levels(group: Group) -> int:
 
 
 def _halves(experiments: Experiments, group: Group, plan: Callable[[Sequence[int], int], Plan]) -> list[Group]:
-    """A response is one random draw, so a half is passed over unmeasured only on strong evidence or for want of runs."""
+    """A response is one random draw, so a half goes unmeasured only on strong evidence or for want of runs."""
     middle, seed, share = len(group.sites) // 2, experiments.seed, group.response.share
     parts = group.sites[:middle], group.sites[middle:]
 

@@ -62,14 +62,14 @@ static inline int is_steered(int site)
     return NUMBER(site) && NUMBER(site) < steering.sites;
 }
 
-/* How often in a row this thread has met `state` at this site. A sum that has stopped growing repeats one operation,
- * which has to round up now and then, as the true sum grows. */
-static ciel_u turn_of(unsigned number, ciel_u state)
+/* How often in a row this thread's sum at this site has hardly moved. If equal operands always rounded alike, such a sum
+ * would come to stand still where the true one grows, and its error would not show. */
+static ciel_u turn_of(unsigned number, ciel_u sum)
 {
-    static __thread struct { ciel_u state, turns; } recent[64];
+    static __thread struct { ciel_u sum, turns; } recent[64];
     __typeof__(&recent[0]) last = &recent[number % 64];
-    last->turns = last->state == state ? last->turns + 1 : 0;
-    last->state = state;
+    last->turns = sum - last->sum + 2 * CIEL_CREEPS <= 4 * CIEL_CREEPS ? last->turns + 1 : 0;
+    last->sum = sum;
     return last->turns;
 }
 

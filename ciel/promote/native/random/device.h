@@ -20,7 +20,7 @@ namespace ciel_device {
 #define CIEL_SIZE ::fabs
 #define CIEL_COUNT(place, amount) atomicAdd(place, ciel_u(amount))
 #define CIEL_GATHER(place, amount) asm volatile("red.add.f64 [%0], %1;" : : "l"(place), "d"(amount) : "memory")
-#define CIEL_TURN(number, state) 0
+#define CIEL_TURN(number, sum) 0
 #include "decisions.h"
 
 #define CIEL_RANDOM_PRIMITIVES(f, T) \

@@ -47,7 +47,7 @@ CIEL_STEP T F(either)(const struct ciel_order *order, T result, T error)
 
 /* For a running sum. The nearer neighbour is the likelier, so that the mean is the true result. So that a small error
  * still shows, half of the results that this leaves alone take a step up or down; that half is told by the last bit,
- * which the step changes, so a loop that waits for the sum to stand still does end. `turn` counts equal operations. */
+ * which the step changes, so a loop that waits for the sum to stand still does end. `turn` tells equal operations apart. */
 CIEL_STEP T F(unbiased)(const struct ciel_order *order, T result, T error, ciel_u turn)
 {
     int toward = (error > 0) - (error < 0);
@@ -58,6 +58,13 @@ CIEL_STEP T F(unbiased)(const struct ciel_order *order, T result, T error, ciel_
     hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15ull;
     carries = CIEL_SIZE(error) > CIEL_TIMES(step, CIEL_TIMES((T)((int)(hash >> 42) * 2 + 1), (T)1 / (1 << 23)));
     return F(moved)(result, order->steps * toward * (carries | (((int)(hash >> 40 & 2) - 1) & -(wanders & ~carries))));
+}
+
+/* Whether a term is worth only a few steps of the sum. */
+CIEL_STEP int F(creeps)(T a, T b, T sum)
+{
+    T few = CIEL_SIZE(sum) * ((T)CIEL_CREEPS / 2 / ((ciel_u)1 << (DIGITS - 1) % 64));
+    return (CIEL_SIZE(a) < few) | (CIEL_SIZE(b) < few);
 }
 
 /* A constant that is added in order to round: the one whose last place is 1, or a large one of the form 1.5 * 2^n. */
@@ -81,7 +88,7 @@ CIEL_STEP int F(cancels)(int operation, T a, T b, T result)
 {
     if (operation > CIEL_sub || !(CIEL_SIZE(a) > CIEL_SIZE(result) * CIEL_CANCELS + TINY))
         return 0;
-    return !(F(is_short)(a) && F(is_short)(b));
+    return !(F(is_short)(a) && F(is_short)(b)) && !F(is_magic)(b);
 }
 
 CIEL_STEP ciel_u F(hash)(T a, T b) { return (F(bits)(a) + 3 * F(bits)(b)) * 0x9e3779b97f4a7c15ull; }
@@ -152,8 +159,8 @@ CIEL_STEP T F(steered)(const struct ciel_steering *steering, int site, T a, T b,
         return CIEL_SIZE(result) > TINY ? F(moved)(result, sign) : result;
     case CIEL_SUMMED: case CIEL_CARRIED:
         if (result != 0 && (operation <= CIEL_sub || operation == CIEL_convert)) {
-            int stalls = order.role == CIEL_CARRIED && error != 0 && (result == a || result == b);
-            return F(unbiased)(&order, result, error, stalls ? CIEL_TURN(number, F(bits)(result) ^ F(bits)(error)) : 0);
+            int creeps = order.role == CIEL_CARRIED && error != 0 && (operation == CIEL_convert || F(creeps)(a, b, result));
+            return F(unbiased)(&order, result, error, creeps ? CIEL_TURN(number, F(bits)(result)) : 0);
         }
     }
     return F(either)(&order, result, error);

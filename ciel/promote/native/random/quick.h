@@ -65,7 +65,7 @@ static APART void set_pace(int site, int rounds_by_magic)
             return binary_##f(site, a, b); \
         if (CIEL_##role == CIEL_RANDOM) \
             return quick_either_##f(order, result, error); \
-        if (UNLIKELY(CIEL_##role == CIEL_CARRIED && (error != 0) & ((result == a) | (result == b)))) \
+        if (UNLIKELY(CIEL_##role == CIEL_CARRIED && (error != 0) & f##_creeps(a, b, result))) \
             return binary_##f(site, a, b); \
         return f##_unbiased(order, result, error, 0); \
     }

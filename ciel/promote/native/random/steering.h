@@ -26,7 +26,7 @@ struct ciel_tally {
     double operands, results; /* of additions, the summed sizes */
     double deepest;           /* the largest ratio of an operand to a result that is not zero */
 };
-enum { CIEL_COUNTED = 1024, CIEL_SAMPLED = 64, CIEL_CANCELS = 16 };
+enum { CIEL_COUNTED = 1024, CIEL_SAMPLED = 64, CIEL_CANCELS = 16, CIEL_CREEPS = 8 };
 
 /* Both tables are by site number. A run that records nothing has no `tallies`. */
 struct ciel_steering { const struct ciel_order *orders; struct ciel_tally *tallies; unsigned sites; };
