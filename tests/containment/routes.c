@@ -15,7 +15,9 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-static int put(int file, const char *words) { return file < 0 || write(file, words, strlen(words)) < 0 ? -1 : close(file); }
+static int put(int file, const char *words) {
+    return file < 0 || write(file, words, strlen(words)) < 0 ? -1 : close(file);
+}
 
 static int show(const char *path, int deep) {
     char data[4096] = "", inner[4096];

@@ -153,7 +153,7 @@ def test_a_stored_run_is_reused_only_while_what_it_read_is_unchanged(write, ciel
 
 
 @pytest.mark.gpu
-def test_a_cuda_program_runs_in_a_view(write, ciel):
+def test_a_cuda_program_runs_in_a_view(write, ciel, tmp_path_factory):
     write("out.txt", "precious")
     folder = write(
         "m.cu",
@@ -171,5 +171,8 @@ def test_a_cuda_program_runs_in_a_view(write, ciel):
     )
     # With only PTX in the program, the driver compiles it and writes to its cache.
     sides = "nvcc --fmad=false", "nvcc -arch=compute_75"
-    result = ciel(folder, "isolate", "--timeout", "20", "m.cu", sides=sides, HOME=folder)
+    home = tmp_path_factory.mktemp("home")
+    result = ciel(folder, "isolate", "--timeout", "20", "m.cu", sides=sides, HOME=home)
+    # The driver makes the empty folder as soon as Ciel asks it for a GPU.
+    assert not [path for path in home.rglob("*") if path.is_file()]
     assert [culprit["line"] for culprit in result["culprits"]] == [2]

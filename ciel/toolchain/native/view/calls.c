@@ -1,4 +1,5 @@
-/* What is done at each system call that names a file: it goes on as it is, goes on with another path, or is answered. */
+/* What is done at each system call that names a file: it goes on as it is, goes on with another path, or is answered.
+ */
 #include "view.h"
 #include <stddef.h>
 #include <sys/socket.h>
@@ -32,7 +33,8 @@ static int read_path(struct call *call, int position, text path) {
 }
 
 /* The place that two arguments name. Where `may_be_open`, no path means the file that is open as `folder`. */
-static int find_at(struct call *call, struct place *place, int folder, int position, enum ending ending, bool may_be_open) {
+static int find_at(struct call *call, struct place *place, int folder, int position, enum ending ending,
+                   bool may_be_open) {
     text path;
     int descriptor = folder == NONE ? AT_FDCWD : (int)call->args[folder], error = read_path(call, position, path);
     if (error) return error;
@@ -140,7 +142,8 @@ static bool start_interpreter(struct call *call, const struct place *script) {
 static bool is_remote_launcher(const char *path) {
     text word;
     const char *leaf = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    return strstr(" srun sbatch qsub qrsh bsub blaunch jsrun lrun aprun flux ssh rsh docker ", join(word, " %s ", leaf));
+    return strstr(" srun sbatch qsub qrsh bsub blaunch jsrun lrun aprun flux ssh rsh docker ",
+                  join(word, " %s ", leaf));
 }
 
 static void execute(struct call *call) {
@@ -181,7 +184,8 @@ static void open_with(struct call *call, int flags) {
     if (flags & O_PATH) flags &= O_NOFOLLOW;
     bool writes = (flags & O_ACCMODE) != O_RDONLY || flags & O_TRUNC, is_new = flags & O_CREAT && flags & O_EXCL;
     int error = 0;
-    if (!find(call, &place, is_new || flags & O_NOFOLLOW ? KEEP_LINK : writes ? FOLLOW_TO_WRITE : FOLLOW_TO_READ)) return;
+    if (!find(call, &place, is_new || flags & O_NOFOLLOW ? KEEP_LINK : writes ? FOLLOW_TO_WRITE : FOLLOW_TO_READ))
+        return;
     if (place.layer == MISSING) {
         error = flags & O_CREAT ? make_room(&place) : ENOENT;
         if (is_new) note_if_private(&place, call->args[call->kind->path + 2]);
@@ -191,7 +195,8 @@ static void open_with(struct call *call, int flags) {
         error = access(path_of(path, &place), W_OK) ? errno : 0;
         own(&place, false);
     } else if (writes) {
-        error = flags & O_DIRECTORY && !S_ISDIR(place.status.st_mode) ? ENOTDIR : prepare_to_write(&place, !(flags & O_TRUNC));
+        error = flags & O_DIRECTORY && !S_ISDIR(place.status.st_mode) ? ENOTDIR
+                                                                      : prepare_to_write(&place, !(flags & O_TRUNC));
     } else {
         note_use(&place);
     }
@@ -206,8 +211,10 @@ static void cut(struct call *call) { open_with(call, O_WRONLY); }
 
 static bool find_to_change(struct call *call, struct place *place) {
     const struct kind *kind = call->kind;
-    bool may_be_open = kind->folder != NONE && (kind->path == NONE || !call->args[kind->path] || flags_of(call) & AT_EMPTY_PATH);
-    if (fails(call, find_at(call, place, kind->folder, kind->path, follows(call) ? FOLLOW_TO_WRITE : KEEP_LINK, may_be_open)))
+    bool may_be_open =
+        kind->folder != NONE && (kind->path == NONE || !call->args[kind->path] || flags_of(call) & AT_EMPTY_PATH);
+    if (fails(call,
+              find_at(call, place, kind->folder, kind->path, follows(call) ? FOLLOW_TO_WRITE : KEEP_LINK, may_be_open)))
         return false;
     if (fails(call, place->layer == MISSING ? ENOENT : 0)) return false;
     if (may_be_open && is_direct(place->name)) return false;
@@ -230,7 +237,8 @@ static void change_mode(struct call *call) {
 static void change_owner(struct call *call) {
     struct place place;
     text path;
-    if (find_to_change(call, &place)) answer(call, chown(path_of(path, &place), call->args[1], call->args[2]) ? -errno : 0);
+    if (find_to_change(call, &place))
+        answer(call, chown(path_of(path, &place), call->args[1], call->args[2]) ? -errno : 0);
 }
 
 static void change_if_own(struct call *call) {
@@ -273,7 +281,8 @@ static void add_name(struct call *call) {
     int flags = flags_of(call);
     enum ending ending = flags & AT_SYMLINK_FOLLOW ? FOLLOW_TO_WRITE : KEEP_LINK;
     if (fails(call, find_at(call, &from, call->kind->folder, call->kind->path, ending, flags & AT_EMPTY_PATH))) return;
-    if (fails(call, from.layer == MISSING ? ENOENT : 0) || !find_second(call, &to) || fails(call, make_room(&to))) return;
+    if (fails(call, from.layer == MISSING ? ENOENT : 0) || !find_second(call, &to) || fails(call, make_room(&to)))
+        return;
     note_use(&from);
     own(&from, true);
     flags = flags && is_under(from.name, "/proc") ? AT_SYMLINK_FOLLOW : 0;
@@ -291,7 +300,8 @@ static void use_socket(struct call *call) {
     struct sockaddr_un socket = {AF_UNIX};
     text path;
     if (!read_socket_path(call, call->args[1], (unsigned)call->args[2], path)) return;
-    if (fails(call, resolve(&place, call->thread, AT_FDCWD, path, call->kind->follows ? FOLLOW_TO_WRITE : KEEP_LINK))) return;
+    if (fails(call, resolve(&place, call->thread, AT_FDCWD, path, call->kind->follows ? FOLLOW_TO_WRITE : KEEP_LINK)))
+        return;
     int error = call->kind->follows ? (place.layer == MISSING ? ENOENT : 0) : make_room(&place);
     if (fails(call, error == EEXIST ? EADDRINUSE : error) || place.straight) return;
     if (strlen(path_of(path, &place)) >= sizeof socket.sun_path) { /* a descriptor of its folder makes it short */
@@ -300,7 +310,8 @@ static void use_socket(struct call *call) {
         *strrchr(path, '/') = 0;
         if (!call->kind->follows || strcmp(folder, path)) descriptor = open(strcpy(folder, path), O_PATH);
         join(path, "/proc/%d/fd/%d%s", getpid(), descriptor, strrchr(place.name, '/'));
-        if (descriptor < 0 || strlen(path) >= sizeof socket.sun_path) stop("it uses the socket %s, whose name is too long", place.name);
+        if (descriptor < 0 || strlen(path) >= sizeof socket.sun_path)
+            stop("it uses the socket %s, whose name is too long", place.name);
     }
     strcpy(socket.sun_path, path);
     call->args[1] = push(call, &socket, sizeof socket), call->args[2] = sizeof socket;
@@ -310,11 +321,14 @@ static void old_socket_call(struct call *call) {
     enum { BIND = 2 };
     uint32_t args[3] = {0};
     text path;
-    if (call->args[0] == BIND && peek(call, call->args[1], args, sizeof args) && read_socket_path(call, args[1], args[2], path))
+    if (call->args[0] == BIND && peek(call, call->args[1], args, sizeof args) &&
+        read_socket_path(call, args[1], args[2], path))
         stop("it makes the socket %s from 32-bit code", path);
 }
 
-static void refuse(struct call *call) { stop("it calls %s(), after which Ciel could not tell what it writes", call->kind->name); }
+static void refuse(struct call *call) {
+    stop("it calls %s(), after which Ciel could not tell what it writes", call->kind->name);
+}
 
 /* As on an older kernel, for which programs have another way. */
 static void lack(struct call *call) { answer(call, -ENOSYS); }

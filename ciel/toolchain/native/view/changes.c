@@ -12,7 +12,8 @@ enum { NO_REPLACE = 1, EXCHANGE = 2 };
 static void must(bool done, const char *name) {
     if (done) return;
     const char *advice = errno == ENOSPC || errno == EDQUOT ? "; set TMPDIR to a larger disk" : "";
-    stop("it may write to %s, and no copy of that could be made in %s: %s%s", name, view.scratch, strerror(errno), advice);
+    stop("it may write to %s, and no copy of that could be made in %s: %s%s", name, view.scratch, strerror(errno),
+         advice);
 }
 
 static char *top_path(text result, const char *name) { return join(result, "%s%s", view.layers[TOP], name); }
@@ -25,7 +26,8 @@ static void add_stand_ins(const char *name) {
     text inner, path;
     DIR *folder = opendir(name);
     for (struct dirent *entry; folder && (entry = readdir(folder));)
-        symlink(join(inner, "%s/%s", name, entry->d_name), join(path, "%s%s/%s", view.layers[TOP], name, entry->d_name));
+        symlink(join(inner, "%s/%s", name, entry->d_name),
+                join(path, "%s%s/%s", view.layers[TOP], name, entry->d_name));
     if (folder) closedir(folder);
 }
 

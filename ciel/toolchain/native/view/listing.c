@@ -140,7 +140,8 @@ long merge_listing(struct call *call, long size) {
         for (; cursor->done < cursor->names.count; cursor->done++) {
             const char *leaf = cursor->names.items[cursor->done];
             if (used + record_length(layout, leaf) > room) break;
-            if (is_listed(&entry, &folder, leaf)) used += put_record(merged + used, layout, leaf, &entry.status, INT_MAX);
+            if (is_listed(&entry, &folder, leaf))
+                used += put_record(merged + used, layout, leaf, &entry.status, INT_MAX);
         }
     if (!used) end_cursor(cursor);
     long result = poke(call, call->args[1], merged, used) ? (long)used : -EFAULT;

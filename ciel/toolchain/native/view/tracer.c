@@ -1,9 +1,10 @@
 /* usage: view MODE LOG SCRATCH SPARES FOLDER LAYER... -- [NAME=VALUE...] -- COMMAND...
           view find LOG SCRATCH SPARES FOLDER LAYER... -- PATH...
 
-   Starts the command under a seccomp filter that stops it, and its descendants, at each call in kinds.h, and ends as the
-   command does. With no tracer such a call fails, so no process can get out. `find` prints each path's name and place.
-   MODE is `run` or `build`; or `opens` or `changes`, which stop less often, so the command may not see what it wrote. */
+   Starts the command under a seccomp filter that stops it, and its descendants, at each call in kinds.h, and ends as
+   the command does. With no tracer such a call fails, so no process can get out. `find` prints each path's name and
+   place. MODE is `run` or `build`; or `opens` or `changes`, which stop less often, so the command may not see what it
+   wrote. */
 #include "view.h"
 #include <elf.h>
 #include <linux/audit.h>
@@ -228,7 +229,8 @@ static void install_filter(void) {
     RETURN(SECCOMP_RET_ERRNO | ENOSYS);
     struct sock_fprog filter = {(unsigned short)(next - code), code};
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
-        stop("this system has no seccomp filters (%s), with which Ciel keeps a program from your files", strerror(errno));
+        stop("this system has no seccomp filters (%s), with which Ciel keeps a program from your files",
+             strerror(errno));
 }
 
 static _Noreturn void start(const char *folder, char **words) {
