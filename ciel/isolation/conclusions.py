@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from ciel.instrument import places
 from ciel.instrument.builder import Instrumenter
+from ciel.isolation.doubts import is_gross
 from ciel.isolation.effects import by_effect
 from ciel.isolation.partial import with_region
 from ciel.localise.localiser import Answer
 from ciel.localise.ranking import rank
 from ciel.result import Flags, Result
-from ciel.search import Ending
+from ciel.search import Ending, Trial
 from ciel.sides.baseline import Baseline
 
 if TYPE_CHECKING:
@@ -66,10 +67,26 @@ def explained(result: Result, instrument: Instrumenter, answer: Answer) -> Resul
     return replace(result, culprits=tuple(culprits))
 
 
+def unexplained_on_gpu(result: Result, baseline: Baseline, instrument: Instrumenter, sites: Trial) -> Result | None:
+    """Kernels on a GPU are not checked for bugs, so there a gross difference needs a cause to be laid to arithmetic."""
+    on_gpu, distance = (
+        baseline.good.build.compiler.uses_gpu,
+        baseline.judge.distance(baseline.good_run, baseline.bad_run),
+    )
+    if not (on_gpu and is_gross(distance) and all(culprit.cause == "unknown" for culprit in result.culprits)):
+        return None
+    reason = (
+        "Computing these operations exactly makes the sides agree, but Ciel found no cause in their arithmetic, and a "
+        "stray or uninitialised read in a kernel can act the same. With --good 'gcc -O0' it looks for such bugs."
+    )
+    draft = replace(result, culprits=(), up_to=None, patch=None, reason=reason)
+    return with_region(draft, instrument.catalogue, sites)
+
+
 def only_rounding(draft: Result, accuracy: Accuracy, flags: Flags | None) -> Result:
     """For a difference that is within the spread, and that a flag or a promotion was seen to remove."""
     return replace(
-        draft,
+        accuracy.with_nearer(draft),
         verdict="rounding",
         confirmed=True,
         reason="Too many expressions differ to list, and rounding alone moves every number as far.",

@@ -10,6 +10,7 @@ from ciel.instrument.reading import Catalogue
 from ciel.localise.localiser import Answer
 from ciel.localise.survey import Seen, Survey
 from ciel.localise.suspicion import is_neutral
+from ciel.oracle import Distance
 from ciel.promote.promotion import Strength
 from ciel.sides.baseline import Baseline
 from ciel.source.model import INTEGER_FORMATS, Site
@@ -31,9 +32,7 @@ class Facts:
     flags_allow_changes: bool = True
     """Whether either side may compute other values than the source says."""
     bad_side_ended: bool = True
-    bad_side_on_gpu: bool = False
     is_gross: bool = False
-    """Whether the outputs differ in more than numbers, or by much in numbers that are not near zero."""
     poisoned: bool = True
     """This and the next two are of the survey's run: whether uninitialised locals held a pattern."""
     in_bounds: bool | None = True
@@ -54,7 +53,7 @@ RULES: dict[str, Callable[[Facts], bool]] = {
         site.unsequenced for site in facts.culprits
     ),
     "ordinary numbers differ grossly, and bounds were not checked": lambda facts: (
-        facts.in_bounds is None and not facts.bad_side_on_gpu and facts.is_gross and not facts.meets_exceptions
+        facts.in_bounds is None and facts.is_gross and not facts.meets_exceptions
     ),
     "a culprit's value does not reach the output that differs": lambda facts: facts.has_bystanders,
     "the bad side crashed or hung": lambda facts: not facts.bad_side_ended,
@@ -64,6 +63,11 @@ RULES: dict[str, Callable[[Facts], bool]] = {
 def doubts(facts: Facts) -> Iterator[str]:
     """The names of the rules that hold."""
     return (name for name, holds in RULES.items() if holds(facts))
+
+
+def is_gross(distance: Distance) -> bool:
+    """Whether two outputs differ in more than numbers, or by much in numbers that are not near zero."""
+    return not distance.numeric or (distance.max_relative > _GROSS and not distance.near_zero)
 
 
 def gather_facts(baseline: Baseline, catalogue: Catalogue, survey: Survey, answer: Answer) -> Facts:
@@ -76,8 +80,7 @@ def gather_facts(baseline: Baseline, catalogue: Catalogue, survey: Survey, answe
         meets_exceptions=any(survey.seen.get(number, Seen.RAN) > Seen.RAN for number in sites),
         flags_allow_changes=any(side.build.compiler.may_change_arithmetic for side in (baseline.good, baseline.bad)),
         bad_side_ended=baseline.bad_run.run.ending is Ending.EXITED,
-        bad_side_on_gpu=baseline.bad.build.compiler.uses_gpu,
-        is_gross=not distance.numeric or (distance.max_relative > _GROSS and not distance.near_zero),
+        is_gross=is_gross(distance),
         poisoned=survey.poisoned,
         in_bounds=survey.in_bounds,
         kept_output=survey.steady or baseline.agree(answer.trials.fresh(baseline.good, sites), survey.run),

@@ -151,6 +151,7 @@ class Strategy:
     def _within_spread(self, localiser: Localiser, accuracy: Accuracy, exact: Answer | None) -> Result | None:
         """A bug can be small too, so the verdict `rounding` needs a flag or a promotion that removes the difference."""
         self._advice.start(trigger=False)
+        accuracy.start_precise()
         self._context.announce("the difference is within what rounding explains")
         self.known = replace(self._draft, sensitive=accuracy.sensitive)
         if not exact:
@@ -198,11 +199,16 @@ class Strategy:
         measuring = None
         if self._job.explain and self._has_numbers:
             instrument.read()
-            measuring = self._context.runner.start(lambda: self._accuracy)
+            measuring = self._context.runner.start(self._measure_with_precise)
         self.known = result = conclusions.explained(result, instrument, answer)
         accuracy = measuring.result() if measuring else None
         if accuracy:
-            result = accuracy.with_numbers(result)
+            result = accuracy.with_nearer(result)
         if accuracy and result.up_to == "rounding":
             result = replace(result, tolerance=accuracy.tolerance)
-        return result
+        return conclusions.unexplained_on_gpu(result, self._baseline, instrument, answer.found.sites) or result
+
+    def _measure_with_precise(self) -> Accuracy | None:
+        if self._accuracy:
+            self._accuracy.start_precise()
+        return self._accuracy

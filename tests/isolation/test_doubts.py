@@ -44,7 +44,6 @@ def test_every_rule_has_an_example():
         Facts(culprits=[SUM], flags_allow_changes=False, promoted_exactly=False),
         Facts(culprits=[SUM], is_gross=True),
         Facts(culprits=[SUM], in_bounds=None, is_gross=True, meets_exceptions=True),
-        Facts(culprits=[SUM], in_bounds=None, is_gross=True, bad_side_on_gpu=True),
     ],
 )
 def test_arithmetic_explains_these(facts):

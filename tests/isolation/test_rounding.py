@@ -1,5 +1,7 @@
 """Programs in which rounding differs everywhere, with and without one real fault."""
 
+from pathlib import Path
+
 import pytest
 
 import ciel
@@ -116,3 +118,11 @@ def test_an_interruption_keeps_what_is_known(write):
 )
 def test_the_exact_set_is_pursued_where_it_is_likely_to_be_small(sites, hinted, slow_trials, most):
     assert most_culprits(sites, hinted, slow_trials) == most
+
+
+def test_the_example_names_the_side_that_is_right():
+    folder = Path(ciel.__file__).parents[1] / "examples" / "rainfall"
+    result = ciel.isolate("gcc -O0", "gcc -O3 -ffast-math", folder=folder)
+    first = result.numbers[0]
+    assert (first.good, first.bad, first.beyond, first.nearer) == ("1103.76", "1102.51", True, "good")
+    assert all(culprit.explanation.parting.nearer != "bad" for culprit in result.culprits)
