@@ -159,7 +159,7 @@ def test_files_standard_input_and_a_test_script(write):
     assert lines(isolate(folder, stdin="numbers", test="grep -qx 0 out.txt")) == [7]
     with pytest.raises(ciel.CielError, match="does not pass the test"):
         isolate(folder, stdin="numbers", test="grep -qx 7 out.txt")
-    assert "neither side printed" in isolate(folder, stdin="numbers").warnings[0]
+    assert lines(isolate(folder, stdin="numbers")) == [7]
     assert (folder / "out.txt").read_text() == "the user's own"
 
 
