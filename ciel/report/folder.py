@@ -16,7 +16,7 @@ from ciel.result import Digits, Result
 from ciel.toolchain.unit import SUFFIXES
 
 RESULT, PAGE, MARKDOWN, SARIF = "result.json", "report.html", "report.md", "result.sarif"
-RENDERED = {"culprits", "sensitive", "events", "programs"}
+RENDERED = {"culprits", "configuration", "events", "programs"}
 """The fields that tell the documents of `isolate`, `digits`, `detect` and `corpus` apart."""
 
 Content = str | Callable[[TextIO], None]

@@ -129,7 +129,7 @@ def test_says_when_checks_change_the_output_and_compares_configurations(write, d
         (["--config", "gcc", "--against", "divide.c"], "is not the JSON of ciel detect"),
         (["--config", "gcc", "--keep", "."], "would overwrite"),
         (["--binary", "./app"], "goes after --"),
-        (["--config", "gcc", "--build", "cc divide.c -o app", "--run", "false && ./app"], "no checked program started"),
+        (["--config", "gcc", "--build", "cc divide.c -o app", "--run", "false && ./app"], "before it used what"),
     ],
 )
 def test_refusals(write, detect, words, said):
