@@ -10,7 +10,7 @@ from ciel.result import Flags
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
 from ciel.toolchain.arithmetic import Cause
-from ciel.toolchain.flags import LEVEL, Flag, as_typed
+from ciel.toolchain.flags import LEVEL, Flag, as_typed, subject
 
 # Flags that a build may need, and that change no arithmetic.
 _NEEDED = (
@@ -91,7 +91,16 @@ class FlagSearch:
         text = "; ".join(_text(side, changed[side]) for side in sides)
         return replace(flags, avoid=as_typed(added), avoid_side="both", avoid_configuration=text)
 
+    def _overruling(self) -> set[Flag]:
+        """The bad side's own word on what the good side forbids, as `-fp-model=fast` is to `-fp-model=precise`.
+        It stays in the trigger, even where the compiler does the same unasked."""
+        forbidding = "|".join(rule.forbidden_by for rule in self._bad.family.arithmetic.rules.values())
+        subjects = {subject(flag.text) for flag in matching(forbidding, self._shared)}
+        return {flag for flag in self._bad.flags if subject(flag.text) in subjects and flag not in self._shared}
+
     def _triggers(self, flags: Sequence[Flag]) -> bool:
+        if not self._overruling() <= set(flags):
+            return False
         return set(flags) == set(self._bad.flags) or self._variants.agrees(self._baseline.bad, flags) is False
 
     def _trigger(self) -> list[Flag]:
