@@ -120,7 +120,7 @@ def _step(entry: _Entry, mirror: Mirror, tools: Tools) -> tuple[Command, Option]
         args += added
     cwd = Path(mirror.relocate(str(entry.folder)))
     if not cwd.is_dir():
-        cwd = mirror.copy_of(entry.folder)
+        cwd = mirror.writable(entry.folder)
         cwd.mkdir(parents=True, exist_ok=True)
     command = parse(dialect_of(Path(name).name) or Dialect.C, [mirror.relocate(arg) for arg in args], cwd)
     wanted = (cwd / mirror.relocate(entry.file)).resolve()
