@@ -23,13 +23,17 @@ from ciel.source.model import Form, Format
 from ciel.toolchain.arithmetic import Cause
 
 _SCANNED = 300
+_SLIGHT = 1e-4
+"""An effect on the output that needs no gross change in the culprit."""
 
 
 def seen_partings(case: Case) -> list[Parting]:
     """Those that the output could show."""
     if not case.group:
         return []
-    seen = partings(case.group, case.good.records, case.bad.records, case.good.is_strict(case.group))
+    good = case.good
+    is_accurate = is_function(case.site) and good.allows <= {Cause.CONTRACTION} and not case.spelling.startswith("__")
+    seen = partings(case.group, good.records, case.bad.records, good.is_strict(case.group), is_accurate)
     return [parting for parting in seen if case.shows_bits or not parting.both_nan]
 
 
@@ -46,15 +50,23 @@ def decide(case: Case) -> Finding:
 
 
 def _most_telling(case: Case, findings: list[Finding]) -> Finding | None:
-    """A culprit can part for several causes, of which the output shows only some."""
+    """A culprit can part for several causes, of which the output shows only some. A NaN or an infinity on one side
+    leads; then a gross change, such as a flush, unless the output moves only slightly; then the largest change."""
+    is_slight = case.effect is not None and case.effect < _SLIGHT
 
     def weight(finding: Finding) -> int:
+        parting = finding.parting
         if finding.cause is Cause.NAN_BITS:
             return 2 if case.good.records and case.good.records[-1].result.is_nan else 0
-        return 3 + (finding.parting.ulps is None) if finding.parting and finding.parting.is_gross else 1
+        if parting and parting.ulps is None:
+            return 4
+        return 3 if parting and parting.is_gross and not is_slight else 1
+
+    def rank(finding: Finding) -> tuple[int, numbers.Real]:
+        return weight(finding), finding.parting.change if finding.parting else 0.0
 
     own = [finding for finding in findings if not finding.incidental]
-    ranked = sorted(own if own or case.disturbed else findings, key=weight, reverse=True)
+    ranked = sorted(own if own or case.disturbed else findings, key=rank, reverse=True)
     if not ranked or (case.disturbed and weight(ranked[0]) == 0):
         return None
     if len({finding.cause for finding in ranked}) > 1 and ranked[0].cause is not Cause.NAN_BITS:

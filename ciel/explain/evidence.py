@@ -79,6 +79,8 @@ class Case:
     """Whether capturing changed a side's output."""
     shows_bits: bool = False
     """Whether the output that differs could hold a NaN's bits."""
+    effect: float | None = None
+    """The relative difference in the output that the culprit accounts for, if that is known."""
     openmp: bool = False
     calls_fesetround: bool = False
     needs_wide: bool = False

@@ -126,7 +126,7 @@ class _Explainer:
         def explained(culprit: Culprit) -> Culprit:
             """A conversion stands at the place of what it converts, and seldom has a cause of its own."""
             numbers = _sites_at(culprit, catalogue, self._sites)
-            cases = {number: self._case(number, seen) for number in numbers}
+            cases = {number: replace(self._case(number, seen), effect=culprit.effect) for number in numbers}
             found: dict[int, Finding] = {}
             for number, case in sorted(cases.items(), key=lambda item: item[1].site.form is Form.CONVERSION):
                 if case.site.form is not Form.CONVERSION or not any(item.parting for item in found.values()):

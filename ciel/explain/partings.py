@@ -3,6 +3,7 @@
 import contextlib
 import enum
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -76,6 +77,13 @@ class Parting:
         return None if real is None or imaginary is None else max(real, imaginary)
 
     @property
+    def change(self) -> Real:
+        """The absolute difference. It is infinite if a NaN or an infinity is part of it."""
+        if not (self.good.is_finite and self.bad.is_finite):
+            return math.inf
+        return abs(Fraction(self.good.real) - Fraction(self.bad.real))
+
+    @property
     def is_gross(self) -> bool:
         """More than rounding, unless it is rounding after a cancellation."""
         return not self.both_nan and (
@@ -92,33 +100,42 @@ def _differ(group: Group, good: Value, bad: Value) -> bool:
     return bool(good.real) != bool(bad.real) if group.root.site.operation in library.TESTS else good.bits != bad.bits
 
 
-def partings(group: Group, good: Sequence[Record], bad: Sequence[Record], good_is_strict: bool) -> list[Parting]:
-    """The first few of each sort. Evaluations are paired by their operands, so the order of threads does not matter.
-    A `good_is_strict` side is taken to compute as written where it was not seen."""
+def partings(
+    group: Group, good: Sequence[Record], bad: Sequence[Record], good_is_strict: bool, good_is_accurate: bool = False
+) -> list[Parting]:
+    """The first few of each sort, and the largest. Evaluations are paired by their operands, so the order of threads
+    does not matter. Where the good side was not seen, a strict one is taken to compute as written, and an accurate
+    one to be within rounding of that."""
     seen: dict[tuple[int, ...], list[Value]] = {}
     for record in good:
         seen.setdefault(_key(record), []).append(record.result)
-    found: dict[tuple[bool, ...], list[Parting]] = {}
-    replays = dict.fromkeys((False, True), _UNPAIRED if good_is_strict else 0)
-    order = []
+    sorts: dict[tuple[bool, ...], list[Parting]] = {}
+    replayed: Counter[tuple[bool, ...]] = Counter()
     for record in bad:
-        odd = record.is_exceptional or record.result.real == 0
-        parting = None
+        sort, parting = (record.is_exceptional or record.result.real == 0, record.result.is_finite), None
         if results := seen.get(_key(record)):
             if other := next((value for value in results if _differ(group, value, record.result)), None):
                 parting = Parting(group, record.leaves, other, record.result, is_directed=bool(record.rounding))
-        elif replays[odd] and not record.rounding:
-            replays[odd] -= 1
-            with contextlib.suppress(UnreplayableError):
-                strict = Replay(group, record.leaves).results(record.result.kind)[0]
-                if not numbers.same(strict, record.result.real) and strict * record.result.real != -1:
-                    parting = Parting(
-                        group, record.leaves, Value(record.result.kind, strict), record.result, Which.GOOD
-                    )
-        if parting and len(sort := found.setdefault((odd, parting.both_nan), [])) < _OF_EACH_SORT:
-            sort.append(parting)
-            order.append(parting)
-    return sorted(order, key=lambda parting: bool(parting.replayed))
+        elif (good_is_strict or good_is_accurate) and replayed[sort] < _UNPAIRED and not record.rounding:
+            replayed[sort] += 1
+            parting = _from_written(group, record)
+        if parting and (good_is_strict or not parting.replayed or parting.is_gross):
+            sorts.setdefault((*sort, parting.both_nan, bool(parting.replayed)), []).append(parting)
+    kept = [
+        parting
+        for found in sorts.values()
+        for parting in (*found[:_OF_EACH_SORT], *sorted(found[_OF_EACH_SORT:], key=lambda item: item.change)[-1:])
+    ]
+    return sorted(kept, key=lambda parting: bool(parting.replayed))
+
+
+def _from_written(group: Group, record: Record) -> Parting | None:
+    """A test may return 1 or -1."""
+    with contextlib.suppress(UnreplayableError):
+        written = Replay(group, record.leaves).results(record.result.kind)[0]
+        if not numbers.same(written, record.result.real) and written * record.result.real != -1:
+            return Parting(group, record.leaves, Value(record.result.kind, written), record.result, Which.GOOD)
+    return None
 
 
 def described(parting: Parting) -> result.Parting:

@@ -1,5 +1,7 @@
 """Small programs, each with one mechanism, in shapes that the recorded cases do not have."""
 
+from pathlib import Path
+
 import pytest
 
 import ciel
@@ -161,3 +163,12 @@ def test_a_gpu_against_the_host_runner(cause, body, args, write, explain):
     folder = write("main.cu", KERNEL.format(body=body))
     result = explain(folder, "gcc -O0", "nvcc --use_fast_math", cause, ["main.cu"], args.split(), rebuild=False)
     assert result.culprits[0].explanation.parting, result
+
+
+@pytest.mark.gpu
+def test_the_power_that_gives_a_nan_comes_first_and_shows_it(write):
+    folder = write("ripple.cu", (Path(__file__).parent / "programs" / "ripple.cu").read_bytes())
+    result = ciel.isolate("nvcc -O3 --fmad=false", "nvcc -O3 --use_fast_math", folder=folder)
+    first, *others = result.culprits
+    assert (first.line, first.cause, first.explanation.parting.bad) == (9, "approx-function", "nan"), result.to_json()
+    assert first.effect > 0.2 and others and all(item.effect < 1e-4 for item in others), result.to_json()

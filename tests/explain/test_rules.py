@@ -191,6 +191,31 @@ def test_the_fmas_inside_a_gpus_function_are_not_contraction():
     assert causes.decide(in_float("a + b", [1, 0], good, parted)).cause is Cause.UNKNOWN
 
 
+def gpu_pow(*evaluations, **facts):
+    """Each evaluation is an operand, and the good and bad results; None where a side did not meet that operand."""
+    fast = "contraction flush-to-zero approx-function reciprocal"
+    one = in_float("pow(a, b)", [], side(gpu=True), side(None, fast, "lg2.approx.ftz.f32 %f1;", True), **facts)
+
+    def with_records(view, column):
+        rows = [
+            [value(x, Format.FLOAT) for x in (row[0], 20, row[column])]
+            for row in evaluations
+            if row[column] is not None
+        ]
+        return replace(view, records=[Record((a, b), result, False, True) for a, b, result in rows])
+
+    return replace(one, good=with_records(one.good, 1), bad=with_records(one.bad, 2))
+
+
+def test_the_parting_that_matters_gives_the_cause():
+    flushed, estimated = (0.0111, 0.0111**20, 0), (0.9, 0.9**20, 0.9**20 * (1 + 1e-6))
+    unpaired = causes.decide(gpu_pow((0.0111, 0.0111**20, None), (0.0112, None, 0), (-0.9, None, NAN), effect=0.28))
+    assert (named(unpaired), unpaired.parting.bad.is_nan) == ("approx-function bad", True)
+    assert Cause.FLUSH_TO_ZERO in unpaired.also
+    assert named(causes.decide(gpu_pow(flushed, estimated, effect=1e-6))) == "approx-function bad"
+    assert named(causes.decide(gpu_pow(estimated, flushed, effect=1.0))) == "flush-to-zero bad"
+
+
 def test_an_estimate_that_both_sides_use_is_no_cause():
     good, bad = side(1, "", "cos.approx.f32 %f1;", True), side(1, "approx-function", "cos.approx.ftz.f32 %f1;", True)
     intrinsic, function = in_float("__cos(a)", [0], good, bad), in_float("cos(a)", [0], good, bad)
