@@ -5,12 +5,14 @@ took the same path. So a mismatch is named only with evidence against that. Othe
 """
 
 import math
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ciel.toolchain.arithmetic import Cause
+from ciel.toolchain.families import GCC
+from ciel.toolchain.flags import read
 from ciel.trace.branches import Branch, Kind, Sources
 from ciel.trace.evidence import Hindrance, Reading
 from ciel.trace.result import Divergence, Undecided
@@ -18,10 +20,6 @@ from ciel.trace.side import Call, TracedSide
 from ciel.trace.streams import Comparison, Moment, Outcome, Sign, Streams, Tally
 
 Sides = tuple[TracedSide, TracedSide]
-_FINITE_MATH = re.compile(
-    r"(?<!\S)-(ffast-math|Ofast|ffinite-math-only|fno-honor-(nans|infinities)|ffp-model=aggressive)\b"
-)
-_STRICT_AGAIN = re.compile(r"-fno-(finite-math-only|fast-math)")
 _RESHAPED = (Hindrance.SEVERAL_LOOPS, Hindrance.ROTATED, Hindrance.NO_LOOP)
 _SWAPPED_MOST = 4
 """So many evaluations that are all opposite are more likely to have been read the wrong way round."""
@@ -207,8 +205,9 @@ class Search:
         if branch.if_finite is None or len(present) != 1 or not self._outputs_differ:
             return None
         moment, other = comparison.sides[present[0]].first[not branch.if_finite], self._sides[1 - present[0]]
-        flags = " ".join((*other.subject.flags, *{scope.producer for scope in other.scopes}))
-        if not moment.evaluation or not _FINITE_MATH.search(flags) or _STRICT_AGAIN.search(flags):
+        commands = (other.subject.flags, *(producer.split() for producer in {scope.producer for scope in other.scopes}))
+        allowed = (GCC.allowed(read(words, GCC.syntax), on_device=False) for words in commands)
+        if not moment.evaluation or not any(Cause.FINITE_MATH in causes for causes in allowed):
             return None
         if not other.scopes:
             return None
