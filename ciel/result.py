@@ -22,7 +22,7 @@ class Operand:
 
 @dataclass(frozen=True, kw_only=True)
 class Parting:
-    """The first evaluation at which the sides were seen to part. Values are spelled as `Operand.value` is."""
+    """The evaluation that best shows the cause: where the sides part most. Values are spelled as `Operand.value` is."""
 
     formula: str
     """A C expression over the operands' names and <math.h>: the culprit, and what it was fused or regrouped with.
