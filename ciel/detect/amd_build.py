@@ -9,6 +9,7 @@ from ciel.errors import BuildError, CielError
 from ciel.program.build import Build
 from ciel.toolchain.cache import digest
 from ciel.toolchain.process import BUILD_TIMEOUT, Runner
+from ciel.toolchain.sandbox import run_contained
 from ciel.toolchain.unit import Unit
 from native_detectors.amd import gcn
 
@@ -79,7 +80,9 @@ class DeviceBuild:
         return made
 
     def _call(self, command: Sequence[str | Path]) -> str:
-        finished = self._runner.run(command, cwd=self._build.root, env=self._configuration.env, timeout=BUILD_TIMEOUT)
+        finished = run_contained(
+            self._runner, command, cwd=self._build.root, env=self._configuration.env, timeout=BUILD_TIMEOUT
+        )
         if not finished.ok:
             raise BuildError(f"{Path(command[0]).name} failed while Ciel enabled traps in the kernels", finished.errors)
         return finished.errors

@@ -128,5 +128,6 @@ def test_a_program_without_traps_runs_once(hunt, body, end):
 
 def test_a_program_that_the_debugger_cannot_start_is_not_taken_for_clean(write):
     folder = write("app", "not a program")
+    (folder / "app").chmod(0o755)
     with Runner() as runner, pytest.raises(CielError, match="could not run the program"):
         Session("gdb", X87(), Workspace(folder, runner), runner).run(Program(("./app",)))
