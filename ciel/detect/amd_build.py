@@ -4,16 +4,45 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from ciel.errors import BuildError, CielError
-from ciel.program.build import Build
+from ciel.program.build import Build, Program
 from ciel.toolchain.cache import digest
 from ciel.toolchain.process import BUILD_TIMEOUT, Runner
 from ciel.toolchain.sandbox import run_contained
 from ciel.toolchain.unit import Unit
 from native_detectors.amd import gcn
+from native_detectors.amd.assembly import Listing
+
+K = TypeVar("K")
 
 _ASSEMBLER_FLAGS = re.compile(r"-mcode-object-version=.*|-m(no-)?(wavefrontsize64|cumode|tgsplit)")
+
+
+class TrappingBuild:
+    """A program as one listing for each unit and target, which can be linked again with some of them edited."""
+
+    def __init__(self, build: Build, runner: Runner) -> None:
+        self._build, self._device = build, DeviceBuild(build, runner)
+        units = [unit for unit in build.units if unit.language.has_kernels]
+        assemblies = dict(zip(units, runner.map(self._device.assembly, units), strict=True))
+        self._parts = [(unit, target) for unit in units for target in assemblies[unit]]
+        self.listings = [Listing(assemblies[unit][target], gcn.Gcn()) for unit, target in self._parts]
+        self.targets = {target for _, target in self._parts if all(target in own for own in assemblies.values())}
+        """Those that every unit is built for."""
+        self.code_objects: dict[int, Path] = {}
+        """The latest of each listing."""
+        self._objects: dict[str, Path] = {}
+
+    def link(self, changed: Mapping[int, str]) -> Program:
+        """`changed` is new assembly, by the number of its listing. The first call must give all of them."""
+        for number, text in changed.items():
+            _replace(self.code_objects, number, self._device.code_object(*self._parts[number], text))
+        for unit in dict.fromkeys(self._parts[number][0] for number in changed):
+            own = {target: self.code_objects[n] for n, (owner, target) in enumerate(self._parts) if owner == unit}
+            _replace(self._objects, unit.key, self._device.host_object(unit, own))
+        return self._build.link(self._objects)
 
 
 class DeviceBuild:
@@ -91,3 +120,10 @@ class DeviceBuild:
 def _identity(unit: Unit) -> str:
     """The names of static kernels and device variables hold a hash of the command line, unless this is given."""
     return f"-cuid={digest(unit.key)}"
+
+
+def _replace(files: dict[K, Path], key: K, path: Path) -> None:
+    """Keeps the scratch folder from growing with the number of runs."""
+    if key in files:
+        files[key].unlink()
+    files[key] = path

@@ -3,3 +3,7 @@
 `assembly` edits a unit's assembly, with the instructions that `gcn` supplies. `debugger` runs a program to its first
 trap, and `search` masks that place and repeats.
 """
+
+from pathlib import Path
+
+NATIVE = Path(__file__).with_name("native")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from native_detectors.amd.machine import NOTHING, WATCHED, Cause, Machine
 
 _LABEL = re.compile(r'("[^"]+"|[\w.$@]+):\s*([;#].*)?')
-_INSTRUCTION = re.compile(r"\s+([a-z]\w*)(\s[^;#]*)?([;#].*)?")
+_INSTRUCTION = re.compile(r"\s+([a-z]\w*(?:\s[^;#]*)?)([;#].*)?")
 _FUNCTION = re.compile(r"^\s*\.type\s+(\S+),\s*@function", re.M)
 _MARK = re.compile(r"__ciel_span_(\d+)_(\d+)")
 _BOUNDARIES = (".loc", ".section", ".text", ".p2align", ".size")
@@ -39,15 +39,15 @@ class Listing:
         self.entries = machine.entries(assembly)
         self._functions = set(_FUNCTION.findall(assembly))
         self._lines = assembly.split("\n")
-        self._mnemonics = dict(_mnemonics(self._lines))
-        self.spans = [
-            Span(lines, tuple(n for n in lines if machine.can_raise(self._mnemonics.get(n, ""))))
-            for lines in self._runs()
-        ]
+        self._instructions = dict(_instructions(self._lines))
+        self.shields = {n: pair for n, text in self._instructions.items() if (pair := machine.shield(text))}
+        """What surrounds each line that is not watched, so that its result stays as it was."""
+        raising = {n for n, text in self._instructions.items() if machine.can_raise(text) and n not in self.shields}
+        self.spans = [Span(lines, tuple(n for n in lines if n in raising)) for lines in self._runs()]
 
     def instructions(self, span: int) -> list[str]:
         """Those that can raise an exception."""
-        return [" ".join(re.split("[;#]", self._lines[n])[0].split()) for n in self.spans[span].raising]
+        return [self._instructions[n] for n in self.spans[span].raising]
 
     def inject(self, unit: int, fenced: bool = False, masked: Mapping[int, Cause] | None = None) -> str:
         """With `fenced`, a trap arrives within the span that caused it. `masked` are the causes left off in a span."""
@@ -66,25 +66,37 @@ class Listing:
                 # Of two symbols at one address, a debugger would name the function and not the mark.
                 add(after, n, self.machine.fence[:1])
         for number, span in enumerate(self.spans):
+            before.setdefault(span.lines[0], []).append(f"{mark(unit, number)}:")
+        for n, (opening, closing) in self.shields.items():
+            add(before, n, opening)
+            add(after, n, closing)
+        for n in self._endings():
+            add(before, n, self.machine.fence)
+        for number, span in enumerate(self.spans):
             name, last, off = mark(unit, number), span.lines[-1], (masked or {}).get(number, NOTHING)
-            before.setdefault(span.lines[0], []).append(f"{name}:")
             if fenced and span.raising:
                 add(after, span.raising[-1], self.machine.fence)
             if off:
                 add(before, span.raising[0], self.machine.enable(WATCHED & ~off))
                 add(after, span.raising[-1], self.machine.enable(WATCHED))
-            if self.machine.ends(self._mnemonics[last]):
-                add(before, last, self.machine.fence)
             add(after, last, [f".size {name}, .-{name}"])
         edited = (text for n, line in enumerate(self._lines) for text in (*before.get(n, ()), line, *after.get(n, ())))
         return "\n".join(edited)
 
+    def _endings(self) -> Iterator[int]:
+        """The first line of each sequence that ends a kernel."""
+        is_ending = False
+        for n, instruction in self._instructions.items():
+            if self.machine.ends(instruction) and not is_ending:
+                yield n
+            is_ending = self.machine.ends(instruction) and not self.machine.jumps(instruction)
+
     def _runs(self) -> Iterator[range]:
         run: list[int] = []
         for n, line in enumerate([*self._lines, ".text"]):
-            if mnemonic := self._mnemonics.get(n):
+            if instruction := self._instructions.get(n):
                 run.append(n)
-            is_last = self.machine.jumps(mnemonic) if mnemonic else _is_boundary(line)
+            is_last = self.machine.jumps(instruction) if instruction else _is_boundary(line)
             if run and is_last:
                 yield range(run[0], run[-1] + 1)
                 run = []
@@ -94,11 +106,11 @@ def _is_boundary(line: str) -> bool:
     return bool(_LABEL.fullmatch(line.strip())) or line.lstrip().startswith(_BOUNDARIES)
 
 
-def _mnemonics(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+def _instructions(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
     """The metadata is YAML, in which a line can look like an instruction."""
     in_metadata = False
     for n, line in enumerate(lines):
         if line.strip() in (".amdgpu_metadata", ".end_amdgpu_metadata"):
             in_metadata = not in_metadata
         elif not in_metadata and (match := _INSTRUCTION.fullmatch(line)):
-            yield n, match[1]
+            yield n, " ".join(match[1].split())

@@ -34,14 +34,17 @@ class Machine(Protocol):
         """The labels at which execution starts with no exception enabled."""
 
     def enable(self, causes: Cause) -> Sequence[str]:
-        """Instructions that forget the causes seen so far and enable exactly these, and change nothing else."""
+        """Instructions that forget the causes seen so far and enable exactly these. See `shield`."""
 
-    def can_raise(self, mnemonic: str) -> bool: ...
+    def shield(self, instruction: str) -> tuple[Sequence[str], Sequence[str]] | None:
+        """What goes before and after an instruction whose result `enable` would change. It then raises nothing."""
 
-    def jumps(self, mnemonic: str) -> bool:
+    def can_raise(self, instruction: str) -> bool: ...
+
+    def jumps(self, instruction: str) -> bool:
         """Whether the next instruction to run may be another than the one that follows."""
 
-    def ends(self, mnemonic: str) -> bool:
-        """Whether a trap that has not arrived by this instruction is lost."""
+    def ends(self, instruction: str) -> bool:
+        """Whether this is part of the end of a kernel, which nothing may split, and where a late trap is lost."""
 
-    def format_of(self, mnemonic: str) -> str | None: ...
+    def format_of(self, instruction: str) -> str | None: ...

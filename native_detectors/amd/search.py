@@ -69,7 +69,7 @@ def search(
             why = f"A trap ({_spelled(trap.causes)}) could not be placed or masked, so the search ended early."
             return Result(tuple(found), stopped, runs, why)
         found += blamed
-        if any(_MEANINGS[item.cause][0] in stop_at for item in blamed):
+        if any(kind_of(item.cause) in stop_at for item in blamed):
             return Result(tuple(found), stopped, runs)
         unit, span = blamed[0].unit, blamed[0].span
         masks[unit][span] = masks[unit].get(span, NOTHING) | trap.causes
@@ -88,6 +88,10 @@ def _blamed(trap: Trap, listings: Sequence[Listing], masks: Mapping[int, Mapping
     return [Found(cause, unit, span, span == at) for cause in trap.causes & ~masks[unit].get(span, NOTHING)]
 
 
+def kind_of(cause: Cause) -> Kind:
+    return _MEANINGS[cause][0]
+
+
 def _spelled(causes: Cause) -> str:
     return ", ".join(str(cause.name).lower().replace("_", " ") for cause in causes)
 
@@ -96,7 +100,7 @@ def event_of(found: Found, listing: Listing, order: int) -> Event:
     """Without its source position. The count is 1, since a place is masked after its first trap."""
     kind, role, detail = _MEANINGS[found.cause]
     instructions = listing.instructions(found.span)
-    formats = {listing.machine.format_of(instruction.split()[0]) for instruction in instructions}
+    formats = {listing.machine.format_of(instruction) for instruction in instructions}
     return Event(
         kind=kind,
         role=role,

@@ -5,10 +5,13 @@ late, at the next x87 instruction, which may be on another line or in another fu
 """
 
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
-from ciel.detect.amd import Session, placed
+from ciel.detect import amd_session
+from ciel.detect.amd import cut_short, placed
+from ciel.detect.amd_session import Session
 from ciel.errors import CielError
 from ciel.program.build import Program
 from ciel.program.workspace import Workspace
@@ -32,16 +35,19 @@ class X87:
         word = 0x37F & ~(causes.value & 63)
         return ("fnclex", f"movw ${word}, -256(%rsp)", "fldcw -256(%rsp)")
 
-    def can_raise(self, mnemonic):
-        return mnemonic.startswith(("fadd", "fsub", "fmul", "fdiv"))
+    def shield(self, instruction):
+        return None
 
-    def jumps(self, mnemonic):
-        return mnemonic.startswith(("j", "call", "ret"))
+    def can_raise(self, instruction):
+        return instruction.startswith(("fadd", "fsub", "fmul", "fdiv"))
 
-    def ends(self, mnemonic):
+    def jumps(self, instruction):
+        return instruction.startswith(("j", "call", "ret"))
+
+    def ends(self, instruction):
         return False
 
-    def format_of(self, mnemonic):
+    def format_of(self, instruction):
         return "long double"
 
 
@@ -131,3 +137,69 @@ def test_a_program_that_the_debugger_cannot_start_is_not_taken_for_clean(write):
     (folder / "app").chmod(0o755)
     with Runner() as runner, pytest.raises(CielError, match="could not run the program"):
         Session("gdb", X87(), Workspace(folder, runner), runner).run(Program(("./app",)))
+
+
+def built(folder):
+    subprocess.run(["gcc", "-w", "app.c", "-o", "app"], cwd=folder, check=True)
+    return Program(("./app",))
+
+
+# It misbehaves only under the debugger, so the run that decides which files to copy sees none of this.
+UNFORESEEN = """
+    #include <fcntl.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include <sys/stat.h>
+    #include <sys/xattr.h>
+    #include <unistd.h>
+    #include <utime.h>
+    int main(void) {
+        if (!getenv("UNDER_DEBUGGER")) return 0;
+        chmod("input", 0);
+        fchmod(open("input", O_RDONLY), 0);
+        utime("input", NULL);
+        setxattr("input", "user.note", "x", 1, 0);
+        int denied = !fopen("input", "w") + !fopen("data/new", "w") + !fopen(OUTSIDE, "a") + !!truncate("input", 0);
+        denied += (open("input", O_RDONLY | O_TRUNC) < 0) + !!unlink("data/kept") + !!mkdir("data/more", 0777);
+        denied += !!rename("data/kept", "data/moved") + !!link("data/kept", "linked");
+        return fopen("own", "w") && fopen("/dev/null", "w") && fopen("/dev/stdout", "w") ? denied : 100;
+    }
+"""
+
+
+def test_a_write_that_no_earlier_run_made_is_denied_and_the_early_end_is_noticed(write, tmp_path, monkeypatch):
+    outside = tmp_path / "outside"
+    outside.write_text("mine")
+    write("input", "mine")
+    write("data/kept", "mine")
+    folder = write("app.c", UNFORESEEN.replace("OUTSIDE", f'"{outside}"'))
+    program = built(folder)
+    monkeypatch.setitem(amd_session._DEBUGGER_ENV, "UNDER_DEBUGGER", "1")
+
+    def state():
+        return {path: (path.stat().st_ctime_ns, path.stat().st_size) for path in (outside, *folder.rglob("*"))}
+
+    before = state()
+    with Runner() as runner:
+        workspace = Workspace(folder, runner)
+        end = Session("gdb", X87(), workspace, runner).run(program)
+        build, job = SimpleNamespace(workspace=workspace, plain=program), SimpleNamespace(stdin=None, timeout=60)
+        assert end == End("exited", 9)
+        assert "ended otherwise" in cut_short(end, build, job)
+        build.plain = Program(program.command, env={"UNDER_DEBUGGER": "1"})
+        with workspace.view() as view:
+            own = view.run(build.plain.command, build.plain.env)
+        assert cut_short(End("exited", own.status), build, job) is None
+    assert state() == before
+
+
+def test_a_kernel_without_landlock_is_refused(write, tmp_path, monkeypatch):
+    (tmp_path / "old.c").write_text("#include <errno.h>\nlong syscall() { errno = ENOSYS; return -1; }")
+    real = amd_session.build_native
+
+    def on_an_old_kernel(name, sources, *rest):
+        return real(name, [*sources, tmp_path / "old.c"], *rest)
+
+    monkeypatch.setattr(amd_session, "build_native", on_an_old_kernel)
+    with Runner() as runner, pytest.raises(CielError, match=r"not implemented.*Linux 6\.2"):
+        Session("gdb", X87(), Workspace(write("app", ""), runner), runner)
