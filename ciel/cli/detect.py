@@ -129,6 +129,9 @@ def _refuse_misfits(options: dict[str, Any]) -> None:
             given = "a SOURCE" if name == "sources" else f"--{name.replace('_', '-')}"
             advice = "; the command to watch goes after --" if name == "sources" else ""
             raise CielError(f"{given} cannot be used with {way}{advice}")
+    for name in ("kinds", "fail_on", "stop_at") if options["backend"] == "amd" else ():
+        if options[name] & _GROUPS["inf"] == {Kind.NEGATIVE_INFINITY}:
+            raise CielError("AMD's traps do not give the sign of an infinity; use inf in place of -inf")
     chosen = [f"--{name.replace('_', '-')}" for name in (*_GPU_ONLY, "no_gpu") if options[name]]
     if chosen and not options["binary"]:
         raise CielError(f"{chosen[0]} needs --binary")
@@ -154,7 +157,7 @@ def _detect(options: dict[str, Any]) -> tuple[Detection, Detection | None]:
 
         job = _job(options)
         with Runner(job.jobs) as runner:
-            found = detect_amd(job, runner, stop_at=options["stop_at"])
+            found = detect_amd(job, runner, stop_at=options["stop_at"], kinds=kinds)
     else:
         limits = {name: options[name] for name in ("latent", "cancellation") if options[name] is not None}
         histograms = options["histogram"] or bool(options["report"] and not options["kinds"])

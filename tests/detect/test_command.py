@@ -128,6 +128,7 @@ def test_says_when_checks_change_the_output_and_compares_configurations(write, d
         (["--config", "gcc", "--latent", "nan"], "from 0 to 49"),
         (["--config", "gcc", "--against", "divide.c"], "is not the JSON of ciel detect"),
         (["--config", "gcc", "--keep", "."], "would overwrite"),
+        (["--config", "hipcc", "--backend", "amd", "--fail-on=-inf"], "use inf in place of -inf"),
         (["--binary", "./app"], "goes after --"),
         (["--config", "gcc", "--build", "cc divide.c -o app", "--run", "false && ./app"], "before it used what"),
     ],
