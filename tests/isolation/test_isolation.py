@@ -264,7 +264,7 @@ int main(int argc, char **argv) {
 }
 """  # fmt: skip
     result = isolate(write("main.c", source), bad="gcc -O3 -mfma")
-    assert [culprit.line for culprit in result.culprits] == [5, 6, 7, 13, 15, 17, 19]
+    assert sorted(culprit.line for culprit in result.culprits) == [5, 6, 7, 13, 15, 17, 19]
 
 
 def test_a_difference_of_products_is_one_culprit(write, fma):
