@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import digits_programs
 import mpmath as mp
 from nearer_programs import PROGRAMS, Program
 
@@ -25,7 +26,7 @@ from ciel.sides.context import Context
 from ciel.toolchain.process import Runner
 
 SIDES = {"good": "gcc -O0", "bad": "gcc -O3 -ffast-math -mfma"}
-_DIGITS = 400
+_DIGITS = 200
 
 
 def judged(folder: Path, settings: Mapping[str, object]) -> tuple[tuple[Number, ...], str]:
@@ -66,12 +67,25 @@ def _distance(text: str | None, truth: Any) -> Any:
     return mp.inf if text is None or "nan" in text else abs(mp.mpf(text) - truth)
 
 
+def _all_programs() -> dict[str, Program]:
+    """With those of digits_truth.py, whose constants count as written."""
+    shared = {
+        f"digits/{name}": Program(
+            f'{program.type} r = 0; {program.body}\nprintf("%.{8 if program.type == "float" else 16}e\\n", (double)r);',
+            lambda f, d, truth=program.truth: [truth()],  # type: ignore[misc]
+        )
+        for name, program in digits_programs.PROGRAMS.items()
+    }
+    return PROGRAMS | shared
+
+
 def main() -> int:
     total: Counter[str] = Counter()
-    for name in sys.argv[1:] or PROGRAMS:
-        found, note = outcomes(PROGRAMS[name])
+    programs = _all_programs()
+    for name in sys.argv[1:] or programs:
+        found, note = outcomes(programs[name])
         total += found
-        print(f"{name:18} {dict(found) or 'the sides agree'} {note}", flush=True)
+        print(f"{name:28} {dict(found) or 'the sides agree'} {note}", flush=True)
     print(dict(total))
     return 1 if total["wrong"] else 0
 

@@ -9,7 +9,7 @@ import itertools
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ciel.machine.elf import Elf
@@ -30,7 +30,7 @@ _BEFORE_NAME = ("*", "&", "const", "volatile", "restrict", "__restrict", "__rest
 _MAKES_LARGE = re.compile(r"<<|(ldexp|scalbn|pow|exp2)f?|epsilon|\w+_EPSILON")
 _ADDS, _SUBTRACTS, _BINDS_TIGHTER = ("+", "+="), ("-", "-="), ("*", "/", "(", "[", ".", "->")
 _LARGE, _NEARBY = 1e4, 60
-_ALWAYS_THERE = re.compile(r"_|GOMP_|omp_|MPI_|ompi_|cuda|make_cuda|ciel_|atexit|clock64")
+_ALWAYS_THERE = re.compile(r"_|GOMP_|omp_|MPI_|ompi_|ciel_|atexit|pthread_atfork|[fl]?stat")
 
 
 @dataclass(frozen=True)
@@ -53,21 +53,22 @@ class _Words:
 
 
 class Sources:
-    """The words of a program's own files."""
+    """The words of a program's own files. `definitions` are its `-D` flags."""
 
-    def __init__(self, files: Iterable[SourceFile]) -> None:
+    def __init__(self, files: Iterable[SourceFile], definitions: Iterable[str] = ()) -> None:
         self._files = []
         for file in files:
             tokens = list(code_tokens(file.text))
             self._files.append(_Words(file, [token[0] for token in tokens], [token.start() for token in tokens]))
-        self.vocabulary = frozenset(word for file in self._files for word in file.words)
+        given = dict(definition[2:].partition("=")[::2] for definition in definitions)
+        self.vocabulary = frozenset(word for file in self._files for word in file.words).union(given.values())
         self.macros = frozenset(
             file.words[index + 2]
             for file, index in self._each("#")
             if file.words[index + 1 : index + 3][:-1] == ["define"]
         )
-        self._types = self._floating_types()
-        self._floating = {name for file, index in self._each(*self._types) for name in _declared(file, index)}
+        self.types = frozenset(self._floating_types(given))
+        self._floating = {name for file, index in self._each(*self.types) for name in _declared(file, index)}
         self._large = self._large_constants()
 
     def obstacle(self) -> str | None:
@@ -78,8 +79,8 @@ class Sources:
     def _each(self, *wanted: str) -> Iterator[tuple[_Words, int]]:
         return ((file, index) for file in self._files for index, word in enumerate(file.words) if word in wanted)
 
-    def _floating_types(self) -> set[str]:
-        types = {"float", "double"}
+    def _floating_types(self, given: Mapping[str, str]) -> set[str]:
+        types = {"float", "double", *(name for name, value in given.items() if value in ("float", "double"))}
         for _ in range(3):  # a header's alias may be read after the one that is made from it
             for file, index in self._each("typedef", "using", "define"):
                 keyword, *rest = file.until(index, ";", "#", "{", "(")
@@ -110,11 +111,11 @@ class Sources:
         word, after = file.words[index : index + 2]
         if word == "union" and "{" in file.words[index + 1 : index + 3]:
             members = file.until(index, "}")
-            return None if self._types.isdisjoint(members) else "has a union with a floating-point member"
+            return None if self.types.isdisjoint(members) else "has a union with a floating-point member"
         if (
             word.endswith("_distribution")
             and after == "<"
-            and file.words[index + 2] in self._types - {"float", "double"}
+            and file.words[index + 2] in self.types - {"float", "double"}
         ):
             return "draws random numbers, which would be others in a wider type"
         if self._puns(file, index):
@@ -130,7 +131,7 @@ class Sources:
         return None
 
     def _mentions_floats(self, words: Sequence[str]) -> bool:
-        return any(word in self._types or word in self._floating for word in words)
+        return any(word in self.types or word in self._floating for word in words)
 
     def _puns(self, file: _Words, index: int) -> bool:
         """`*(int *)&x`, `reinterpret_cast<int &>(x)` and `memcpy(&bits, &x, 4)`, and the same the other way."""
@@ -140,7 +141,7 @@ class Sources:
             addresses = [part[1] in self._floating for part in parts if part[1:] and part[0] == "&"]
             is_scalar = any(len(part) == 2 and part[0] == "&" and part[1] not in self._floating for part in parts)
             return is_scalar and any(addresses)
-        is_floating = word in self._types
+        is_floating = word in self.types
         if not is_floating and not _INTEGER_TYPE.fullmatch(word):
             return False
         cast = re.match(r"[*&] (?:\) |> \( )(& |\( & )?(\w+)", " ".join(file.words[index + 1 : index + 7]))
@@ -207,5 +208,5 @@ def outside_functions(objects: Iterable[bytes]) -> set[str]:
 
 
 def is_harmless(function: str) -> bool:
-    """Whether it belongs to the compiler's own libraries, to OpenMP, to MPI or to the host runner."""
+    """Whether it belongs to the compiler's own libraries, to Ciel, to OpenMP or to MPI."""
     return bool(_ALWAYS_THERE.match(function))

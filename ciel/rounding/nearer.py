@@ -112,13 +112,16 @@ def verdict(good: str, bad: str, up: str, down: str, stored: str) -> tuple[str |
         return (up, _one_of(*is_finite)) if _is_settled(up, down) else (None, None)
     error = _MARGIN * abs(_exact(up) - _exact(down))
     gap, middle = _exact(bad) - _exact(good), (_exact(good) + _exact(bad)) / 2
-    reaches = [error + _half_digit(text, (good, bad, *wide)) for text in wide]
-    offsets = [_exact(text) - middle for text in wide]
-    if gap and all(offset >= reach for offset, reach in zip(offsets, reaches, strict=True)):
-        return up, "bad" if gap > 0 else "good"
-    if gap and all(-offset >= reach for offset, reach in zip(offsets, reaches, strict=True)):
-        return up, "good" if gap > 0 else "bad"
-    return (up, "neither") if _is_settled(up, down) or error < abs(gap) / 100 else (None, None)
+    named = set()
+    for text in wide:
+        # The middle of two neighbouring texts lies half a digit from each, and a truth that prints as one is past it.
+        offset = _exact(text) - middle
+        is_clear = gap and abs(offset) >= error + _half_digit(text, (good, bad, *wide))
+        named.add(_one_of(offset * gap < 0, offset * gap > 0) if is_clear else "neither")
+    if {"good", "bad"} <= named or ("neither" in named and not _is_settled(up, down) and error >= abs(gap) / 100):
+        return None, None
+    is_zero = abs(_exact(up)) < error
+    return "0" if is_zero else up, "neither" if "neither" in named else named.pop()
 
 
 def _one_of(is_good: bool, is_bad: bool) -> str:
@@ -147,7 +150,6 @@ def _half_digit(text: str, alike: Sequence[str]) -> Fraction:
     if "x" not in text.lower():
         more = max(map(fields.digits, alike)) - fields.digits(text)
         step = min(step, max(step / 10**more if value else Fraction(0), min(map(_step, alike))))
-    # The middle of two neighbouring texts lies just half a digit from each, and a truth that prints as one is past it.
     return max(step / 2, value * _PRINTED_THROUGH)
 
 

@@ -13,6 +13,7 @@ import shutil
 import signal
 from dataclasses import dataclass, replace
 
+from ciel import portable
 from ciel.errors import BuildError, CielError
 from ciel.instrument.builder import Instrumenter
 from ciel.oracle import Observation
@@ -23,10 +24,11 @@ from ciel.rounding.retyping import Retyping
 from ciel.sides.built import BuiltSide, build_side, discard
 from ciel.sides.host_runner import refuse_races
 from ciel.toolchain.configuration import Configuration
+from ciel.toolchain.families import Device
 from ciel.toolchain.process import Ending
 
-_LONGEST = 300.0
-"""Seconds for one run, unless the job gives a time limit."""
+_LONGEST, _PATIENCE = 300.0, 3
+"""Unless the job gives a time limit, a run may take this many seconds, or this many times what other rebuilds may."""
 _SLOWDOWN, _LEAST_SECONDS = 5, 5.0
 """A run that rounds up or down is given this much, against the one that rounds to nearest."""
 _SHARED_FLAG = re.compile(r"-[DUI].+|-std=.+")
@@ -51,7 +53,7 @@ def cannot(reason: str) -> str:
 
 
 def precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> PreciseRun:
-    """Costs two builds and three runs. Units that `instrument` has not read are read, so no build may overlap it.
+    """Costs two builds and three runs. Units that `instrument` has not read are read, and no build may overlap that.
 
     Kernels for a GPU are run on the CPU. No failure of the program raises; it gives a note.
     """
@@ -60,7 +62,7 @@ def precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> Pr
         if side.build.compiler.uses_gpu:
             side = _on_the_cpu(side)
             instrument = Instrumenter(side)
-        return _precise_run(instrument, side, timeout if side.context.job.timeout else min(timeout, _LONGEST))
+        return _precise_run(instrument, side, timeout)
     except BuildError as error:
         first = re.search(r"^.*(\berror\b|undefined).*", error.errors, re.MULTILINE)
         said = (
@@ -74,19 +76,30 @@ def precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> Pr
 def _precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> PreciseRun:
     if side.context.job.test:
         raise CielError("a test judges the runs, so no numbers are compared")
-    instrument.read()
+    if unread := [unit.key for unit in side.build.units if unit not in instrument.readings[side]]:
+        instrument.read(unread)
     readings = instrument.readings[side]
     for unit in side.build.units:
         if unit not in readings or not readings[unit].parsed.files:
             raise CielError(f"{unit.spelled} cannot be read as C, C++, CUDA or HIP")
-    sources = Sources({name: file for item in readings.values() for name, file in item.parsed.files.items()}.values())
+    files = {name: file for item in readings.values() for name, file in item.parsed.files.items()}
+    sources = Sources(files.values(), {word for item in readings.values() for word in item.dialect.definitions})
     if obstacle := sources.obstacle():
         raise CielError(obstacle)
-    outside = outside_functions(path.read_bytes() for path in side.build.objects.values())
+    compiler, objects = side.build.compiler, list(side.build.objects.values())
+    if compiler.device is Device.HOST:
+        objects.append(compiler.support_object(portable.RUNTIME))
+    outside = outside_functions(path.read_bytes() for path in objects)
     if foreign := sorted(name for name in outside if not is_harmless(name)):
         raise CielError(f"the program calls `{foreign[0]}`, of a library that is not rebuilt with it")
     uses_mpi = any(name.startswith("MPI_") for name in outside)
-    probe = Retyping(False, uses_mpi, sources.macros, only_floats="double" not in sources.vocabulary)
+    # Arithmetic with 113 bits is done in software, and would not end in time where other rebuilds are allowed so long.
+    is_long = not side.context.job.timeout and timeout > _LONGEST
+    if not side.context.job.timeout:
+        timeout = min(_PATIENCE * timeout, _LONGEST)
+    probe = Retyping(
+        False, uses_mpi or is_long, sources.macros, sources.types, only_floats="double" not in sources.vocabulary
+    )
     probe, stored = _built(instrument, side, probe)
     as_stored = _ended(side.run_once(stored, timeout), "with wider types")
     written = instrument.build(side, [replace(probe, as_written=True)])
@@ -109,6 +122,8 @@ def _built(instrument: Instrumenter, side: BuiltSide, probe: Retyping) -> tuple[
     try:
         return probe, instrument.build(side, [probe])
     except BuildError as error:
+        if probe.extended:
+            raise
         try:
             probe = replace(probe, extended=True)
             return probe, instrument.build(side, [probe])

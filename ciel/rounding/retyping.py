@@ -13,7 +13,6 @@ import re
 import struct
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from pathlib import Path
 
 from ciel.instrument.probe import Change, Points, Probe, Runtime, Target
@@ -21,7 +20,7 @@ from ciel.source import lexer
 from ciel.toolchain.compiler import Compiler
 
 _NATIVE = Path(__file__).with_name("native")
-_FLAGS = ("-O1", "-fno-fast-math", "-ffp-contract=off", "-frounding-math", "-fno-lto", "-fno-strict-aliasing")
+_FLAGS = ("-fno-fast-math", "-ffp-contract=off", "-frounding-math", "-fno-lto", "-fno-strict-aliasing", "-fwrapv")
 _TRAP_CONVERSIONS = ("-fsanitize=float-cast-overflow", "-fsanitize-undefined-trap-on-error")
 _LITERAL = re.compile(r"((?:\d+\.\d*|\.\d+|\d+(?=e))(?:e[-+]?\d+)?|0x[\da-f.]+p[-+]?\d+)(f?)", re.IGNORECASE)
 _MATH_CONSTANT = re.compile(r"M_(E|LOG2E|LOG10E|LN2|LN10|PI|PI_2|PI_4|1_PI|2_PI|2_SQRTPI|SQRT2|SQRT1_2)")
@@ -29,6 +28,8 @@ _DOUBLE_CONSTANT = re.compile(r"DBL_(MAX|MIN|EPSILON|TRUE_MIN)|HUGE_VAL")
 _FLOAT_CONSTANT = re.compile(r"FLT_(MAX|MIN|EPSILON|TRUE_MIN)|HUGE_VALF|INFINITY|NAN")
 _KEEPS_ITS_TYPE = re.compile(r"\w+_distribution|generate_canonical|duration")
 """Templates whose wider instances would draw other random numbers, or which hold no result."""
+_WIDER_SIZES = {"4": "8", "8": "16"}
+_LARGEST_FLOAT = float.fromhex("0x1.fffffep127")
 _REWRITTEN_DIRECTIVES = ("define", "pragma")
 
 
@@ -50,6 +51,8 @@ class Retyping(Probe):
     extended: bool
     """Whether `double` becomes `long double`, which has fewer digits but which every library knows."""
     own_macros: frozenset[str]
+    floating_types: frozenset[str]
+    """`float`, `double`, and the program's own names for them."""
     only_floats: bool
     """Whether the program has no `double`, so that a number that it stores or reads becomes a `float`."""
 
@@ -61,11 +64,13 @@ class Retyping(Probe):
         files = {name: self._retyped(text, names) for name, text in copies.files.items()}
         standard = [word for word in dialect.arguments if word.startswith("-std=")][-1]
         given = [] if standard in ("-std=gnu17", "-std=gnu++17") else [re.sub(r"^-std=c", "-std=gnu", standard)]
+        # What the language leaves undefined, such as an unset variable, then makes the two builds disagree.
+        level = "-O1" if self.as_written else "-O0"
         return Change(
             copies=replace(copies, files=files),
             headers=(_NATIVE / "wide.h",),
             defines=["CIEL_WIDE_KERNELS", *self._defines()] if has_kernels else self._defines(),
-            flags=[*_FLAGS, *_TRAP_CONVERSIONS, *given, *self._redefined(dialect.definitions, names)],
+            flags=[level, *_FLAGS, *_TRAP_CONVERSIONS, *given, *self._redefined(dialect.definitions, names)],
         )
 
     def runtime(self, compiler: Compiler) -> Runtime:
@@ -89,10 +94,19 @@ class Retyping(Probe):
         for index, token in enumerate(tokens):
             earlier, before, word, after = words[index : index + 4]
             new = self._word(earlier, before, word, after, names)
+            if word in _WIDER_SIZES and self._compares_size(words[max(index - 3, 0) : index + 2]):
+                new = _WIDER_SIZES[word]
             if new != word:
                 pieces += [text[done : token.start()], new]
                 done = token.end()
         return "".join(pieces) + text[done:]
+
+    def _compares_size(self, words: list[str]) -> bool:
+        """Whether these are `sizeof(real) ==`, by which a program asks which type `real` is."""
+        match words:
+            case ["sizeof", "(", name, ")", "==" | "!=" | "<" | ">" | "<=" | ">="]:
+                return name in self.floating_types
+        return False
 
     def _word(self, earlier: str, before: str, word: str, after: str, names: Mapping[str, str]) -> str:
         if word in self.own_macros:
@@ -120,16 +134,8 @@ class Retyping(Probe):
         if not self.as_written and math.isfinite(value):
             if (is_float or becomes_float) and value <= _LARGEST_FLOAT:
                 value = struct.unpack("f", struct.pack("f", value))[0]
-            digits = digits if _is_exactly(digits, value) else value.hex()
+            digits = value.hex()
         return digits if is_float else f"CIEL_WIDE_LITERAL({digits})"
-
-
-_LARGEST_FLOAT = float.fromhex("0x1.fffffep127")
-
-
-def _is_exactly(digits: str, value: float) -> bool:
-    """A program whose literals all are is compiled only once."""
-    return "x" not in digits.lower() and Decimal(digits.replace("'", "")) == Decimal(value)
 
 
 def code_tokens(text: str) -> Iterator[re.Match[str]]:

@@ -8,6 +8,8 @@ import pytest
 
 from ciel import portable
 from ciel.errors import CielError
+from ciel.program.request import make_job
+from ciel.sides.host_runner import with_matching_warps
 
 PROGRAMS = Path(__file__).parent / "programs"
 KERNELS = """
@@ -126,6 +128,14 @@ def test_hip_has_64_lanes_and_refuses_their_code_on_32(host):
     assert host.output(source) == "64 2016 64 63 64"
     with pytest.raises(RuntimeError, match="shuffles by 32 within 64 lanes, and a warp has 32"):
         host.output(source, compiler=("gcc", portable.NARROW_WARPS, "-D__AMDGCN_WAVEFRONT_SIZE=32"))
+
+
+@pytest.mark.parametrize(
+    ("other", "is_narrow"), [pytest.param("nvcc", True, marks=pytest.mark.needs("nvcc")), ("gcc -O2", False)]
+)
+def test_hip_takes_the_lanes_of_the_other_sides_gpu(write, other, is_narrow):
+    job = make_job(write("w.hip", WAVEFRONT), {"good": "gcc", "bad": other, "sources": ["w.hip"]})
+    assert (portable.NARROW_WARPS in with_matching_warps(job, job.good).configuration.flags) == is_narrow
 
 
 def test_volatile_does_not_change_how_other_loops_are_summed(host):
