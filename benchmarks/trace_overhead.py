@@ -35,16 +35,16 @@ def main(executable: str, args: list[str]) -> None:
     with Runner() as runner:
         recorder, folder = Recorder(runner, Cache()), Path.cwd()
         subject = existing(folder, (executable, executable), args, None, runner)[0]
-        survey = recorder.survey(subject, (), TIMEOUT)
+        plain = recorder.run_plainly(subject, (), TIMEOUT)
         plain, traced = [], []
         for _ in range(REPEATS):
             plain.append(timed(lambda: runner.run(subject.program.command))[0])
-            seconds, recording = timed(lambda: recorder.record(subject, survey, TIMEOUT))
+            seconds, recording = timed(lambda: recorder.record(subject, plain, TIMEOUT))
             traced.append(seconds)
         traces, streams, sources = recording.traces, recorder.streams, Sources((folder,))
         counting, edges = timed(lambda: {thread: streams.count(path) for thread, path in traces.items()})
         folding, folded = timed(lambda: [streams.fold(path) for path in traces.values()])
-        side = analyse(subject, survey, recording, edges, sources)
+        side = analyse(subject, plain, recording, edges, sources)
         comparing, search = timed(lambda: Search((side, side), sources, streams, outputs_differ=False))
         packed = sum(path.stat().st_size for path in traces.values())
         nested = sum(path.stat().st_size for found in folded for path in (found.top, found.bodies))

@@ -5,7 +5,6 @@ is -1. An integer is its own ordinal.
 """
 
 import enum
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ciel.toolchain.unit import Language
+from native_detectors.record import hexadecimal
 
 Ints = NDArray[np.int64]
 Reals = NDArray[np.float64]
@@ -94,12 +94,5 @@ class Function:
         return f"{self.name}({', '.join(literal(x, p.scalar) for p, x in zip(self.parameters, inputs, strict=True))})"
 
 
-def hexadecimal(value: float) -> str:
-    if not math.isfinite(value):
-        return str(value)
-    digits, _, exponent = float(value).hex().partition("p")
-    return f"{digits.rstrip('0').rstrip('.')}p{exponent}"
-
-
 def literal(value: float, scalar: Scalar) -> str:
-    return str(value) if scalar is Scalar.INTEGER else hexadecimal(value) + "f" * (scalar is Scalar.FLOAT)
+    return str(value) if scalar is Scalar.INTEGER else hexadecimal(float(value)) + "f" * (scalar is Scalar.FLOAT)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ciel.envelope import wrapped
-from ciel.hunt.function import Function, hexadecimal
+from ciel.hunt.function import Function
 from ciel.hunt.outcomes import Kind
 from ciel.result import Result
+from native_detectors.record import hexadecimal
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 LOCAL, GLOBAL = 0, 1
-OBJECT, FUNCTION, SECTION, THREAD_LOCAL = 1, 2, 3, 6
+OBJECT, FUNCTION, THREAD_LOCAL = 1, 2, 6
 _SYMBOL_TABLE, _RELOCATIONS, _NO_BITS = 2, 4, 8
 _WRITE, _ALLOCATE, _EXECUTE = 1, 2, 4
 _HIDDEN = 2

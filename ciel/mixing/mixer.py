@@ -71,8 +71,8 @@ class Mixer:
             return None
         return baseline.bad.run_once(program, baseline.timeout(baseline.bad))
 
-    def mends(self, replaced: Mapping[str, Path]) -> bool:
-        run = self.run(replaced)
+    def gives_good_answer(self, replaced: Mapping[str, Path], extra: Sequence[str] = ()) -> bool:
+        run = self.run(replaced, extra)
         return run is not None and self._baseline.agree(self._baseline.good_run, run)
 
     def units(self, most: int | None) -> tuple[Ending, list[str]]:
@@ -80,7 +80,7 @@ class Mixer:
         return fewest(
             self._context,
             self.keys,
-            lambda keys: self.mends(self.good_objects(keys)),
+            lambda keys: self.gives_good_answer(self.good_objects(keys)),
             most=most,
             weight=self._weights.__getitem__,
             suspect=_FLOATING,

@@ -14,12 +14,12 @@ from ciel.result import Part
 from ciel.search import Ending, OutOfBudgetError
 from ciel.sides.baseline import Baseline
 from ciel.sides.bisecting import fewest
+from ciel.toolchain.flags import Flag, as_typed
 from ciel.toolchain.unit import Language
 
 _MOST_UNITS, _MOST_FUNCTIONS = 8, 10
-_FLUSHING = re.compile(r"-Ofast|-ffast-math|-funsafe-math-optimizations|-mdaz-ftz|-ffp-model=(fast|aggressive)")
-_TAKES_A_WORD = re.compile(r"-[lLuTzBIDU]|-X\w+|--\w+-options|-include|-isystem|-mllvm|--param")
-_MENDED = "The bad side gives the good answer with the good side's object code for"
+_FLUSHING = r"-Ofast|-ffast-math|-funsafe-math-optimizations|-mdaz-ftz|-ffp-model=(fast|aggressive)"
+_REPAIRED = "The bad side gives the good answer with the good side's object code for"
 _LOST = "the difference changes when the functions are compiled apart"
 _UNLIKE = "That was seen with inlining switched off, where the sides still differ but not by the same amount."
 _OUT_OF_BUDGET = "The budget ran out while mixing the two sides' objects."
@@ -57,7 +57,7 @@ def bisect_objects(baseline: Baseline) -> Mixed:
     files = tuple(Part(file=name) for name in dict.fromkeys(key.partition("#")[0] for key in keys))
     if ending is Ending.OUT_OF_BUDGET:
         return Mixed(_OUT_OF_BUDGET, files, True)
-    reason = f"{_MENDED} {_these(len(files), 'file')}"
+    reason = f"{_REPAIRED} {_these(len(files), 'file')}"
     if ending is Ending.WIDESPREAD:
         return Mixed(f"{reason}, and more than {_MOST_UNITS} of them are needed.", files, True)
     try:
@@ -96,7 +96,7 @@ def _functions(baseline: Baseline, mixer: Mixer, keys: Sequence[str]) -> Mixed |
             found = _spliced(baseline, mixer, splices(inlining), exactly)
             if isinstance(found, list):
                 parts = tuple(splices(inlining)[function.key].part(function) for function in found)
-                reason = f"{_MENDED} {_these(len(parts), 'function')}, including any code inlined there."
+                reason = f"{_REPAIRED} {_these(len(parts), 'function')}, including any code inlined there."
                 return Mixed(reason if exactly else f"{reason} {_UNLIKE}", parts, exactly)
             reasons.append(found)
         except CielError as error:
@@ -118,7 +118,7 @@ def _spliced(baseline: Baseline, mixer: Mixer, splices: dict[str, Splice], exact
             for path in objects.values():
                 shutil.rmtree(path.parent)
 
-    def mends(chosen: Sequence[Function]) -> bool:
+    def repairs(chosen: Sequence[Function]) -> bool:
         found = run(chosen)
         return found is not None and baseline.agree(baseline.good_run, found)
 
@@ -128,7 +128,7 @@ def _spliced(baseline: Baseline, mixer: Mixer, splices: dict[str, Splice], exact
     if baseline.agree(baseline.good_run, untouched) or (exactly and not baseline.repeats(baseline.bad_run, untouched)):
         return _LOST
     functions = {function.symbol: function for splice in splices.values() for function in splice.functions}
-    ending, found = fewest(baseline.context, list(functions.values()), mends, most=_MOST_FUNCTIONS)
+    ending, found = fewest(baseline.context, list(functions.values()), repairs, most=_MOST_FUNCTIONS)
     if ending is Ending.OUT_OF_BUDGET:
         raise OutOfBudgetError
     if ending is Ending.WIDESPREAD:
@@ -136,38 +136,29 @@ def _spliced(baseline: Baseline, mixer: Mixer, splices: dict[str, Splice], exact
     return found or "the difference is in its data, or in code that only one side has as a function"
 
 
-def _options(flags: Sequence[str]) -> list[tuple[str, ...]]:
-    words = iter(flags)
-    return [(word, next(words, "")) if _TAKES_A_WORD.fullmatch(word) else (word,) for word in words]
-
-
 def _link_cause(baseline: Baseline, mixer: Mixer, mixed: Observation) -> str:
     good, bad = (side.build.compiler.configuration for side in (baseline.good, baseline.bad))
     start = "The good side's objects give another answer when linked as the bad side is"
-    only_bad = [option for option in _options(bad.flags) if option not in _options(good.flags)]
-    only_good = [option for option in _options(good.flags) if option not in _options(bad.flags)]
+    only_bad = [flag for flag in bad.parsed if flag not in good.parsed]
+    only_good = [flag for flag in good.parsed if flag not in bad.parsed]
 
-    def spoils(options: Sequence[tuple[str, ...]]) -> bool:
+    def spoils(flags: Sequence[Flag]) -> bool:
         baseline.context.count(builds=1)
         try:
-            program = baseline.good.build.link({}, (), [word for option in options for word in option])
+            program = baseline.good.build.link({}, (), as_typed(flags))
         except BuildError:
             return False
         return baseline.repeats(mixed, baseline.good.run_once(program, baseline.timeout(baseline.good)))
 
-    def mends(options: Sequence[tuple[str, ...]]) -> bool:
-        run = mixer.run(mixer.good_objects(mixer.keys), [word for option in options for word in option])
-        return run is not None and baseline.agree(baseline.good_run, run)
+    def repairs(flags: Sequence[Flag]) -> bool:
+        return mixer.gives_good_answer(mixer.good_objects(mixer.keys), as_typed(flags))
 
-    def named(options: Sequence[tuple[str, ...]]) -> str:
-        return " ".join(word for option in options for word in option)
-
-    found = next(([option] for option in only_bad if _FLUSHING.fullmatch(option[0]) and spoils([option])), None)
+    found = next(([flag] for flag in only_bad if flag.matches(_FLUSHING) and spoils([flag])), None)
     if found:
         effect = "start-up code that flushes subnormal numbers to zero in the whole process"
-        return f"{start}. The cause is {named(found)} at the link, which adds {effect}."
+        return f"{start}. The cause is {' '.join(as_typed(found))} at the link, which adds {effect}."
     if found := fewest(baseline.context, only_bad, spoils)[1]:
-        return f"{start}. The cause is {named(found)} at the link."
-    if found := fewest(baseline.context, only_good, mends)[1]:
-        return f"{start}. The cause is that only the good side links with {named(found)}."
+        return f"{start}. The cause is {' '.join(as_typed(found))} at the link."
+    if found := fewest(baseline.context, only_good, repairs)[1]:
+        return f"{start}. The cause is that only the good side links with {' '.join(as_typed(found))}."
     return f"{start}, so the cause is in the libraries or start-up code that {bad.compiler.name} links."

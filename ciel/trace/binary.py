@@ -14,14 +14,13 @@ from elftools.dwarf.structs import DWARFStructs
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import SymbolTableSection
 
 from ciel.errors import CielError
+from native_detectors.x86.image import Image
 
 CODE_LIMIT = 64 << 20
 DAMAGE = (ELFError, DWARFError, ConstructError, struct.error, AssertionError, LookupError, ValueError, OverflowError)
 """What pyelftools raises on a damaged file."""
-_SLOT_RELOCATIONS = (6, 7)  # R_X86_64_GLOB_DAT and R_X86_64_JUMP_SLOT
 _OMITTED, _LEB128 = 0xFF, 1
 _ENCODED_SIZES = {0: 8, 2: 2, 3: 4, 4: 8, 10: 2, 11: 4, 12: 8}
 
@@ -81,38 +80,24 @@ def read_binary(path: Path, name: str) -> Binary:
         if sum(end - start for start, end in code) > CODE_LIMIT:
             raise CielError(f"{name} holds more than the limit of {CODE_LIMIT >> 20} MiB of code for a trace")
         segments = tuple((segment["p_vaddr"], segment.data()) for segment in elf.iter_segments("PT_LOAD"))
-        image = Binary(segments, (), {}, frozenset(), frozenset(), {})
-        names, ends = _symbols(elf)
+        loaded, image = Binary(segments, (), {}, frozenset(), frozenset(), {}), Image(path)
+        functions = [symbol for symbol in image.functions if symbol.address and not symbol.is_resolver]
+        functions.sort(key=lambda symbol: (len(symbol.name), symbol.name), reverse=True)  # the plainest name wins
+        names = {symbol.address: symbol.name for symbol in functions}
+        ends = {symbol.address: symbol.address + symbol.size for symbol in functions}
         landings: set[int] = set()
         for frame in _frames(elf):
             start = frame["initial_location"]
             ends[start] = start + frame["address_range"]
             if frame.lsda_pointer:
-                landings.update(_landings(image, frame.lsda_pointer, start))
+                landings.update(_landings(loaded, frame.lsda_pointer, start))
         ranges: list[tuple[int, int]] = []
         for start, end in sorted(ends.items()):
             if any(low <= start < end <= high for low, high in code) and (not ranges or ranges[-1][1] <= start):
                 ranges.append((start, end))
-        pointers, imports = set(), {}
-        for table in elf.iter_sections("SHT_RELA"):
-            symbols = elf.get_section(table["sh_link"])
-            for slot, kind, symbol, addend in struct.iter_unpack("<QIIq", table.data()):
-                pointers.add(addend)
-                if kind in _SLOT_RELOCATIONS and isinstance(symbols, SymbolTableSection):
-                    imports[slot] = symbols.get_symbol(symbol).name
-        return Binary(segments, tuple(ranges), names, frozenset(landings), frozenset(pointers), imports)
-
-
-def _symbols(elf: ELFFile) -> tuple[dict[int, str], dict[int, int]]:
-    """The name and the end of each function. Of several names, the plainest."""
-    names: dict[int, str] = {}
-    ends = {}
-    for table in (section for section in elf.iter_sections() if isinstance(section, SymbolTableSection)):
-        for symbol in table.iter_symbols():
-            if symbol["st_info"]["type"] == "STT_FUNC" and (start := symbol["st_value"]):
-                names[start] = min(symbol.name, names.get(start, symbol.name), key=lambda name: (len(name), name))
-                ends[start] = start + symbol["st_size"]
-    return names, ends
+        tables = (struct.iter_unpack("<QIIq", table.data()) for table in elf.iter_sections("SHT_RELA"))
+        pointers = frozenset(addend for table in tables for *_, addend in table)
+        return Binary(segments, tuple(ranges), names, frozenset(landings), pointers, image.slots)
 
 
 def _frames(elf: ELFFile) -> list[FDE]:

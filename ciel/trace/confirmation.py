@@ -10,7 +10,7 @@ from ciel.toolchain.process import Ending, Finished, Runner
 from ciel.trace import marks
 from ciel.trace.branches import Branch, Kind
 from ciel.trace.divergence import Candidate, Findings, Search, Sides, compare
-from ciel.trace.recording import Recorder, Recording, Subject, Survey
+from ciel.trace.recording import PlainRun, Recorder, Recording, Subject
 from ciel.trace.streams import Comparison, Moment, Sign
 
 _QUICK_SECONDS, _QUICK_REPEATS = 0.5, 5
@@ -23,7 +23,7 @@ class _Marked:
     """One side with marks, which behaved as the side does."""
 
     subject: Subject
-    survey: Survey
+    plain: PlainRun
     recording: Recording
     signs: list[list[Sign]]
 
@@ -40,7 +40,7 @@ class Runs:
         """Of the good and the bad side in turn."""
         is_quick = all(side.recording.run.seconds < _QUICK_SECONDS for side in sides)
         order = [0, 1] * (_QUICK_REPEATS if is_quick else 1)
-        return self.runner.map(lambda n: self.recorder.record(sides[n].subject, sides[n].survey, self.limits[n]), order)
+        return self.runner.map(lambda n: self.recorder.record(sides[n].subject, sides[n].plain, self.limits[n]), order)
 
 
 @dataclass(frozen=True)
@@ -171,16 +171,16 @@ class Confirmation:
             return None
         try:
             subject = replace(side.subject, program=side.subject.marked(branches))
-            survey = runs.recorder.survey(subject, (), runs.limits[index])
-            hangs = {survey.run.ending, side.survey.run.ending} == {Ending.TIMED_OUT}
-            if not (hangs or runs.agree(side.survey.run, survey.run)):
+            plain = runs.recorder.run_plainly(subject, (), runs.limits[index])
+            hangs = {plain.run.ending, side.plain.run.ending} == {Ending.TIMED_OUT}
+            if not (hangs or runs.agree(side.plain.run, plain.run)):
                 return None
-            recording = runs.recorder.record(subject, survey, runs.limits[index])
+            recording = runs.recorder.record(subject, plain, runs.limits[index])
         except CielError:
             return None
-        signs = marks.signs(survey, len(branches))
+        signs = marks.signs(plain, len(branches))
         is_whole = any(signs) and not recording.notes and recording.traces.keys() == side.recording.traces.keys()
-        return _Marked(subject, survey, recording, signs) if is_whole or hangs else None
+        return _Marked(subject, plain, recording, signs) if is_whole or hangs else None
 
     def _placed(self, flip: _Flip, rebuild: _Rebuild, before: Candidate | None) -> Candidate:
         """The flip with its moments in the real traces, on each side whose jumps show it."""
@@ -190,7 +190,7 @@ class Confirmation:
         found = replace(before, marks=flip.moments, iteration=rebuild.iteration(flip))
         if not any(branch in side.readings.branches for side in self._sides):
             good_side = rebuild.sides[0]
-            return replace(found, function=marks.function_of(good_side.survey, good_side.signs[number][0]))
+            return replace(found, function=marks.function_of(good_side.plain, good_side.signs[number][0]))
         if not any(map(found.is_at_marks, range(2))):
             good, bad = (
                 self._search.locate(branch, thread, index, other.recording.traces[thread], other.signs[number])

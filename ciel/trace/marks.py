@@ -18,7 +18,7 @@ from ciel.source.model import ParsedUnit
 from ciel.source.text import EXPANSION_LIMIT
 from ciel.trace.branches import Branch
 from ciel.trace.debuginfo import DebugInfo
-from ciel.trace.recording import Survey
+from ciel.trace.recording import PlainRun
 from ciel.trace.streams import Outcome, Sign
 
 MOST = 1 << 15
@@ -56,10 +56,10 @@ def _edits(parsed: ParsedUnit, branches: Sequence[Branch]) -> Iterator[tuple[str
             yield name, Wrap((begin, end), "((", f") ? CIEL_MARK({2 * number + 1}) : CIEL_MARK({2 * number}))")
 
 
-def signs(survey: Survey, count: int) -> list[list[Sign]]:
+def signs(plain: PlainRun, count: int) -> list[list[Sign]]:
     """For each of `count` marked branches."""
     found: list[list[Sign]] = [[] for _ in range(count)]
-    for module in survey.modules:
+    for module in plain.modules:
         for number, block in enumerate(module.code.blocks, module.first_number):
             code = module.code.binary.read(block.start, len(_BEFORE) + 2 + len(_AFTER))
             if code.startswith(_BEFORE) and code.endswith(_AFTER):
@@ -69,8 +69,8 @@ def signs(survey: Survey, count: int) -> list[list[Sign]]:
     return found
 
 
-def function_of(survey: Survey, mark: Sign) -> str:
-    module = next(module for module in reversed(survey.modules) if module.first_number <= mark.block)
+def function_of(plain: PlainRun, mark: Sign) -> str:
+    module = next(module for module in reversed(plain.modules) if module.first_number <= mark.block)
     address = module.code.blocks[mark.block - module.first_number].start
     frames = DebugInfo(module.path, module.name, [address]).frames(address)
     return frames[0].scope.name if frames else "?"

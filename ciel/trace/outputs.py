@@ -17,18 +17,18 @@ def output_judge(
 ) -> tuple[Callable[[Finished, Finished], bool], bool]:
     """Also says whether tracing left the output as it was. Where the runs so far differ at all, each side runs again
     with a stretched clock, which shows the timings. `started` is the time of the first run."""
-    runs = [[Observation(side.survey.run), Observation(side.recording.run)] for side in sides]
+    runs = [[Observation(side.plain.run), Observation(side.recording.run)] for side in sides]
     known = [Runs(list(made)) for made in runs]
     if rules.mask and len({(one.run.stdout, one.run.stderr) for made in runs for one in made}) > 1:
         clock = Clock(runner, Cache())
-        ended = [n for n, side in enumerate(sides) if side.survey.run.ending is Ending.EXITED]
+        ended = [n for n, side in enumerate(sides) if side.plain.run.ending is Ending.EXITED]
         for start, n in enumerate((ended[0], ended[-1]), 1):
             subject, program = sides[n].subject, sides[n].subject.program
             with subject.workspace.view(program.overlay) as view, clock.page(stretched(start)) as page:
                 run = view.run(program.command, page.variables(program.env), subject.stdin, limits[n])
             known[n].stretched.append(Observation(run))
     masks = find_masks(rules, known, (started - 1, time.time()))
-    ends_alike = outcome(sides[0].survey.run) == outcome(sides[1].survey.run)
+    ends_alike = outcome(sides[0].plain.run) == outcome(sides[1].plain.run)
     judge = calibrate(rules, runs[0], runs[1] if ends_alike else runs[0], masks)
 
     def agree(a: Finished, b: Finished) -> bool:

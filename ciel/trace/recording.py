@@ -13,14 +13,17 @@ from ciel.program.build import Program
 from ciel.program.workspace import Workspace
 from ciel.source.ownership import Ownership
 from ciel.toolchain.cache import Cache
+from ciel.toolchain.natives import preloadable
 from ciel.toolchain.process import Ending, Finished, Runner
-from ciel.trace import natives
 from ciel.trace.binary import read_binary
 from ciel.trace.blocks import Code, split
 from ciel.trace.branches import Branch
 from ciel.trace.plan import make_plan
-from ciel.trace.streams import Streams
+from ciel.trace.streams import NATIVE, Streams
 
+_SOURCES = (NATIVE / "loader.c", NATIVE / "recorder.c")
+# The recorder may use no vector register, which rules out the calls of memset that a compiler writes by itself.
+_FLAGS = ("-O2", "-ffreestanding", "-mgeneral-regs-only", "-fno-stack-protector", "-pthread", "-ldl")
 # The loader runs on these while it rewrites the others.
 _NEVER = re.compile(r"(libc|ld|ld-linux-x86-64|libpthread|libdl)(-[\d.]+)?\.so[\d.]*|recorder\.so")
 _REFUSAL = re.compile(r"ciel: cannot trace: (.*)")
@@ -60,7 +63,9 @@ class Module:
 
 
 @dataclass(frozen=True)
-class Survey:
+class PlainRun:
+    """An untraced run, the modules that it loaded, and the folder of the plans for tracing them."""
+
     run: Finished
     modules: tuple[Module, ...]
     plans: Path
@@ -78,13 +83,13 @@ class Recording:
 class Recorder:
     def __init__(self, runner: Runner, cache: Cache) -> None:
         self._runner = runner
-        library = runner.start(lambda: natives.recorder(runner, cache))
+        library = runner.start(lambda: preloadable("recorder", _SOURCES, _FLAGS, runner, cache))
         self.streams = Streams(runner, cache)
         self._library = library.result()
 
-    def survey(self, subject: Subject, libraries: Sequence[str], timeout: float) -> Survey:
+    def run_plainly(self, subject: Subject, libraries: Sequence[str], timeout: float) -> PlainRun:
         """The user's own modules are traced, and of the others those that match a pattern of `libraries`."""
-        listing, plans = self._runner.folder("survey") / "modules", self._runner.folder("plans")
+        listing, plans = self._runner.folder("modules") / "modules", self._runner.folder("plans")
         listing.touch()
         run = self._run(subject, {"CIEL_TRACE_SURVEY": str(listing)}, timeout)
         found: dict[str, tuple[Path, bool]] = {}
@@ -111,11 +116,11 @@ class Recorder:
         for pattern in libraries:
             if not any(_matches(module.name, pattern) for module in modules):
                 notes.append(f"--library {pattern} matches no library that can be traced")
-        return Survey(run, tuple(modules), plans, tuple(notes))
+        return PlainRun(run, tuple(modules), plans, tuple(notes))
 
-    def record(self, subject: Subject, survey: Survey, timeout: float) -> Recording:
+    def record(self, subject: Subject, plain: PlainRun, timeout: float) -> Recording:
         output = self._runner.folder("traces")
-        run = self._run(subject, {"CIEL_TRACE_PLANS": str(survey.plans), "CIEL_TRACE_OUT": str(output)}, timeout)
+        run = self._run(subject, {"CIEL_TRACE_PLANS": str(plain.plans), "CIEL_TRACE_OUT": str(output)}, timeout)
         if not run.ok and (refusal := _REFUSAL.search(run.errors)):
             raise CielError(f"cannot trace the {subject.name} side, {subject.label!r}: {refusal[1]}")
         traces, notes = {}, set()

@@ -12,7 +12,7 @@ from ciel.trace.branches import Sources
 from ciel.trace.debuginfo import Scope
 from ciel.trace.graphs import Function, functions_of, merged
 from ciel.trace.reading import Readings, read
-from ciel.trace.recording import Recording, Subject, Survey
+from ciel.trace.recording import PlainRun, Recording, Subject
 from ciel.trace.streams import Edge, Passage
 
 Call = tuple[str, int, str]
@@ -23,7 +23,7 @@ _CONVERTS = re.compile(r"v?cvtt?[sp][sd]2(u?si|u?dq|u?qq)|fistt?p?")
 @dataclass(frozen=True, eq=False)
 class TracedSide:
     subject: Subject
-    survey: Survey
+    plain: PlainRun
     recording: Recording
     blocks: int
     arrivals: Mapping[str, Mapping[int, int]]
@@ -57,13 +57,13 @@ class TracedSide:
 
 def analyse(
     subject: Subject,
-    survey: Survey,
+    plain: PlainRun,
     recording: Recording,
     edges: Mapping[str, Mapping[Edge, Passage]],
     sources: Sources,
 ) -> TracedSide:
-    total, functions, notes = merged(edges.values()), [], [*survey.notes, *recording.notes]
-    for module in survey.modules:
+    total, functions, notes = merged(edges.values()), [], [*plain.notes, *recording.notes]
+    for module in plain.modules:
         found, debug = functions_of(module, total)
         functions += found
         if debug.damaged:
@@ -81,7 +81,7 @@ def analyse(
         notes.append(f"cannot read the source {lost[0]}" + (f" and {len(lost) - 1} more" if lost[1:] else ""))
     return TracedSide(
         subject,
-        survey,
+        plain,
         recording,
         total.total(),
         arrivals,

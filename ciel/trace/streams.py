@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ciel.errors import CielError
 from ciel.toolchain.cache import Cache
+from ciel.toolchain.natives import build_native
 from ciel.toolchain.process import Runner
-from ciel.trace import natives
 
+NATIVE = Path(__file__).with_name("native")
 Edge = tuple[int, int]
 _MOMENT, _TALLY = 5, 24
 """The sizes of these structures of `native/compare.c`, in 64-bit words."""
@@ -97,19 +97,8 @@ class Folded:
 
 class Streams:
     def __init__(self, runner: Runner, cache: Cache) -> None:
-        self._runner, self._tool = runner, natives.stream_tool(runner, cache)
-
-    def pack(self, blocks: Sequence[int] | NDArray[np.uint32]) -> Path:
-        folder = self._runner.folder("stream")
-        np.asarray(blocks, np.uint32).tofile(folder / "blocks")
-        self._call("pack", folder / "blocks", folder / "trace")
-        return folder / "trace"
-
-    def unpack(self, trace: Path) -> NDArray[np.uint32]:
-        """The whole trace in memory, at four bytes a block."""
-        output = self._runner.folder("stream") / "blocks"
-        self._call("unpack", trace, output)
-        return np.fromfile(output, np.uint32)
+        sources = [NATIVE / name for name in ("stream.c", "fold.c", "compare.c")]
+        self._runner, self._tool = runner, build_native("stream", sources, ["-O2"], runner, cache)
 
     def finish(self, spool: Path, trace: Path) -> int:
         """Move the end of a trace from its spool to its file. Returns the errno that cut the trace short, or 0."""
@@ -128,11 +117,6 @@ class Streams:
         folder = self._runner.folder("stream")
         self._call("fold", trace, folder / "top", folder / "bodies")
         return Folded(folder / "top", folder / "bodies")
-
-    def unfold(self, folded: Folded) -> Path:
-        output = self._runner.folder("stream") / "trace"
-        self._call("unfold", folded.top, folded.bodies, output)
-        return output
 
     def compare(
         self, traces: Sequence[Path], signs: Sequence[Sequence[Iterable[Sign]]], loops: Sequence[int | None]

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ciel.errors import CielError
-from ciel.oracle import Rules
+from ciel.oracle import Observation, Rules
 from ciel.oracle.calibration import outcome
+from ciel.sides.cautions import last_words
 from ciel.toolchain.cache import Cache
-from ciel.toolchain.process import Ending, Finished, Runner
+from ciel.toolchain.process import Ending, Runner
 from ciel.trace.branches import Sources
 from ciel.trace.confirmation import Confirmation, Runs
 from ciel.trace.divergence import Search
@@ -19,7 +20,7 @@ from ciel.trace.lattice import concepts
 from ciel.trace.listing import listing
 from ciel.trace.outputs import output_judge
 from ciel.trace.ranking import rank
-from ciel.trace.recording import Recorder, Subject, Survey
+from ciel.trace.recording import PlainRun, Recorder, Subject
 from ciel.trace.result import SideSummary, TraceResult
 from ciel.trace.side import TracedSide, analyse
 
@@ -53,21 +54,21 @@ def trace(
 ) -> TraceResult:
     recorder, started = Recorder(runner, Cache()), time.time()
     announce("running both sides")
-    surveys = _surveys(subjects, options, recorder)
-    usual = max(survey.run.seconds for survey in surveys if survey.run.ending is not Ending.TIMED_OUT)
-    hangs = [survey.run.ending is Ending.TIMED_OUT for survey in surveys]
+    plain_runs = _plain_runs(subjects, options, recorder)
+    usual = max(plain.run.seconds for plain in plain_runs if plain.run.ending is not Ending.TIMED_OUT)
+    hangs = [plain.run.ending is Ending.TIMED_OUT for plain in plain_runs]
     limits = [max(_HANG_SECONDS if hang else options.timeout, _SLOWDOWN * usual) for hang in hangs]
     announce("tracing")
-    recordings = runner.map(lambda n: recorder.record(subjects[n], surveys[n], limits[n]), range(2))
+    recordings = runner.map(lambda n: recorder.record(subjects[n], plain_runs[n], limits[n]), range(2))
     announce("reading the traces")
     sources = Sources(tuple(subject.root for subject in subjects))
     edges = runner.map(lambda made: {name: recorder.streams.count(p) for name, p in made.traces.items()}, recordings)
-    good, bad = (analyse(subjects[n], surveys[n], recordings[n], edges[n], sources) for n in range(2))
+    good, bad = (analyse(subjects[n], plain_runs[n], recordings[n], edges[n], sources) for n in range(2))
     agree, repeats = output_judge((good, bad), options.rules, runner, limits, started)
     troubles = [*_troubles(good), *_troubles(bad)]
     if not repeats:
         troubles.append("the output differs between a plain and a traced run of one side; is the program repeatable?")
-    outputs_differ = not agree(good.survey.run, bad.survey.run)
+    outputs_differ = not agree(good.plain.run, bad.plain.run)
     announce("comparing")
     search = Search((good, bad), sources, recorder.streams, outputs_differ)
     announce("confirming")
@@ -96,39 +97,35 @@ def trace(
     )
 
 
-def _surveys(subjects: Sequence[Subject], options: Options, recorder: Recorder) -> tuple[Survey, Survey]:
+def _plain_runs(subjects: Sequence[Subject], options: Options, recorder: Recorder) -> tuple[PlainRun, PlainRun]:
     """The good side runs first, to learn how long the bad one may take."""
-    good = recorder.survey(subjects[0], options.libraries, options.timeout)
+    good = recorder.run_plainly(subjects[0], options.libraries, options.timeout)
     if good.run.ending is not Ending.EXITED or good.run.status in (126, 127):
         advice = (
             "Give it longer with --timeout" if good.run.ending is Ending.TIMED_OUT else "Check its arguments and input"
         )
-        raise CielError(f"the good side, {subjects[0].label!r}, {good.run.describe()}. {advice}{_last(good.run)}")
+        said = last_words(Observation(good.run))
+        raise CielError(f"the good side, {subjects[0].label!r}, {good.run.describe()}. {advice}{said}")
     patience = min(options.timeout, max(_SHORTEST_TIMEOUT, 200 * good.run.seconds))
-    bad = recorder.survey(subjects[1], options.libraries, patience)
-    for subject, survey in zip(subjects, (good, bad), strict=True):
-        if not survey.modules and _SANITIZER.search(survey.run.errors):
+    bad = recorder.run_plainly(subjects[1], options.libraries, patience)
+    for subject, plain in zip(subjects, (good, bad), strict=True):
+        if not plain.modules and _SANITIZER.search(plain.run.errors):
             raise CielError(
                 f"the {subject.name} side, {subject.label!r}, has a sanitizer that allows no library in LD_PRELOAD, "
                 "as tracing needs; build it without -fsanitize"
             )
-        if not survey.modules:
+        if not plain.modules:
             raise CielError(
                 f"the {subject.name} side, {subject.label!r}, ran no code that can be traced. It must be a dynamically "
                 "linked x86-64 program, started with LD_PRELOAD left as it is"
-                + "".join(f"\n  {note}" for note in survey.notes)
-                + _last(survey.run)
+                + "".join(f"\n  {note}" for note in plain.notes)
+                + last_words(Observation(plain.run))
             )
     return good, bad
 
 
-def _last(run: Finished) -> str:
-    """The end of a run's standard error, to follow a message."""
-    return "".join(f"\n  {line[:300]}" for line in run.errors.strip().splitlines()[-5:])
-
-
 def _troubles(side: TracedSide) -> Iterator[str]:
-    plain, traced, name = side.survey.run, side.recording.run, side.subject.name
+    plain, traced, name = side.plain.run, side.recording.run, side.subject.name
     if outcome(plain) != outcome(traced):
         yield f"the {name} side {plain.describe()}, but {traced.describe()} when it was traced"
     elif not plain.ok:
@@ -151,12 +148,12 @@ def _summary(side: TracedSide, options: Options, recorder: Recorder, sources: So
                 file.writelines(f"{line}\n" for line in listing(folded, side, sources))
     return SideSummary(
         side.subject.label,
-        side.survey.run.ending.value,
-        tuple(module.name for module in side.survey.modules),
+        side.plain.run.ending.value,
+        tuple(module.name for module in side.plain.modules),
         len(traces),
         side.blocks,
         sum(path.stat().st_size for path in traces.values()),
-        round(side.survey.run.seconds, 3),
+        round(side.plain.run.seconds, 3),
         round(side.recording.run.seconds, 3),
         start,
     )

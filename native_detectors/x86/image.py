@@ -12,7 +12,7 @@ from elftools.elf.elffile import ELFFile
 
 _SYMBOL = struct.Struct("<IBBHQQ")
 _RELOCATION = struct.Struct("<QIIq")
-_FUNCTION_TYPES = (2, 10)  # STT_FUNC, STT_GNU_IFUNC
+_FUNCTION, _RESOLVER = 2, 10  # STT_FUNC, STT_GNU_IFUNC
 _SLOT_TYPES = (6, 7)  # R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT
 _STUB = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\xf2?\xff\x25....", re.S)
 _JUMP = re.compile(rb"(?=((?:\xe9|\x0f[\x80-\x8f]|\xff\x25)....))", re.S)
@@ -23,6 +23,8 @@ class Symbol:
     address: int
     size: int
     name: str
+    is_resolver: bool
+    """Its code only chooses the function of that name, for the loader."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,8 @@ class Image:
         names, found = self._section(strings), []
         for name, info, _, section, address, size in _rows(_SYMBOL, self._section(table)):
             text = names[name : names.find(b"\0", name)].decode(errors="replace")
-            found.append((Symbol(address, size, text), section != 0 and info & 15 in _FUNCTION_TYPES))
+            symbol = Symbol(address, size, text, info & 15 == _RESOLVER)
+            found.append((symbol, section != 0 and info & 15 in (_FUNCTION, _RESOLVER)))
         return found
 
     @cached_property
@@ -81,7 +84,7 @@ class Image:
         is one jump to a library, that jump: it was a tail call, and left no frame."""
         code = self._code(return_address - 6, 6)
         if code[:2] == b"\xff\x15":
-            return Call(return_address - 1, self._slots.get(_target(return_address, code)))
+            return Call(return_address - 1, self.slots.get(_target(return_address, code)))
         if code[1:2] != b"\xe8":
             return Call(return_address - 1, None)
         target = _target(return_address, code)
@@ -95,7 +98,7 @@ class Image:
         exits = []
         for jump in _JUMP.finditer(self._code(function.address, function.size)):
             target = _target(function.address + jump.end(1), jump[1])
-            name = self._slots.get(target) if jump[1][0] == 0xFF else self._stub_name(target)
+            name = self.slots.get(target) if jump[1][0] == 0xFF else self._stub_name(target)
             other = self.function_at(target)
             if name or (other and other != function and other.address == target):
                 exits.append(Call(function.address + jump.start(), name))
@@ -103,10 +106,10 @@ class Image:
 
     def _stub_name(self, address: int) -> str | None:
         stub = _STUB.match(self._code(address, 11))
-        return self._slots.get(_target(address + stub.end(), stub[0])) if stub else None
+        return self.slots.get(_target(address + stub.end(), stub[0])) if stub else None
 
     @cached_property
-    def _slots(self) -> dict[int, str]:
+    def slots(self) -> dict[int, str]:
         """The symbol whose address the loader writes in each slot of the global offset table."""
         symbols = self.symbols(".dynsym", ".dynstr")
         rows = _rows(_RELOCATION, self._section(".rela.plt") + self._section(".rela.dyn"))

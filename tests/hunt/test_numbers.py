@@ -4,11 +4,12 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ciel.hunt.function import Scalar, hexadecimal
+from ciel.hunt.function import Scalar
 from ciel.hunt.narrow import narrow
 from ciel.hunt.outcomes import Kind, classify, gaps_between, scores
 from ciel.hunt.sampling import Sampler
 from ciel.hunt.space import Axis, Space
+from native_detectors.record import hexadecimal
 
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
 DOUBLE = Scalar.DOUBLE

@@ -5,12 +5,12 @@ from ciel.trace.blocks import Exit
 
 
 def record(recorder, subject, libraries=(), timeout=60):
-    survey = recorder.survey(subject, libraries, timeout)
-    return survey, recorder.record(subject, survey, timeout)
+    plain = recorder.run_plainly(subject, libraries, timeout)
+    return plain, recorder.record(subject, plain, timeout)
 
 
-def blocks_of(survey):
-    return {n: block for module in survey.modules for n, block in enumerate(module.code.blocks, module.first_number)}
+def blocks_of(plain):
+    return {n: block for module in plain.modules for n, block in enumerate(module.code.blocks, module.first_number)}
 
 
 @pytest.mark.parametrize(
@@ -23,12 +23,12 @@ def blocks_of(survey):
 )
 def test_a_traced_program_gives_the_same_bytes(recorder, subjects, programs, configurations):
     for subject in subjects(programs, *configurations, sources=["control.cpp"]):
-        survey, recording = record(recorder, subject)
-        assert b"unwound 3" in survey.run.stdout and b"child" in survey.run.stdout
-        assert (recording.run.status, recording.run.stdout, recording.run.stderr) == (3, survey.run.stdout, b"")
+        plain, recording = record(recorder, subject)
+        assert b"unwound 3" in plain.run.stdout and b"child" in plain.run.stdout
+        assert (recording.run.status, recording.run.stdout, recording.run.stderr) == (3, plain.run.stdout, b"")
         assert list(recording.traces) == ["0", "0.1", "0.2", "0-1/0"]
 
-        blocks = blocks_of(survey)
+        blocks = blocks_of(plain)
         for trace in recording.traces.values():
             for before, after in recorder.streams.count(trace):
                 if before and blocks[before].exit in (Exit.FALL, Exit.BRANCH):
@@ -45,11 +45,11 @@ def test_a_library_is_traced_only_when_named(recorder, subjects, write):
         """,
     )
     subject = subjects(folder, "gcc -O1", "gcc -O0")[0]
-    assert [module.name for module in recorder.survey(subject, (), 60).modules] == ["ciel-program"]
-    survey, recording = record(recorder, subject, ["libm", "libc"])
-    assert recording.run.stdout == survey.run.stdout
-    assert survey.notes == ("--library libc matches no library that can be traced",)
-    assert max(after for _, after in recorder.streams.count(recording.traces["0"])) > survey.modules[1].first_number
+    assert [module.name for module in recorder.run_plainly(subject, (), 60).modules] == ["ciel-program"]
+    plain, recording = record(recorder, subject, ["libm", "libc"])
+    assert recording.run.stdout == plain.run.stdout
+    assert plain.notes == ("--library libc matches no library that can be traced",)
+    assert max(after for _, after in recorder.streams.count(recording.traces["0"])) > plain.modules[1].first_number
 
 
 @pytest.mark.parametrize(

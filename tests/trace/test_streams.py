@@ -10,10 +10,30 @@ from ciel.trace.lattice import concepts
 from ciel.trace.streams import Outcome, Sign, Streams
 
 
+class TwoWayStreams(Streams):
+    """With the tool's commands that make a trace from a list of blocks, and give the blocks back."""
+
+    def pack(self, blocks):
+        folder = self._runner.folder("stream")
+        np.asarray(blocks, np.uint32).tofile(folder / "blocks")
+        self._call("pack", folder / "blocks", folder / "trace")
+        return folder / "trace"
+
+    def unpack(self, trace):
+        output = self._runner.folder("stream") / "blocks"
+        self._call("unpack", trace, output)
+        return np.fromfile(output, np.uint32)
+
+    def unfold(self, folded):
+        output = self._runner.folder("stream") / "trace"
+        self._call("unfold", folded.top, folded.bodies, output)
+        return output
+
+
 @pytest.fixture(scope="module")
 def streams():
     with Runner() as runner:
-        yield Streams(runner, Cache())
+        yield TwoWayStreams(runner, Cache())
 
 
 def joined(parts):
