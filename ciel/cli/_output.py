@@ -19,7 +19,7 @@ from ciel.report.printable import printable
 from ciel.toolchain.unit import SUFFIXES
 
 _SOURCE_NAME = re.compile(
-    r".*\.(h|hh|hpp|hxx|cuh|inc|inl|tpp|f|f90|mk|cmake)|(gnu)?makefile|cmakelists\.txt|ciel\.toml|input\.txt"
+    r".*\.(h|hh|hpp|hxx|cuh|inc|inl|tpp|f|for|ftn|f77|f90|f95|f03|f08|mk|cmake)|(gnu)?makefile|cmakelists\.txt|ciel\.toml|input\.txt"
     r"|compile_commands\.json",
     re.IGNORECASE,
 )
