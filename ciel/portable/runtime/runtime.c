@@ -26,6 +26,7 @@
 #include "spaces.c"
 #include "order.c"
 #include "scheduler.c"
+#include "calls.c"
 #include "races.c"
 #include "accesses.c"
 #include "device.c"
