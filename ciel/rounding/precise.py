@@ -26,11 +26,13 @@ from ciel.sides.host_runner import refuse_races
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.families import Device
 from ciel.toolchain.process import Ending
+from ciel.toolchain.unit import Language
 
 _LONGEST, _PATIENCE = 300.0, 3
 """Unless the job gives a time limit, a run may take this many seconds, or this many times what other rebuilds may."""
 _SLOWDOWN, _LEAST_SECONDS = 5, 5.0
 """A run that rounds up or down is given this much, against the one that rounds to nearest."""
+_LANGUAGES = (Language.C, Language.CXX, Language.CUDA, Language.HIP)
 _SHARED_FLAG = re.compile(r"-[DUI].+|-std=.+")
 
 
@@ -80,8 +82,8 @@ def _precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> P
         instrument.read(unread)
     readings = instrument.readings[side]
     for unit in side.build.units:
-        if unit not in readings or not readings[unit].parsed.files:
-            raise CielError(f"{unit.spelled} cannot be read as C, C++, CUDA or HIP")
+        if unit.language not in _LANGUAGES or unit not in readings or not readings[unit].parsed.files:
+            raise CielError(f"{unit.spelled} cannot be read as C, C++, CUDA or HIP, and only those are widened")
     files = {name: file for item in readings.values() for name, file in item.parsed.files.items()}
     sources = Sources(files.values(), {word for item in readings.values() for word in item.dialect.definitions})
     if obstacle := sources.obstacle():
