@@ -4,7 +4,7 @@ import enum
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 SCHEMA = 1
 
@@ -48,6 +48,15 @@ class Role(enum.StrEnum):
     """The result and an operand are."""
     DISAPPEARANCE = "disappearance"
     """An operand is, and the result is not."""
+
+
+class Source(NamedTuple):
+    """Where an instruction comes from, as far as the debug information says."""
+
+    file: str | None = None
+    line: int | None = None
+    function: str | None = None
+    """On an NVIDIA GPU it is mangled, and None for the kernel itself."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,9 +21,8 @@ from native_detectors.amd.assembly import Listing, mark, marked
 from native_detectors.amd.debugger import End, Trap
 from native_detectors.amd.gcn import Gcn
 from native_detectors.amd.search import Found, event_of, kind_of, search
-from native_detectors.record import Detection, Event, Kind, merged
+from native_detectors.record import Detection, Event, Kind, Source, merged
 from native_detectors.x86.image import Image
-from native_detectors.x86.report import Source
 
 _UNPROVEN = (
     "Ciel's planted exceptions trapped on this GPU. Beyond that test, the AMD back end has not yet run on AMD hardware."
@@ -138,7 +137,7 @@ def placed(
                 address = first.setdefault(source, address)
             function = image.function_at(address)
             if function and marked(source.function or ""):  # LLVM names code that is not inlined by its symbol
-                source = replace(source, function=sources[function.address].function)
+                source = source._replace(function=sources[function.address].function)
             yield replace(
                 event_of(item, listings[unit], order),
                 file=source.file,

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ciel.source.ownership import Ownership
 from ciel.toolchain.process import Runner
+from native_detectors.record import Source
 from native_detectors.x86.image import Image
-from native_detectors.x86.report import Source
 
 _TOOLS = ("llvm-addr2line", "addr2line")
 _TIMEOUT = 600.0
@@ -25,19 +25,23 @@ def spelled(path: Path, folder: Path) -> str:
     return os.path.normpath(path)
 
 
+def blamed(frames: Sequence[Source], folder: Path, ownership: Ownership) -> Source | None:
+    """The innermost frame with a line. Code inlined from a system header is blamed on the line that uses it."""
+    placed = [frame for frame in frames if frame.line]
+    if not placed:
+        return None
+    frame = next((frame for frame in placed if ownership.is_own(frame.file or "")), placed[0])
+    file = Path(frame.file or "")
+    return frame._replace(file=spelled(file, folder) if file.is_absolute() else str(file))
+
+
 def locate(image: Image, addresses: Collection[int], folder: Path, runner: Runner) -> dict[int, Source]:
-    """Code inlined from a system header is blamed on the line that uses it."""
     found, ownership = {}, Ownership([folder])
     chains = _chains(image.path, addresses, runner)
     for address in addresses:
         frames = chains.get(address, [])
-        placed = [frame for frame in frames if frame.line]
-        own = [frame for frame in placed if ownership.is_own(frame.file or "")]
-        if frame := next(iter(own or placed), None):
-            file = Path(frame.file or "")
-            found[address] = Source(
-                spelled(file, folder) if file.is_absolute() else str(file), frame.line, frame.function
-            )
+        if frame := blamed(frames, folder, ownership):
+            found[address] = frame
         elif symbol := image.function_at(address):
             found[address] = Source(function=(frames and frames[-1].function) or symbol.name)
     return found

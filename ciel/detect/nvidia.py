@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ciel.detect.binary_lines import spelled
+from ciel.detect.binary_lines import blamed
 from ciel.detect.nvidia_patcher import GpuOptions, Patcher
 from ciel.errors import CielError
 from ciel.source.ownership import Ownership
@@ -24,7 +24,7 @@ from native_detectors.nvidia.cubin import Cubin
 from native_detectors.nvidia.discards import sifted
 from native_detectors.nvidia.lines import Lines
 from native_detectors.nvidia.patch import Place
-from native_detectors.record import Detection
+from native_detectors.record import Detection, Source
 
 _CUPTI_VARIABLE = "CIEL_CUPTI"
 _CUPTI_NAMES = ("libcupti.so.13", "libcupti.so.12", "libcupti.so")
@@ -77,7 +77,7 @@ class KernelWatch:
             return record
         return sifted(self._patcher.cubin(answer.file), answer.places, record)
 
-    def _locate(self, answer: report.Answer, place: Place) -> report.Source:
+    def _locate(self, answer: report.Answer, place: Place) -> Source:
         assert answer.file
         return locate(self._patcher.cubin(answer.file), self._lines(answer.file), place, self._folder)
 
@@ -95,15 +95,9 @@ class KernelWatch:
         return found
 
 
-def locate(cubin: Cubin, lines: Lines, place: Place, folder: Path) -> report.Source:
-    """Code inlined from a system header is blamed on the line that uses it."""
-    frames = [frame for frame in lines.at(place.section, place.offset) if frame.line]
-    own = [frame for frame in frames if Ownership([folder]).is_own(frame.file)]
-    holder = cubin.function_at(place.section, place.offset)
-    if not (frame := next(iter(own or frames), None)):
-        return report.Source(function=holder)
-    file = spelled(Path(frame.file), folder) if Path(frame.file).is_absolute() else frame.file
-    return report.Source(file, frame.line, frame.function or holder)
+def locate(cubin: Cubin, lines: Lines, place: Place, folder: Path) -> Source:
+    frame = blamed(lines.at(place.section, place.offset), folder, Ownership([folder])) or Source()
+    return frame._replace(function=frame.function or cubin.function_at(place.section, place.offset))
 
 
 def _cupti_files(program: str, folder: Path, chosen: str | None) -> Iterator[str]:

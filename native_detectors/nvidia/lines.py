@@ -7,21 +7,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from native_detectors.nvidia.cubin import Cubin
+from native_detectors.record import Source
 
 _EXTENDED, _COPY, _ADVANCE, _ADVANCE_LINE, _SET_FILE, _CONSTANT_ADVANCE, _FIXED_ADVANCE = 0, 1, 2, 3, 4, 8, 9
 _END, _SET_ADDRESS, _INLINED = 1, 2, 0x90
 
 
-class Frame(NamedTuple):
-    file: str
-    line: int
-    function: str | None
-    """Mangled, and only for a function that was inlined."""
-
-
 class _Row(NamedTuple):
     address: int
-    frames: tuple[Frame, ...]
+    frames: tuple[Source, ...]
 
 
 class _Reader:
@@ -63,7 +57,7 @@ class Lines:
         for rows in self._rows.values():
             rows.sort(key=lambda row: row.address)
 
-    def at(self, section: int, offset: int) -> tuple[Frame, ...]:
+    def at(self, section: int, offset: int) -> tuple[Source, ...]:
         """From the innermost inlined function outwards."""
         rows = self._rows.get(section, [])
         index = bisect.bisect_right(rows, offset, key=lambda row: row.address)
@@ -112,6 +106,6 @@ class Lines:
                     reader.number()
             if opcode >= first_special or opcode == _COPY:
                 outer = sequence[caller - 1].frames if caller else ()
-                sequence.append(_Row(address, (Frame(files[file], line, function), *outer)))
+                sequence.append(_Row(address, (Source(files[file], line, function), *outer)))
                 yield section, sequence[-1]
         reader.at = end

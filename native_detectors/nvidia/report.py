@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from native_detectors.nvidia.exchange import Count, Process, Record
 from native_detectors.nvidia.patch import Place
 from native_detectors.nvidia.site import Cell, Format, Rule
-from native_detectors.record import Coverage, Event, KernelCoverage, Kind, Role, merged
+from native_detectors.record import Coverage, Event, KernelCoverage, Kind, Role, Source, merged
 
 _KINDS = (Kind.NAN, Kind.POSITIVE_INFINITY, Kind.NEGATIVE_INFINITY, Kind.SUBNORMAL)
 _MEANINGS = [(kind, role) for role in Role for kind in _KINDS] + [(kind, Role.ORIGIN) for kind in _KINDS[1:3]]
@@ -28,13 +27,6 @@ class Answer:
     places: Sequence[Place] = ()
     unchecked: int = 0
     borrows: bool = False
-
-
-class Source(NamedTuple):
-    file: str | None = None
-    line: int | None = None
-    function: str | None = None
-    """Mangled. None for the kernel itself."""
 
 
 Locator = Callable[[Answer, Place], Source]

@@ -4,10 +4,10 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from native_detectors.record import Event, Kind, Role, merged
+from native_detectors.record import Event, Kind, Role, Source, merged
 from native_detectors.x86.image import Call, Image
 from native_detectors.x86.table import Entry, Finding, Flag, Module, Table
 
@@ -32,13 +32,6 @@ _LIBM = re.compile(r"libm[.-].*")
 # These raise an exception with a float division of their own, whatever the format of the operation.
 _RAISERS = re.compile(r"_*(feraiseexcept|sfp_handle_exceptions|kernel_standard).*")
 _PLACES_NAMED = 5
-
-
-@dataclass(frozen=True)
-class Source:
-    file: str | None = None
-    line: int | None = None
-    function: str | None = None
 
 
 Locator = Callable[[Image, Collection[int]], Mapping[int, Source]]
