@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ciel.errors import BuildError
 from ciel.program.build import Build
-from ciel.toolchain.families import NVCC, Device
+from ciel.toolchain.families import Device
 from ciel.toolchain.process import Runner
 from ciel.toolchain.unit import Unit
 
@@ -23,11 +23,11 @@ _PLACE = re.compile(r"(?:\.loc|inlined_at)\s+(\d+)\s+(\d+)")
 
 def instructions(build: Build, unit: Unit, runner: Runner) -> Listing:
     """By real path and line, from one more compile with line tables, which change no code. Empty if that fails."""
-    folder = runner.folder("listing")
+    folder, family = runner.folder("listing"), build.compiler.family
     on_gpu = unit.language.has_kernels and build.compiler.device is not Device.HOST
     try:
-        if build.compiler.family is NVCC:
-            flags = ["-lineinfo", "--keep", "--keep-dir", str(folder), *NVCC.for_host("-g1", "-S")]
+        if family.host_prefix:  # `-S` reaches only the host compiler, so the PTX has to be kept
+            flags = [family.line_tables, "--keep", "--keep-dir", str(folder), *family.for_host("-g1", "-S")]
             outputs = [build.compile(unit, extra=["-w", *flags]), *sorted(folder.glob("*.ptx"))[-1:]]
         else:
             outputs = [build.compile(unit, extra=["-w", "-g1", "-fno-lto", "-S", *["--offload-device-only"] * on_gpu])]
