@@ -99,7 +99,7 @@ def _loses_digits(number: Number) -> bool:
     if math.isinf(number.spread):
         return True
     ulps = max(fields.gap(number.text, text).ulps for text in number.others if text)
-    return min(ulps, number.spread / fields.last_digit(number.text)) >= _LAST_PLACES
+    return ulps >= _LAST_PLACES and number.spread >= _LAST_PLACES * fields.last_digit(number.text)
 
 
 def _size(number: Number) -> float:

@@ -14,7 +14,8 @@ from ciel.rounding.plan import Plan, Role, Tally
 from ciel.source import library
 from ciel.source.model import Form
 
-_MOST_STEPS = 1025
+_LEAST_STEPS, _MOST_STEPS = 17, 1025
+"""Operands are seldom off by only one step."""
 _FELT, _CLEAR = 0.1, 2.0
 """Shares of the spread: the least that counts, and more than any small change can give."""
 _CANCELS, _CANCELS_ONCE = 16, 1000
@@ -30,12 +31,17 @@ class Magnification:
     effect: float
 
 
-def magnification(experiments: Experiments, noisy: Mapping[int, Tally]) -> Magnification | None:
-    """`noisy` is from a random run. Costs two runs for each kind that has candidates, and about log2 of their number
-    more if one is to blame."""
-    assert experiments.rounder.reference
-    nearest = experiments.rounder.reference.tallies
-    changed = {number: tally for number, tally in nearest.items() if _differ(tally, noisy.get(number, tally))}
+def magnification(
+    experiments: Experiments, nearest: Mapping[int, Tally], noisy: Mapping[int, Tally]
+) -> Magnification | None:
+    """The tallies are from a run that rounds to nearest and a random one. Costs two runs for each kind that has
+    candidates, and about log2 of their number more if one is to blame."""
+    changed = {
+        # A difference that is exactly zero shows its depth only when its operands move.
+        number: tally._replace(deepest=max(tally.deepest, noisy[number].deepest))
+        for number, tally in nearest.items()
+        if _differ(tally, noisy.get(number, tally))
+    }
     return _decision(experiments, changed) or _cancellation(experiments, changed)
 
 
@@ -66,7 +72,7 @@ def _decision(experiments: Experiments, changed: Mapping[int, Tally]) -> Magnifi
     plans = Plan(usual), Plan(rounder.roles | usual, experiments.seed)
     pinned, noisy = (outcome.observation for outcome in experiments.run(plans))
     assert rounder.reference
-    if not pinned.exits_like(rounder.reference.observation) or not noisy.exits_like(pinned):
+    if not pinned.exits_like(rounder.reference) or not noisy.exits_like(pinned):
         return None
     if experiments.response(noisy, pinned).share > _FELT * experiments.whole.share:
         return None
@@ -89,17 +95,20 @@ def _decision(experiments: Experiments, changed: Mapping[int, Tally]) -> Magnifi
 
 def _cancellation(experiments: Experiments, changed: Mapping[int, Tally]) -> Magnification | None:
     """The deepest that matters: a milder one before it moves the output as much, but only through this one."""
-    steps, roles = experiments.steps(_MOST_STEPS), experiments.rounder.roles
+    room, roles = experiments.steps(_MOST_STEPS), experiments.rounder.roles
+    steps, needed = max(room, _LEAST_STEPS), min(max(room / 30, _FELT), _CLEAR)
 
     def shake(sites: Sequence[int], role: Role = Role.SHAKEN) -> Response:
-        return experiments.responses(Plan(dict.fromkeys(sites, role), steps=steps))[0]
+        """The output may follow a single evaluation in one direction only, so spare runs shake both ways."""
+        plans = [Plan(dict.fromkeys(sites, role), seed, steps) for seed in (0, 1)]
+        can_spare = experiments.left > 3 * math.log2(len(roles))
+        return max(experiments.responses(*(plans if can_spare else plans[:1])))
 
     depths = {number: _depth(tally) for number, tally in changed.items() if not tally.close and number in roles}
     ranked = sorted(depths, key=lambda number: (-depths[number], -changed[number].deepest))
     always = [number for number in ranked if depths[number] >= _CANCELS]
     sometimes = [number for number in ranked if depths[number] < _CANCELS and changed[number].deepest >= _CANCELS_ONCE]
     sometimes.sort(key=lambda number: -changed[number].deepest)
-    needed = min(max(steps / 30, _FELT), _CLEAR)
     found = _first_felt(always, shake, needed) or _first_felt(sometimes, shake, needed)
     if not found:
         return None
@@ -110,7 +119,7 @@ def _cancellation(experiments: Experiments, changed: Mapping[int, Tally]) -> Mag
     depth = depths[number] if number in always else changed[number].deepest
     lost = "all" if math.isinf(depth) else f"about {round(math.log10(depth))}"
     detail = f"subtracts nearly equal numbers, and loses {lost} digits"
-    return Magnification(number, "cancellation", detail, response.effect / steps)
+    return Magnification(number, "cancellation", detail, min(response.effect / steps, experiments.whole.effect))
 
 
 def _depth(tally: Tally) -> float:

@@ -8,7 +8,9 @@ if spread:
 
 import contextlib
 import functools
+import math
 import shutil
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -31,7 +33,8 @@ RUNS = 8
 BEYOND = 4.0
 """A difference lies beyond rounding at this multiple of the spread, for a program that prints a few numbers."""
 _FEWEST_RUNS = 4
-_PATIENCE, _LEAST_SECONDS = 10, 5.0
+_DEAR_SECONDS, _DEAR_ROUNDS = 8.0, 1.5
+_PATIENCE, _LEAST_SECONDS = 25, 5.0
 """A run has hung when it takes this many times as long as the one that rounds to nearest, and this long."""
 
 
@@ -39,7 +42,7 @@ _PATIENCE, _LEAST_SECONDS = 10, 5.0
 class Outcome:
     observation: Observation
     tallies: Mapping[int, Tally]
-    """Empty unless the plan records."""
+    """Only site 0 has one, unless the plan records."""
 
 
 def margin(spread: Spread) -> float:
@@ -69,7 +72,7 @@ class Rounder:
         """Why `spread` gave None, as a clause."""
         self.random_runs: dict[int, Observation] = {}
         """By seed."""
-        self.reference: Outcome | None = None
+        self.reference: Observation | None = None
         """The run that rounds to nearest, once `spread` has made it."""
 
     @functools.cached_property
@@ -93,8 +96,8 @@ class Rounder:
     def spread(self, runs: int = RUNS) -> Spread | None:
         """How far each compared number moves from the reference. Costs `runs` + 1 runs, less those already made.
 
-        Runs that crash or hang are left out, unless all do; see `failures`. When the budget is spent, the runs made so
-        far are used if there are enough. None, with an `obstacle`, if there can be no spread.
+        Runs that crash or hang are left out, unless all do; see `failures`. When runs are dear or the budget is spent,
+        fewer are made. None, with an `obstacle`, if there can be no spread.
         """
         context = self.side.context
         with contextlib.suppress(OutOfBudgetError):
@@ -102,43 +105,54 @@ class Rounder:
             if self.obstacle:
                 return None
             context.announce("rounding at random")
-            context.runner.map(self._run_seed, [seed for seed in range(runs) if seed not in self.random_runs])
+            self._run_seeds([seed for seed in range(runs) if seed not in self.random_runs])
         if not self.reference or len(self.random_runs) < min(runs, _FEWEST_RUNS):
             self.obstacle = "the budget ran out"
             return None
         made = [run for _, run in sorted(self.random_runs.items())]
         ended = [run for run in made if run.run.ending is Ending.EXITED]
-        return self.judge.spread(self.reference.observation, ended or made)
+        return self.judge.spread(self.reference, ended or made)
 
     def allowing(self, spread: Spread) -> Judge:
         """A judge that sees only what lies beyond the spread."""
         return self.judge.allowing(spread, margin(spread))
 
     def run(self, plan: Plan) -> Outcome:
-        """Raises `OutOfBudgetError` in place of starting a run too late."""
+        """Raises `OutOfBudgetError` if the budget is spent before it ends."""
         assert self._program
         context, last_site = self.side.context, max(self.sites)
         context.check_budget()
         folder = context.runner.folder("rounding")
         orders, tallies = folder / "orders", folder / "tallies"
         orders.write_bytes(plan.orders(last_site))
-        env = {"CIEL_ORDERS": str(orders)}
-        if plan.records:
-            tallies.write_bytes(empty_tallies(last_site))
-            env["CIEL_TALLIES"] = str(tallies)
+        tallies.write_bytes(empty_tallies(last_site if plan.records else 0))
+        env = {"CIEL_ORDERS": str(orders), "CIEL_TALLIES": str(tallies)}
+        patience, left = self._patience(), context.allowed_seconds - context.elapsed
         try:
-            observation = self.side.run(self._program, self._patience(), env)
-            return Outcome(observation, read_tallies(tallies.read_bytes()) if plan.records else {})
+            observation = self.side.run(self._program, min(patience, max(left, _LEAST_SECONDS)), env)
+            if observation.run.ending is Ending.TIMED_OUT and left < patience:
+                raise OutOfBudgetError
+            return Outcome(observation, read_tallies(tallies.read_bytes()))
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
     def _patience(self) -> float:
         if not self.reference:
             return self._timeout
-        return max(_LEAST_SECONDS, _PATIENCE * self.reference.observation.run.seconds)
+        sharing = min(self.side.context.runner.jobs, RUNS) if self.probe.on_gpu else 1
+        return max(_LEAST_SECONDS, _PATIENCE * sharing * self.reference.run.seconds)
 
-    def _run_seed(self, seed: int) -> None:
-        self.random_runs[seed] = self.run(Plan(self.roles, seed)).observation
+    def _run_seeds(self, seeds: list[int]) -> None:
+        """The fewest that give a spread, and then the others unless those took long."""
+        context, started = self.side.context, time.monotonic()
+
+        def run(seed: int) -> None:
+            self.random_runs[seed] = self.run(Plan(self.roles, seed)).observation
+
+        first = _FEWEST_RUNS if self.probe.on_gpu else max(_FEWEST_RUNS, context.runner.jobs // 2 * 2)
+        context.runner.map(run, seeds[:first])
+        if time.monotonic() - started < max(_DEAR_SECONDS, _DEAR_ROUNDS * (context.round_seconds or math.inf)):
+            context.runner.map(run, seeds[first:])
 
     def _prepare(self) -> str | None:
         """Builds the program and makes the reference run, or says what stands in the way."""
@@ -155,12 +169,12 @@ class Rounder:
                 self._program = self.instrument.build(self.side, [self.probe])
             except BuildError as error:
                 return f"the program does not build with its operations rewritten: {error}"
-        outcome = self.run(Plan(records=True))
+        outcome = self.run(Plan())
         if outcome.observation.run.ending is not Ending.EXITED:
             return f"with its operations rewritten, the program {outcome.observation.run.describe()}"
         if not outcome.tallies:
             return "no rewritten operation ran, or the command that starts the program dropped the variable CIEL_ORDERS"
-        self.reference = outcome
+        self.reference = outcome.observation
         return None
 
 

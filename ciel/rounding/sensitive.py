@@ -18,7 +18,7 @@ from ciel.rounding.sources import Group, sources
 from ciel.search import OutOfBudgetError
 from ciel.source.model import Format, Site
 
-MOST_RUNS = 24
+MOST_RUNS = 25
 """Enough for the first place among a few thousand sites."""
 _QUICK_SECONDS, _QUICK_RUNS = 5.0, 120
 _PLACES = 5
@@ -47,8 +47,8 @@ def sensitive(rounder: Rounder, spread: Spread, most_runs: int | None = None) ->
     effects: dict[int, float] = {}
     growing: set[int] = set()
     with contextlib.suppress(OutOfBudgetError):
-        (outcome,) = experiments.run([Plan(rounder.roles, experiments.seed, records=True)])
-        magnified = magnification(experiments, outcome.tallies)
+        nearest, outcome = experiments.run([Plan(records=True), Plan(rounder.roles, experiments.seed, records=True)])
+        magnified = magnification(experiments, nearest.tallies, outcome.tallies)
         for number, effect in itertools.islice(_sources(experiments, outcome.tallies), _PLACES):
             effects[number] = effect
             may_grow = outcome.tallies[number].evaluations >= _MANY and not magnified

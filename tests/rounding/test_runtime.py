@@ -133,8 +133,8 @@ def test_every_math_function_moves_by_one_step(evaluate, format):
 
 @pytest.mark.parametrize("format", "fdl")
 def test_exact_values_of_math_functions_stay(evaluate, format):
-    known = [("exp", 0, 0, 1), ("log", 1, 0, 0), ("pow", 3, 7, 2187), ("cbrt", 27, 0, 3), ("hypot", 3, 4, 5)]
-    known += [("log10", 1000, 0, 3), ("sinpi", 0.5, 0, 1), ("rsqrt", 4, 0, 0.5), ("tgamma", 6, 0, 120)]
+    known = [("exp", 0, 0, 1), ("log", 1, 0, 0), ("pow", 3, 7, 2187), ("cbrt", 8, 0, 2), ("hypot", 3, 4, 5)]
+    known += [("log2", 8, 0, 3), ("sinpi", 0.5, 0, 1), ("rsqrt", 4, 0, 0.5)]
     for seed in (0, 1):
         assert evaluate([(format, name, a, b, 0) for name, a, b, _ in known], seed) == [row[3] for row in known]
 

@@ -14,8 +14,8 @@ enum { CIEL_LEFT_REAL = 1, CIEL_RIGHT_REAL };
 /* The last step carries the site's number. */
 #define CIEL_DOWN(f, w, site, x) ciel_##w##_to_##f(CIEL_SITE(CIEL_NUMBER(site), convert), x)
 
-/* A compiler rounds the products inside a complex operation to the narrow format, or fuses them. So under random
- * rounding the wide product is moved by as much as the narrow one is. */
+/* A compiler rounds a product inside a complex operation to the narrow format, or fuses it. So under random rounding
+ * the first wide product of each pair is moved by as much as the narrow one is. */
 #ifdef CIEL_ROUNDS_RANDOMLY
 #define CIEL_PRODUCT(f, w) \
     static CIEL_FUNCTION ciel_##w ciel_product_##f(int site, ciel_##f a, ciel_##f b) \
@@ -26,11 +26,15 @@ enum { CIEL_LEFT_REAL = 1, CIEL_RIGHT_REAL };
             return product; \
         return CIEL_2(w, add, product, CIEL_UP(f, w, CIEL_2(f, sub, moved, plain))); \
     }
-#define CIEL_CROSS(f, w, join, p, q, r, s, a, b, c, d) \
-    CIEL_2(w, join, ciel_product_##f(site, z[p], z[q]), ciel_product_##f(site, z[r], z[s]))
+/* A sum of parts is the same in the narrow format, where it can be seen to cancel. */
+#define CIEL_JOINED(f, w, operation, p, q, a, b) \
+    CIEL_UP(f, w, CIEL_CALL(op2_##f, operation)(CIEL_SITE(CIEL_NUMBER(site), operation), z[p], z[q]))
+#define CIEL_CROSS(f, w, join, p, q, a, b, c, d) \
+    CIEL_2(w, join, ciel_product_##f(site, z[p], z[q]), CIEL_2(w, mul, c, d))
 #else
 #define CIEL_PRODUCT(f, w)
-#define CIEL_CROSS(f, w, join, p, q, r, s, a, b, c, d) CIEL_DOT(w, join, a, b, c, d)
+#define CIEL_JOINED(f, w, operation, p, q, a, b) CIEL_2(w, operation, a, b)
+#define CIEL_CROSS(f, w, join, p, q, a, b, c, d) CIEL_DOT(w, join, a, b, c, d)
 #endif
 
 /* In each, z holds the two operands' parts, and then the result's. */
@@ -40,22 +44,22 @@ enum { CIEL_LEFT_REAL = 1, CIEL_RIGHT_REAL };
         ciel_##w a = CIEL_UP(f, w, z[0]), b = CIEL_UP(f, w, z[1]), c = CIEL_UP(f, w, z[2]), d = CIEL_UP(f, w, z[3]); \
         ciel_##w x, y; \
         if (CIEL_IS(site, add)) { \
-            x = CIEL_2(w, add, a, c); \
-            y = real == CIEL_LEFT_REAL ? d : real ? b : CIEL_2(w, add, b, d); \
+            x = CIEL_JOINED(f, w, add, 0, 2, a, c); \
+            y = real == CIEL_LEFT_REAL ? d : real ? b : CIEL_JOINED(f, w, add, 1, 3, b, d); \
         } else if (CIEL_IS(site, sub)) { \
-            x = CIEL_2(w, sub, a, c); \
-            y = real == CIEL_LEFT_REAL ? CIEL_1(w, neg, d) : real ? b : CIEL_2(w, sub, b, d); \
+            x = CIEL_JOINED(f, w, sub, 0, 2, a, c); \
+            y = real == CIEL_LEFT_REAL ? CIEL_1(w, neg, d) : real ? b : CIEL_JOINED(f, w, sub, 1, 3, b, d); \
         } else if (CIEL_IS(site, mul) && real) { \
             x = CIEL_2(w, mul, a, c); \
             y = real == CIEL_LEFT_REAL ? CIEL_2(w, mul, a, d) : CIEL_2(w, mul, b, c); \
         } else if (CIEL_IS(site, mul)) { \
-            x = CIEL_CROSS(f, w, sub, 0, 2, 1, 3, a, c, b, d), y = CIEL_CROSS(f, w, add, 0, 3, 1, 2, a, d, b, c); \
+            x = CIEL_CROSS(f, w, sub, 0, 2, a, c, b, d), y = CIEL_CROSS(f, w, add, 0, 3, a, d, b, c); \
         } else if (real == CIEL_RIGHT_REAL || (CIEL_HOLDS(f, eq, z[2], 0) && CIEL_HOLDS(f, eq, z[3], 0))) { \
             x = CIEL_2(w, div, a, c), y = CIEL_2(w, div, b, c); \
         } else { \
             ciel_##w norm = CIEL_DOT(w, add, c, c, d, d); \
-            x = CIEL_2(w, div, CIEL_CROSS(f, w, add, 0, 2, 1, 3, a, c, b, d), norm); \
-            y = CIEL_2(w, div, CIEL_CROSS(f, w, sub, 1, 2, 0, 3, b, c, a, d), norm); \
+            x = CIEL_2(w, div, CIEL_CROSS(f, w, add, 0, 2, a, c, b, d), norm); \
+            y = CIEL_2(w, div, CIEL_CROSS(f, w, sub, 1, 2, b, c, a, d), norm); \
         } \
         z[0] = CIEL_DOWN(f, w, site, x), z[1] = CIEL_DOWN(f, w, site, y); \
     }

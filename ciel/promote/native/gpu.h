@@ -14,10 +14,11 @@ struct ciel_q { double hi, lo; };
 
 #ifdef CIEL_ROUNDS_RANDOMLY
 #include "random/device.h"
-#define CIEL_EXACTLY(...) ciel_device::randomly<Operation>::of(site, __VA_ARGS__)
-#define CIEL_TESTED(...) ciel_device::tested<Operation>(site, __VA_ARGS__)
-#define CIEL_CONVERTED(x, result) ciel_device::converted(site, x, result)
-#define CIEL_NARROWED(x) ciel_device::from_wider(site, x.hi, x.hi, x.lo)
+#define CIEL_OWN_NUMBER (unsigned(site) / unsigned(CIEL_OPERATIONS))
+#define CIEL_EXACTLY(...) ciel_device::randomly<Operation>::of(CIEL_OWN_NUMBER, __VA_ARGS__)
+#define CIEL_TESTED(...) ciel_device::tested<Operation>(CIEL_OWN_NUMBER, __VA_ARGS__)
+#define CIEL_CONVERTED(x, result) ciel_device::converted(CIEL_OWN_NUMBER, x, result)
+#define CIEL_NARROWED(x) ciel_device::from_wider(CIEL_OWN_NUMBER, x.hi, x.hi, x.lo)
 #else
 #define CIEL_EXACTLY(...) ciel_device::canonical(ciel_device::exact<Operation>::of(__VA_ARGS__))
 #define CIEL_TESTED(...) ciel_device::test<Operation>(__VA_ARGS__)

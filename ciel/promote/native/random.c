@@ -1,6 +1,7 @@
 /* The runtime of runtime.c, with random rounding on top. It does just what that one does unless a run is steered:
  *   CIEL_ORDERS   a file with a `struct ciel_order` for each site, which says how the site rounds
- *   CIEL_TALLIES  a file with a `struct ciel_tally` for each site, in which the run records what it saw */
+ *   CIEL_TALLIES  a file with a `struct ciel_tally` for each site, in which the run records what it saw; if it has
+ *                 only the first, the run just marks that to show that it was steered */
 #define CIEL_WRAPPED
 #include "runtime.c"
 
@@ -37,15 +38,17 @@ static void *map_table(const char *variable, int access, int protection, unsigne
 /* Threads that get here together all store the same. */
 static APART void read_orders(void)
 {
-    unsigned long size, unused;
+    unsigned long size;
+    struct ciel_tally *tallies = map_table("CIEL_TALLIES", READ_WRITE, MAY_READ_WRITE, &size);
     int pins = 0;
-    steering.tallies = map_table("CIEL_TALLIES", READ_WRITE, MAY_READ_WRITE, &unused);
+    if (tallies)
+        tallies[0].evaluations = 1;
+    if (tallies && size > sizeof *tallies)
+        steering.tallies = tallies;
     if ((steering.orders = map_table("CIEL_ORDERS", READ_ONLY, MAY_READ, &size)))
         steering.sites = size / sizeof *steering.orders;
     for (unsigned n = 0; n < steering.sites; n++)
         pins |= steering.orders[n].role >= CIEL_LOWER;
-    if (steering.tallies)
-        steering.tallies[0].evaluations = 1;
     watching = pins || steering.tallies;
     __atomic_store_n(&begun, 1, __ATOMIC_RELEASE);
 }
@@ -123,7 +126,7 @@ CIEL_STEP ciel_l l_moved(ciel_l x, int up) { return up ? x + (nextafterl(x, up *
 
 /* A math function's result, and in `error` the side on which the true value lies. Computing that in a wider format is
  * slow for a double, and needed only where the result may be exact. Elsewhere either side will do, since libraries err
- * to both. */
+ * to both. An exact value stays, unless the library misses it, as glibc does cbrt(27). */
 static float function_f(int site, float a, float b, float *error)
 {
     double wider = IN_LIBRARY(OPERATION(site)) ? LIBRARY(d, OPERATION(site), a, b) : math_d(OPERATION(site), a, b, 0);
@@ -132,7 +135,7 @@ static float function_f(int site, float a, float b, float *error)
     return result;
 }
 
-#define FUNCTION(f, T, slack) \
+#define FUNCTION(f, T) \
     static T function_##f(int site, T a, T b, T *error) \
     { \
         int operation = OPERATION(site); \
@@ -140,19 +143,22 @@ static float function_f(int site, float a, float b, float *error)
         *error = f##_bits(result) * steering.orders[NUMBER(site)].key >> 62 & 1 ? 1 : -1; \
         if (f##_is_short(result) || (f##_is_short(a) && f##_is_short(b))) { \
             ciel_quad wider = math_q(operation, a, b, 0), off; \
+            T library = result; \
             result = wider, off = wider - result; \
-            *error = fabsf128(off) > fabsf128(wider) * (slack) ? off > 0 ? 1 : -1 : 0; \
+            if (fabsf128(off) <= fabsf128(wider) * 0x1p-100) \
+                off = library - result; \
+            *error = (off > 0) - (off < 0); \
         } \
         return result; \
     }
-FUNCTION(d, ciel_d, 0x1p-100)
-FUNCTION(l, ciel_l, 0x1p-100)
+FUNCTION(d, ciel_d)
+FUNCTION(l, ciel_l)
 
 /* The careful paths. */
 #define STEERED(f, T) \
     static APART T steered_##f(int site, T a, T b, T c, T result) \
     { \
-        return f##_steered(&steering, site, a, b, c, result); \
+        return f##_steered(&steering, NUMBER(site), OPERATION(site), a, b, c, result); \
     } \
     static APART T call_##f(int site, T first, T second) \
     { \
@@ -166,7 +172,9 @@ FUNCTION(l, ciel_l, 0x1p-100)
     static APART ciel_i decided_##f(int site, int digits, T a, T b, ciel_i result) \
     { \
         double decision = result; \
-        return is_steered(site) && ciel_reversed(&steering, site, digits, a, b, &decision) ? (ciel_i)decision : result; \
+        if (is_steered(site) && ciel_reversed(&steering, NUMBER(site), OPERATION(site), digits, a, b, &decision)) \
+            return decision; \
+        return result; \
     } \
     static APART T binary_##f(int site, T a, T b) \
     { \

@@ -26,11 +26,11 @@ CIEL_STEP double ciel_threshold(int operation, double a, double b, double result
 
 /* Counts a decision that was close. Returns whether it is to be reversed, and then leaves the other one in `result`.
  * A threshold of zero has no scale to be close on: there, the cancellation that made the operand is what is found. */
-CIEL_STEP int ciel_reversed(const struct ciel_steering *steering, int site, int digits, double a, double b, double *result)
+CIEL_STEP int ciel_reversed(const struct ciel_steering *steering, unsigned number, int operation, int digits, double a,
+                            double b, double *result)
 {
-    unsigned number = (unsigned)site / CIEL_OPERATIONS;
     unsigned role = steering->orders[number].role;
-    int operation = (unsigned)site % CIEL_OPERATIONS, is_upper;
+    int is_upper;
     double both, threshold, apart;
     if (role < CIEL_LOWER && !steering->tallies)
         return 0;

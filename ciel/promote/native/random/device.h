@@ -4,7 +4,7 @@
 
 #include "steering.h"
 
-static __attribute__((device, used)) ciel_steering ciel_unit_steering;
+static __attribute__((constant, used)) ciel_gpu_steering ciel_unit_steering;
 
 extern "C" void ciel_steer_unit(const void *symbol) __attribute__((visibility("hidden")));
 static __attribute__((constructor, used)) void ciel_announce_steering() { ciel_steer_unit(&ciel_unit_steering); }
@@ -42,62 +42,91 @@ CIEL_RANDOM_PRIMITIVES(d, double)
 #define TINY 1e-289
 #include "format.h"
 
-CIEL_DEVICE bool is_steered(int site) { return unsigned(site) / CIEL_OPERATIONS - 1 + 1ull < ciel_unit_steering.sites; }
-
-// Outlined, which keeps the build about as quick as one with plain promotion.
 #define CIEL_OUTLINED static __attribute__((device, noinline))
-CIEL_OUTLINED float steered(int site, float a, float b, float c, float result)
-{ return is_steered(site) ? f_steered(&ciel_unit_steering, site, a, b, c, result) : result; }
-CIEL_OUTLINED double steered(int site, double a, double b, double c, double result)
-{ return is_steered(site) ? d_steered(&ciel_unit_steering, site, a, b, c, result) : result; }
-CIEL_OUTLINED ciel_i decided(int site, int digits, double a, double b, ciel_i result)
-{
-    double decision = result;
-    return is_steered(site) && ciel_reversed(&ciel_unit_steering, site, digits, a, b, &decision) ? ciel_i(decision) : result;
-}
+
+CIEL_DEVICE unsigned pace_of(unsigned number)
+{ return ciel_unit_steering.paces[CIEL_GPU_SLOT(number) / 16] >> CIEL_GPU_SLOT(number) % 16 * 2 & 3; }
+
+// A long serial loop waits for every operation, so the usual case has no branch and reads only constant memory.
+#define CIEL_STEERED(f, Real) \
+    template <int Operation> CIEL_OUTLINED Real carefully(unsigned number, Real a, Real b, Real c, Real result) \
+    { \
+        const ciel_steering *steering = &ciel_unit_steering.steering; \
+        return canonical(number && number < steering->sites ? f##_steered(steering, number, Operation, a, b, c, result) : result); \
+    } \
+    template <int Operation> CIEL_DEVICE Real steered(unsigned number, Real a, Real b, Real c, Real result) \
+    { \
+        unsigned pace = pace_of(number); \
+        ciel_order order = ciel_unit_steering.shared; \
+        order.key = CIEL_GPU_KEY(order, number); \
+        order.steps *= pace & !(Operation <= CIEL_sub && f##_rounds_by_magic(Operation, CIEL_RANDOM, a, b)); \
+        Real moved = f##_either(&order, result, f##_error(Operation, a, b, c, result)); \
+        if (__builtin_expect((pace == CIEL_GPU_CAREFUL) | (parts<Real>(result).size >= parts<Real>::infinity), 0)) \
+            return carefully<Operation>(number, a, b, c, result); \
+        return moved; \
+    }
+CIEL_STEERED(f, float)
+CIEL_STEERED(d, double)
 
 // `error` is what a wider result has over the rounded one. Below the wider function's own error, it counts as none.
-template <class Real> CIEL_DEVICE Real from_wider(int site, Real a, Real result, double error)
+// Every such function is steered as a sine is.
+template <class Real> CIEL_OUTLINED Real from_wider(unsigned number, Real a, Real result, double error)
 {
     bool exact = ::fabs(error) < ::fabs(widen(result)) * (sizeof(Real) == 4 ? 4e-15 : 1e-26);
-    return steered(site, a, Real(0), Real(exact ? 0 : error), canonical(result));
+    return steered<CIEL_sin>(number, a, Real(0), Real(exact ? 0 : error), result);
 }
 
+// Each site is one short call. In line they would run quicker, but a large kernel would take minutes to compile.
 template <int Operation, bool Rounded = CIEL_IS_ROUNDED(Operation)> struct randomly {
-    template <class Real> CIEL_DEVICE Real of(int site, Real a, Real b, Real c)
+    template <class Real> CIEL_OUTLINED Real of_two(unsigned number, Real a, Real b)
+    { return steered<Operation>(number, a, b, Real(0), exact<Operation>::of(a, b, Real(0))); }
+    template <class Real> CIEL_OUTLINED Real of_three(unsigned number, Real a, Real b, Real c)
+    { return steered<Operation>(number, a, b, c, exact<Operation>::of(a, b, c)); }
+    template <class Real> CIEL_DEVICE Real of(unsigned number, Real a, Real b, Real c)
     {
-        Real result = canonical(exact<Operation>::of(a, b, c));
-        bool is_exact = Operation == CIEL_neg || Operation == CIEL_fabs || Operation == CIEL_fmin || Operation == CIEL_fmax;
-        return is_exact ? result : steered(site, a, b, c, result);
+        if (Operation == CIEL_neg || Operation == CIEL_fabs || Operation == CIEL_fmin || Operation == CIEL_fmax)
+            return canonical(exact<Operation>::of(a, b, c));
+        return Operation == CIEL_fma ? of_three(number, a, b, c) : of_two(number, a, b);
     }
 };
 template <int Operation> struct randomly<Operation, true> {
-    CIEL_DEVICE float of(int site, float a, float b, float)
+    CIEL_OUTLINED float of(unsigned number, float a, float b, float)
     {
         double wider = vendor<Operation>::of(widen(a), widen(b));
-        return from_wider(site, a, narrow(wider), sub(wider, widen(narrow(wider))));
+        return from_wider(number, a, narrow(wider), sub(wider, widen(narrow(wider))));
     }
-    CIEL_DEVICE double of(int site, double a, double b, double c)
+    CIEL_OUTLINED double of(unsigned number, double a, double b, double c)
     {
 #ifdef CIEL_DOUBLE_DOUBLE
         ciel_dd::dd wider = wide<Operation>::of(ciel_dd::from(a), ciel_dd::from(b), ciel_dd::from(0.0));
-        return from_wider(site, a, wider.hi, wider.lo);
+        return from_wider(number, a, wider.hi, wider.lo);
 #else
         return exact<Operation>::of(a, b, c);
 #endif
     }
 };
 
-template <int Operation, class Real> CIEL_DEVICE ciel_i tested(int site, Real a, Real b)
-{ return decided(site, sizeof(Real) == 4 ? 24 : 53, widen(a), widen(b), test<Operation>(a, b)); }
+template <int Operation, class Real> CIEL_OUTLINED ciel_i tested(unsigned number, Real a, Real b)
+{
+    const ciel_steering *steering = &ciel_unit_steering.steering;
+    ciel_i result = test<Operation>(a, b);
+    if (__builtin_expect(pace_of(number) != CIEL_GPU_CAREFUL, 1) || !number || number >= steering->sites)
+        return result;
+    double decision = result;
+    bool reversed = ciel_reversed(steering, number, Operation, sizeof a == 4 ? 24 : 53, widen(a), widen(b), &decision);
+    return reversed ? ciel_i(decision) : result;
+}
 
-CIEL_DEVICE double converted(int, float, double result) { return result; }
-CIEL_DEVICE float converted(int site, double x, float result)
-{ return steered(site, result, 0.0f, narrow(sub(x, widen(result))), result); }
-template <class Real> CIEL_DEVICE Real converted(int site, ciel_i x, Real result)
-{ return steered(site, result, Real(0), Real(x - ciel_i(result)), result); }
-template <class Real> CIEL_DEVICE Real converted(int site, ciel_u x, Real result)
-{ return steered(site, result, Real(0), Real(ciel_i(x - ciel_u(result))), result); }
+template <class Real> CIEL_OUTLINED Real narrowed(unsigned number, Real result, Real error)
+{ return steered<CIEL_convert>(number, result, Real(0), error, result); }
+
+CIEL_DEVICE double converted(unsigned, float, double result) { return result; }
+CIEL_DEVICE float converted(unsigned number, double x, float result)
+{ return narrowed(number, result, narrow(sub(x, widen(result)))); }
+template <class Real> CIEL_DEVICE Real converted(unsigned number, ciel_i x, Real result)
+{ return narrowed(number, result, Real(x - ciel_i(result))); }
+template <class Real> CIEL_DEVICE Real converted(unsigned number, ciel_u x, Real result)
+{ return narrowed(number, result, Real(ciel_i(x - ciel_u(result)))); }
 
 }  // namespace ciel_device
 #endif

@@ -71,14 +71,13 @@ CIEL_STEP int F(creeps)(T a, T b, T sum)
 CIEL_STEP int F(is_magic)(T x)
 {
     T size = CIEL_SIZE(x);
-    if (size == (T)((ciel_u)1 << (DIGITS - 1) % 64))
-        return 1;
-    return size >= (T)((ciel_u)1 << 2 * DIGITS / 3 % 64) && (F(bits)(size) << (65 - DIGITS) % 64) == (ciel_u)1 << 63;
+    int is_halfway = F(bits)(x) << (65 - DIGITS) % 64 == (ciel_u)1 << 63;
+    return (size == (T)((ciel_u)1 << (DIGITS - 1) % 64)) | (is_halfway & (size >= (T)((ciel_u)1 << 2 * DIGITS / 3 % 64)));
 }
 
 CIEL_STEP int F(rounds_by_magic)(int operation, unsigned role, T a, T b)
 {
-    return operation <= CIEL_sub && (F(is_magic)(b) || (role == CIEL_RANDOM && F(is_magic)(a)));
+    return operation <= CIEL_sub && (F(is_magic)(b) | ((role == CIEL_RANDOM) & F(is_magic)(a)));
 }
 
 /* Whether its last digits are zeros, as in a constant and hardly ever in a rounded result. */
@@ -126,18 +125,16 @@ CIEL_STEP void F(tally)(struct ciel_tally *tally, int operation, T a, T b, T res
 }
 
 /* What a site gives in this run, where rounding to nearest gives `result`. */
-CIEL_STEP T F(steered)(const struct ciel_steering *steering, int site, T a, T b, T c, T result)
+CIEL_STEP T F(steered)(const struct ciel_steering *steering, unsigned number, int operation, T a, T b, T c, T result)
 {
-    unsigned number = (unsigned)site / CIEL_OPERATIONS;
-    int operation = (unsigned)site % CIEL_OPERATIONS;
     struct ciel_order order = steering->orders[number];
-    int sign = F(bits)(result) * order.key >> 63 ? order.steps : -order.steps;
+    int sign = (F(hash)(a, b) * order.key >> 32 ^ order.twin) >> 31 ? order.steps : -order.steps;
     double decision = result;
     T error, scale = (T)((ciel_u)1 << 40) * (T)((ciel_u)1 << 40);
     if (!F(is_finite)(result))
         return result;
     if (operation >= CIEL_floor && operation <= CIEL_fmod)
-        return ciel_reversed(steering, site, DIGITS, a, b, &decision) ? (T)decision : result;
+        return ciel_reversed(steering, number, operation, DIGITS, a, b, &decision) ? (T)decision : result;
     if (result != 0 && CIEL_SIZE(result) < TINY && (operation == CIEL_mul || operation == CIEL_div))
         error = F(error)(operation, CIEL_TIMES(a, scale), b, c, CIEL_TIMES(result, scale));
     else

@@ -12,12 +12,13 @@ WEAK int cudaMalloc(void **, size_t), cudaMemcpy(void *, const void *, size_t, i
 WEAK int cudaStreamCreateWithFlags(void **, unsigned), cudaStreamSynchronize(void *), cudaStreamDestroy(void *);
 WEAK int cudaMemsetAsync(void *, int, size_t, void *), cudaMemcpyAsync(void *, const void *, size_t, int, void *);
 WEAK int cudaMemcpyToSymbolAsync(const void *, const void *, size_t, size_t, int, void *);
-enum { TO_GPU = 1, FROM_GPU = 2, OWN_ORDER = 1, DURING_CAPTURE = 2, NO_SUCH_SYMBOL = 13, GPUS = 64, UNITS = 1 << 16 };
+enum { TO_GPU = 1, FROM_GPU = 2, OWN_ORDER = 1, DURING_CAPTURE = 2, NO_MEMORY = 2, NO_SUCH_SYMBOL = 13 };
+enum { GPUS = 64, UNITS = 1 << 16 };
 
 static pthread_mutex_t steering_gpus = PTHREAD_MUTEX_INITIALIZER;
 static const void *symbols[UNITS];
 static int announced;
-static struct gpu { struct ciel_steering steering; int told; } gpus[GPUS];
+static struct gpu { struct ciel_gpu_steering plan; int told; } gpus[GPUS];
 
 HIDDEN void ciel_steer_unit(const void *symbol)
 {
@@ -28,9 +29,9 @@ HIDDEN void ciel_steer_unit(const void *symbol)
 static void collect(int device)
 {
     size_t size = steering.sites * sizeof(struct ciel_tally);
-    struct ciel_tally *found = gpus[device].steering.tallies ? malloc(size) : NULL;
+    struct ciel_tally *tallies = gpus[device].plan.steering.tallies, *found = tallies ? malloc(size) : NULL;
     if (found && !cudaSetDevice(device) && !cudaDeviceSynchronize() &&
-        !cudaMemcpy(found, gpus[device].steering.tallies, size, FROM_GPU))
+        !cudaMemcpy(found, tallies, size, FROM_GPU))
         for (unsigned n = 1; n < steering.sites; n++) {
             struct ciel_tally *tally = &steering.tallies[n];
             CIEL_COUNT(&tally->evaluations, found[n].evaluations);
@@ -51,11 +52,34 @@ static void collect_all(void)
         collect(device);
 }
 
-static int copy_tables(struct ciel_steering *there, void *stream)
+/* Sets the shared order and the paces. Returns the orders with the keys that the quick path works out. */
+static struct ciel_order *plan_for_gpu(struct ciel_gpu_steering *plan)
 {
+    struct ciel_order *orders = malloc(steering.sites * sizeof *orders);
+    plan->shared = steering.orders[0];
+    for (unsigned n = 1; orders && n < steering.sites; n++) {
+        unsigned *word = &plan->paces[CIEL_GPU_SLOT(n) / 16], shift = CIEL_GPU_SLOT(n) % 16 * 2, pace = CIEL_GPU_CAREFUL;
+        orders[n] = steering.orders[n];
+        if (orders[n].key)
+            orders[n].key = CIEL_GPU_KEY(plan->shared, n);
+        if (!steering.tallies && orders[n].key && orders[n].role <= CIEL_RANDOM)
+            pace = orders[n].role == CIEL_RANDOM ? CIEL_GPU_QUICK : CIEL_GPU_NEAREST;
+        if (n >= CIEL_GPU_SLOTS && pace != (*word >> shift & 3))
+            pace = CIEL_GPU_CAREFUL;
+        *word |= pace << shift;
+    }
+    return orders;
+}
+
+static int copy_tables(struct ciel_gpu_steering *plan, void *stream)
+{
+    struct ciel_steering *there = &plan->steering;
+    struct ciel_order *keyed = plan_for_gpu(plan);
     size_t orders = steering.sites * sizeof *there->orders, tallies = steering.sites * sizeof *there->tallies;
-    int error = cudaMalloc((void **)&there->orders, orders);
-    error = error ? error : cudaMemcpyAsync((void *)there->orders, steering.orders, orders, TO_GPU, stream);
+    int error = keyed ? cudaMalloc((void **)&there->orders, orders) : NO_MEMORY;
+    error = error ? error : cudaMemcpyAsync((void *)there->orders, keyed, orders, TO_GPU, stream);
+    error = error ? error : cudaStreamSynchronize(stream);
+    free(keyed);
     if (steering.tallies && !error) {
         error = cudaMalloc((void **)&there->tallies, tallies);
         error = error ? error : cudaMemsetAsync(there->tallies, 0, tallies, stream);
@@ -73,9 +97,9 @@ static int tell(struct gpu *gpu)
     if (error)
         return error;
     if (!gpu->told)
-        error = copy_tables(&gpu->steering, stream);
+        error = copy_tables(&gpu->plan, stream);
     for (int unit = gpu->told; unit < announced && !error; unit++) {
-        error = cudaMemcpyToSymbolAsync(symbols[unit], &gpu->steering, sizeof gpu->steering, 0, TO_GPU, stream);
+        error = cudaMemcpyToSymbolAsync(symbols[unit], &gpu->plan, sizeof gpu->plan, 0, TO_GPU, stream);
         if (error == NO_SUCH_SYMBOL) /* a unit with no device code */
             error = 0;
     }

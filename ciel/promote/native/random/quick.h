@@ -40,7 +40,8 @@ static APART void set_pace(int site, int rounds_by_magic)
     int role = is_steered(site) ? steering.orders[NUMBER(site)].role : -1, pace = NEAREST + role;
     mode_bits mode;
     if (role < 0) {
-        PACE(site) = UNSTEERED;
+        if ((int)NUMBER(site) != nudged)
+            PACE(site) = UNSTEERED;
         return;
     }
     if (steering.tallies) {

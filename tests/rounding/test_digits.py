@@ -1,0 +1,39 @@
+"""`digits` against mpmath, on a sample of the benchmark's programs, and what it refuses."""
+
+import importlib
+
+import pytest
+
+from ciel.errors import CielError
+
+SAMPLE = ["harmonic", "stalled-count", "kahan", "quadratic", "rump", "hilbert", "lost-term", "close-constants"]
+
+
+@pytest.mark.needs("gcc")
+@pytest.mark.parametrize("name", SAMPLE)
+def test_the_stated_digits_are_within_one_of_the_truth(monkeypatch, request, name):
+    monkeypatch.syspath_prepend(request.config.rootpath / "benchmarks")
+    benchmark = importlib.import_module("digits_truth")
+    program = benchmark.PROGRAMS[name]
+    result = benchmark.measured(program, precise=name in ("kahan", "close-constants"))
+    assert abs(result.numbers[0].digits - benchmark.true_digits(program, result)) <= 1
+
+
+def test_what_the_compiler_breaks_counts_against_the_digits(measure):
+    result = measure("transformations.c", "gcc -O2 -ffast-math", precise=False)
+    assert {number.label: number.digits for number in result.numbers}["two-sum"] <= 5
+    assert "gives a result that rounding does not explain" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ('printf("%d\\n", count);', "hold no floating-point operation"),
+        ('if (count / 3.0 > 0) puts("positive");', "prints no number to measure"),
+        ("return count / 3.0 > 0;", "exited with status 1"),
+    ],
+)
+def test_a_program_with_nothing_to_measure_is_refused(measure, write, body, said):
+    folder = write("empty.c", f"#include <stdio.h>\nint main(int count, char **words) {{ {body} }}\n")
+    with pytest.raises(CielError, match=said):
+        measure(folder / "empty.c", "gcc -O0")
