@@ -9,14 +9,18 @@ from pathlib import Path
 
 import pytest
 
-# Logs "NAME PID PARENT" each time it runs, then waits while its gate exists. Fast math cancels `big`.
+# Logs "NAME PID WORKER" to a pipe each time it runs, then waits while its gate exists. Fast math cancels `big`.
 PROGRAM = r"""
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 int main(int argc, char **argv) {
+    char tracer[40];
+    int worker = 0;
+    sprintf(tracer, "/proc/%d/stat", (int)getppid());
+    fscanf(fopen(tracer, "r"), "%*d %*s %*c %d", &worker);
     FILE *log = fopen(argv[1], "a");
-    fprintf(log, "NAME %d %d\n", (int)getpid(), (int)getppid());
+    fprintf(log, "NAME %d %d\n", (int)getpid(), worker);
     fclose(log);
     while (access(argv[2], F_OK) == 0) usleep(10000);
     double big = atof(argv[3]), small = atof(argv[4]);
@@ -36,7 +40,8 @@ class Lab:
         self.corpus, self.log, self.scratch = folder / "my corpus", folder / "log", folder / "tmp"
         self.corpus.mkdir()
         self.scratch.mkdir()
-        self.log.touch()
+        os.mkfifo(self.log)  # what a program writes to a file stays in its view
+        self.pipe, self.logged = os.fdopen(os.open(self.log, os.O_RDWR | os.O_NONBLOCK), "rb", buffering=0), b""
         self.env = {**os.environ, "TMPDIR": str(self.scratch)}
         self.started = []
 
@@ -78,8 +83,9 @@ class Lab:
         return self.ciel("run", self.corpus, *self.pair, *words, status=status)
 
     def runs_of(self, name):
-        """The process and its parent, the worker, for each run of a program so far."""
-        lines = map(str.split, self.log.read_text().splitlines())
+        """The process and its worker, for each run of a program so far."""
+        self.logged += self.pipe.read() or b""
+        lines = map(str.split, self.logged.decode().splitlines())
         return [(int(pid), int(parent)) for logged, pid, parent in lines if logged == name]
 
     @staticmethod
@@ -110,3 +116,4 @@ def lab(tmp_path):
     for process in made.started:
         process.kill()
         process.communicate()
+    made.pipe.close()

@@ -246,6 +246,7 @@ static int run(const char *folder, char **words) {
     int traced[2];
     char byte;
     sigset_t all;
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* Ciel may be killed before it has told its janitor of this process */
     pid_t child = pipe2(traced, O_CLOEXEC) ? -1 : fork();
     if (child < 0) stop("no process could be started: %s", strerror(errno));
     if (!child) {
