@@ -1,5 +1,7 @@
 import json
+import os
 import signal
+import socket
 
 import pytest
 
@@ -56,28 +58,40 @@ def test_kernels_built_for_another_gpu_are_no_agreement(ciel, write):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_nothing_behind(ciel, write, tmp_path, number):
-    mark = tmp_path / "running"
-    folder = write("main.c", f'{HEAD}int main(void) {{ fork(); fopen("{mark}", "w"); for (;;) pause(); }}\n')
-    process = ciel.start(folder, "isolate", *SIDES)
-    ciel.wait_until(mark.exists)
+    os.mkfifo(pipe := tmp_path / "running")  # a file that the program wrote would stay in its view
+    body = f'fork(); dprintf(fileno(fopen("{pipe}", "w")), "!"); for (;;) pause();'
+    folder = write("main.c", f"{HEAD}int main(void) {{ {body} }}\n")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as mark:
+        process = ciel.start(folder, "isolate", *SIDES)
+        ciel.wait_until(lambda: mark.read(1))
     process.send_signal(number)
     assert ciel.finish(process).returncode == (-number if number == signal.SIGKILL else 128 + number)
 
 
 @pytest.mark.needs("make")
-def test_a_killed_search_of_a_project_resumes_from_the_cache(ciel, write, tmp_path):
-    runs, gate = tmp_path / "runs", tmp_path / "gate"
+def test_a_killed_search_of_a_project_resumes_from_the_cache(ciel, write):
+    # Each run waits until the test hangs up, if it listens. A stored run would depend on a file that did the same.
+    address = f"\0ciel-test-{os.getpid()}"
     sums = "".join(f'printf("%g %g\\n", (big + {n}) - big, big * {n} / 3);\n' for n in range(1, 4))
-    counting = f'FILE *runs = fopen("{runs}", "a"); fputc(0, runs), fflush(runs);'
-    waiting = f'while (ftell(runs) > 8 && access("{gate}", F_OK)) pause();'
-    write("main.c", f"{HEAD}int main(int n, char **v) {{ {counting} {waiting}\ndouble big = atof(v[1]);\n{sums}}}\n")
+    waiting = f"""
+        struct sockaddr_un test = {{AF_UNIX, "\\0{address[1:]}"}};
+        int line = socket(AF_UNIX, SOCK_STREAM, 0);
+        if (!connect(line, (void *)&test, 2 + {len(address)})) read(line, &n, 1);
+    """
+    head = f"{HEAD}#include <sys/socket.h>\n#include <sys/un.h>\n"
+    write("main.c", f"{head}int main(int n, char **v) {{ {waiting}\ndouble big = atof(v[1]);\n{sums}}}\n")
     folder = write("Makefile", "app: main.c\n\t$(CC) main.c -o app\n")
     words = "isolate", "--good=gcc", "--bad=gcc -Ofast", "--build=make", "--run=./app 1e20", "--no-explain", "-j1"
-    process = ciel.start(folder, *words)
-    ciel.wait_until(lambda: runs.exists() and runs.stat().st_size > 8)
-    process.kill()
-    ciel.finish(process)
-    gate.touch()
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(address)
+        server.listen()
+        server.settimeout(120)
+        process = ciel.start(folder, *words)
+        for _ in range(14):
+            server.accept()[0].close()
+        with server.accept()[0]:
+            process.kill()
+            ciel.finish(process)
     result = json.loads(ciel(folder, *words, "--json=-").stdout)
     assert (result["verdict"], len(result["culprits"])) == ("isolated", 3)
     assert result["stats"]["cached"] >= 3
