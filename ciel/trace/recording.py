@@ -137,6 +137,7 @@ class Recorder:
     def _run(self, subject: Subject, variables: Mapping[str, str], timeout: float) -> Finished:
         program = subject.program
         env = {**program.env, "LD_PRELOAD": f"{program.env.get('LD_PRELOAD', '')} {self._library}", **variables}
+        env["ASAN_OPTIONS"] = "verify_asan_link_order=1"  # so that it refuses: its checks are branches too
         with subject.workspace.view(program.overlay) as view:
             run = view.run(program.command, env, subject.stdin, timeout)
         if program.command[0] == "/bin/sh" and run.ending is Ending.EXITED and run.status - 128 in _FATAL:
