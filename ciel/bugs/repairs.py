@@ -119,7 +119,9 @@ class Repairer:
     def __init__(self, baseline: Baseline, settled: bool, instrument: Instrumenter) -> None:
         self.baseline, self.context, self.settled = baseline, baseline.context, settled
         self.host_sides = [side for side in (baseline.good, baseline.bad) if not side.build.compiler.uses_gpu]
-        self.keys = [unit.key for unit in baseline.bad.build.units if unit.language is not Language.OTHER]
+        self.keys = [
+            unit.key for unit in baseline.bad.build.units if unit.language not in (Language.FORTRAN, Language.OTHER)
+        ]
         self.numbers: dict[Suspect, int] = {}
         self._instrument = instrument
         self._scans: Memo[tuple[Suspect, ...]] = Memo()

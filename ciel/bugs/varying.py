@@ -26,7 +26,7 @@ class FilledRuns:
         """Whether a dependence counts even though no repair made the sides agree: neither promotion nor strict
         arithmetic settles the difference, and the side's own answer is not the one that zeros give."""
         repairer = self._repairer
-        promotable = all(unit.language is not Language.OTHER for unit in self._side.build.units)
+        promotable = all(unit.language not in (Language.FORTRAN, Language.OTHER) for unit in self._side.build.units)
         is_garbage = not repairer.baseline.repeats(self._zero, repairer.runs[self._side])
         return repairer.differs_when_strict and promotable and not repairer.settled and is_garbage
 

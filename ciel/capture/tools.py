@@ -4,20 +4,20 @@ import dataclasses
 import json
 import re
 import shlex
-import shutil
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from ciel.capture import per_file, spelling
-from ciel.capture.command import Command, Dialect, is_fortran
+from ciel.capture.command import Command, Dialect
 from ciel.capture.options import Kind, Option
-from ciel.errors import BuildError, CielError
+from ciel.errors import BuildError
 from ciel.program.job import Job
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.families import FORTRAN_MEANING, GCC, NVCC, Device
+from ciel.toolchain.fortran import driver_for
 from ciel.toolchain.memo import Memo
 from ciel.toolchain.natives import host_compiler
 from ciel.toolchain.process import BUILD_TIMEOUT, Runner
@@ -34,6 +34,7 @@ _CHANGES_MEANING = r"-f(openmp|openacc|(un)?signed-char|short-(enums|wchar)|pack
 _OPTIONAL = (Kind.HOST, Kind.LINK, Kind.NVCC, Kind.REPLACED, Kind.MACHINE)
 _NEEDS_MACHINE = re.compile(r"target specific option|target feature|needs isa|#error|_mm\d*_|__m\d+")
 _NAMED_LANGUAGES = {"cu": Language.CUDA, **{language.value: language for language in Language}}
+_NAMED_LANGUAGES |= dict.fromkeys(("f77", "f95", "f77-cpp-input", "f95-cpp-input"), Language.FORTRAN)
 
 
 class Tools:
@@ -115,8 +116,8 @@ class Tools:
         if language.has_kernels:
             self._kernels.add(language)
         options = self._kept(command, on_host=bool(self._kernels) and self._side.device is Device.HOST)
-        step = "fortran" if is_fortran(name) or given.startswith(("f77", "f95")) else "compile"
-        named = ("-x", given) if given and language is Language.OTHER else ()
+        step = "fortran" if language is Language.FORTRAN else "compile"
+        named = ("-x", given) if given and language in (Language.FORTRAN, Language.OTHER) else ()
 
         def chosen() -> Compiler:
             """Anew for each attempt, since Fortran's may have refused a flag of the configuration."""
@@ -225,11 +226,7 @@ class Tools:
 
     def _fortran(self) -> Configuration:
         side = self._side
-        if side.is_fortran:
-            return side
-        if not (found := side.sibling(2) or shutil.which("gfortran")):
-            raise CielError(f"the project has Fortran sources, and {side.text!r} has no Fortran; install gfortran")
-        return self._beside(Path(found))
+        return side if side.is_fortran else self._beside(driver_for(side))
 
     def _beside(self, compiler: Path) -> Configuration:
         """The side with a compiler for another language."""

@@ -56,11 +56,16 @@ class Instrumenter:
                 for unit in side.build.units
                 if (keys is None or unit.key in keys) and unit.language is not Language.OTHER
             }
-            todo = [(view, side.name, like.get(key)) for key, view in views.items()]
-            found = self._context.runner.map(lambda request: self.reader.read(*request), todo)
+            todo = [(view, side, like.get(key)) for key, view in views.items()]
+            found = self._context.runner.map(lambda request: self._read(*request), todo)
             self.readings[side] |= {view.unit: reading for view, reading in zip(views.values(), found, strict=True)}
             like = views
         return self.catalogue.add(item.parsed for side in self._sides for item in self.readings[side].values())
+
+    def _read(self, view: View, side: BuiltSide, like: View | None) -> Reading:
+        if view.unit.language is not Language.FORTRAN:
+            return self.reader.read(view, side.name, like)
+        return self.reader.read_fortran(view.unit, side.build, [item.build for item in self._sides if item is not side])
 
     def held_by(self, reading: Reading, sites: Iterable[int]) -> Points:
         return frozenset(number for number in sites if self.catalogue.sites[number].key in reading.sites)
@@ -120,11 +125,11 @@ class Instrumenter:
         points = _by_probe(probes, edited)
 
         def changed(target: Target) -> Path | None:
-            changes = [probe.change(target, own) for probe, own in zip(probes, points, strict=True)]
+            changes = [probe.change_of(target, own) for probe, own in zip(probes, points, strict=True)]
             edits = [edit for change in changes for edit in change.edits]
             copies = next((change.copies for change in changes if change.copies), None)
             if copies or edits:
-                return self._compile(target, changes, copies or target.copies(edits))
+                return self._compile(target, changes, copies or target.copies(edits, modules=_headers(changes)))
             return self._compile(target, changes, None) if any(change.insists for change in changes) else None
 
         objects = self._context.runner.map(changed, self._targets(side))
@@ -138,10 +143,12 @@ class Instrumenter:
             return self._objects.get((side, unit, *flags), lambda: side.build.compile(unit, None, flags))
         # The copies stand in another folder, so what the parse did not see included is looked for by the originals.
         homes = dict.fromkeys((side.build.root / name).parent for name in (target.parsed.main, *target.parsed.files))
-        flags += [word for home in homes for word in (side.build.compiler.family.quoted_folder_flag, str(home))]
-        flags += sorted({f"-D{name}" for change in changes for name in change.defines})
-        for header in dict.fromkeys(header for change in changes for header in change.headers):
-            flags += ["-include", str(header)]
+        if target.is_fortran:
+            flags += [f"-I{folder}" for folder in (*homes, *(module.parent for module in _headers(changes)))]
+        else:
+            flags += [word for home in homes for word in (side.build.compiler.family.quoted_folder_flag, str(home))]
+            flags += sorted({f"-D{name}" for change in changes for name in change.defines})
+            flags += [word for header in _headers(changes) for word in ("-include", str(header))]
         unforced = replace(unit, unforced=frozenset(Path(name).name for name in target.parsed.forced))
 
         def compile_copies() -> Path:
@@ -187,10 +194,14 @@ class Instrumenter:
     def _takes_copies(self, target: Target, probes: Sequence[Probe]) -> bool:
         """Whether the unit compiles from copies with the probes' headers, and no point edited."""
         try:
-            self._compile(target, [probe.change(target, frozenset()) for probe in probes], target.copies(()))
+            self._compile(target, [probe.change_of(target, frozenset()) for probe in probes], target.copies(()))
         except BuildError:
             return False
         return True
+
+
+def _headers(changes: Iterable[Change]) -> list[Path]:
+    return list(dict.fromkeys(header for change in changes for header in change.headers))
 
 
 def _by_probe(probes: Sequence[Probe], edited: Collection[_Edited]) -> list[Points]:
@@ -203,8 +214,10 @@ def _lines(
     """For each point in this unit, the lines that its edits stand on, as a compiler's error would name them."""
     for index, point in edited:
         lines: set[tuple[str, int]] = set()
-        for name, edit in probes[index].change(target, frozenset({point})).edits:
+        for name, edit in probes[index].change_of(target, frozenset({point})).edits:
             first, last = map(target.parsed.files[name].line, edit.span)
+            if target.parsed.fortran:  # a copy has all of a statement on its first line
+                first = last = target.parsed.fortran.line_of(name, first)
             lines.update((Path(name).name.split()[-1], line) for line in range(first, last + 1))
         if lines:
             yield (index, point), lines

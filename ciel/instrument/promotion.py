@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ciel.instrument.probe import Change, Points, Probe, Runtime, Target
+from ciel.promote.fortran import MODULE, promote_fortran, promotion_text
 from ciel.promote.promotion import HEADER, RUNTIME, RUNTIME_FLAGS, Strength, header_parts, promotion_edits
 from ciel.toolchain.compiler import Compiler
+from ciel.toolchain.unit import Language
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,23 @@ class Promotion(Probe):
         defines = {name for site in sites for name in header_parts(site, self.strength)}
         return Change(tuple(promotion_edits(target.parsed, sites, self.strength)), (HEADER,), defines)
 
+    def change_fortran(self, target: Target, points: Points) -> Change:
+        return promoted_fortran(target, points)
+
     def runtime(self, compiler: Compiler) -> Runtime:
-        return Runtime([promotion_runtime(compiler)])
+        return Runtime([promotion_runtime(compiler), *fortran_runtime(compiler)])
+
+
+def promoted_fortran(target: Target, points: Points) -> Change:
+    sites = target.sites(points)
+    edits = [(site.file, edit) for site, number in sites.items() for edit in promote_fortran(site, number)]
+    module = target.side.build.compiler.fortran_module(MODULE, promotion_text)
+    return Change(edits, [module.interface] if edits else [])
+
+
+def fortran_runtime(compiler: Compiler) -> list[Path]:
+    """The object of the module that promoted Fortran calls, if the program has any Fortran."""
+    return [compiler.fortran_module(MODULE, promotion_text).object] if Language.FORTRAN in compiler.languages else []
 
 
 def promotion_runtime(compiler: Compiler) -> Path:

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from ciel.instrument.probe import Change, Points, Probe, Runtime, Target
+from ciel.instrument.promotion import fortran_runtime, promoted_fortran
 from ciel.promote.exact import Route, promote_exactly
 from ciel.promote.promotion import HEADER, RANDOM_FLAGS, RANDOM_RUNTIME, Strength, header_parts
 from ciel.toolchain.compiler import Compiler
@@ -39,9 +40,12 @@ class RandomRounding(Probe):
             flags = [*compiler.family.ptxas_prefix, f"-maxrregcount={_REGISTERS}"]
         return Change(edits, (HEADER,), {*defines, "CIEL_ROUNDS_RANDOMLY"}, flags)
 
+    def change_fortran(self, target: Target, points: Points) -> Change:
+        return promoted_fortran(target, points)
+
     def runtime(self, compiler: Compiler) -> Runtime:
         if compiler.device is not Device.NVIDIA:
-            return Runtime([compiler.support_object(RANDOM_RUNTIME, *RANDOM_FLAGS)])
+            return Runtime([compiler.support_object(RANDOM_RUNTIME, *RANDOM_FLAGS), *fortran_runtime(compiler)])
         wraps = [word for name in _WRAPPED for word in ("-Xlinker", f"--wrap={name}")]
         made = compiler.support_object(RANDOM_RUNTIME, *RANDOM_FLAGS, "-DCIEL_STEERS_KERNELS")
-        return Runtime([made], [*wraps, "-lpthread"])
+        return Runtime([made, *fortran_runtime(compiler)], [*wraps, "-lpthread"])

@@ -2,12 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ciel.errors import CielError
 from ciel.instrument.dialect import Dialect, Dialects
+from ciel.program.build import Build
 from ciel.source import lexer
 from ciel.source.model import ParsedUnit, Site, SiteKey
 from ciel.source.parse import merge, parse
@@ -16,6 +18,9 @@ from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.memo import Memo
 from ciel.toolchain.process import Runner
 from ciel.toolchain.unit import Unit
+
+if TYPE_CHECKING:
+    from ciel.instrument.fortran import FortranReader
 
 _CONDITIONALS = {"if", "ifdef", "ifndef", "elif", "elifdef", "elifndef"}
 _BY_FLAGS = re.compile(r"__(FAST_MATH|FINITE_MATH_ONLY|OPTIMIZE|NO_INLINE|FMA|AVX|S?SSE|F16C|FP_FAST).*|FP_FAST_FMA.*")
@@ -42,12 +47,28 @@ class Reader:
     """Thread-safe. A unit is read a second time only if its text can tell the two sides apart."""
 
     def __init__(self, runner: Runner) -> None:
-        self._dialects = Dialects(runner)
+        self._runner, self._dialects = runner, Dialects(runner)
+        self._fortran: Memo[FortranReader] = Memo()
         self._read: Memo[Reading] = Memo()
 
     def read(self, view: View, side: str, like: View | None = None) -> Reading:
         """`like` is the same unit on the bad side."""
         return self._read.get((side, view.unit.key), lambda: self._reading(view, like))
+
+    def read_fortran(self, unit: Unit, build: Build, others: Sequence[Build]) -> Reading:
+        """`others` are the builds of the job's other sides."""
+        from ciel.instrument.fortran import FortranReader
+
+        def read() -> Reading:
+            reader = self._fortran.get(build, lambda: FortranReader(build, others, self._runner))
+            try:
+                parsed = reader.read(unit)
+            except CielError as error:
+                parsed = ParsedUnit(os.path.relpath(unit.source, build.root), errors=(str(error),))
+            dialect = Dialect(False, (), frozenset(), unit.language, False, ())
+            return Reading(parsed, dialect, {site.key: site for site in parsed.sites})
+
+        return self._read.get((build, unit), read)
 
     def _reading(self, view: View, like: View | None) -> Reading:
         dialect = self._dialects.of(view.unit, view.compiler)

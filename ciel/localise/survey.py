@@ -17,6 +17,7 @@ from ciel.program.build import Program
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
+from ciel.source.model import Form
 from ciel.toolchain.process import Ending
 
 # Promotion can hide a bug by moving the stack. These make such a bug show, at no cost of another build.
@@ -27,7 +28,7 @@ _NO_GUARD = ExtraFlags()
 _ASAN_OPTIONS = "abort_on_error=1:detect_leaks=0:handle_segv=0:symbolize=0:verify_asan_link_order=0"
 _LIKELY_WIDESPREAD = 300
 """With more sites, random rounding is likely to be needed, and worth its larger runtime."""
-_REFUSAL = re.compile(r"trivial-auto-var-init|sanitize|asan")
+_REFUSAL = re.compile(r"trivial-auto-var-init|sanitize|asan|-finit-|-fcheck")
 
 
 class Seen(enum.IntFlag):
@@ -116,6 +117,7 @@ def take_survey(baseline: Baseline, instrument: Instrumenter, sites: Trial) -> S
         return None
     marks = record.read_bytes()
     watched = frozenset().union(*(instrument.held_by(item, sites) for item in instrument.readings[good].values()))
+    watched -= {number for number in watched if instrument.catalogue.sites[number].form is Form.LITERAL}
     complete = run.run.ending is Ending.EXITED and any(marks)
     seen = {number: Seen(marks[number]) for number in watched - instrument.unbuildable(promotion)} if complete else {}
     return Survey(baseline, program, run, seen, guards, guards is _BOUNDS if checked else None)

@@ -39,6 +39,9 @@ class Build(Protocol):
     notes: Sequence[str]
     """What the user should know about how it was built, such as the flags that were replaced."""
 
+    def compiler_of(self, unit: Unit) -> Compiler:
+        """It is another than `compiler` where that does not know the unit's language."""
+
     def compile(self, unit: Unit, source: Path | None = None, extra: Sequence[str] = ()) -> Path:
         """A new object for `unit`, from `source` in place of its own file if given. Raises `BuildError`."""
 

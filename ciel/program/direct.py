@@ -2,17 +2,22 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ciel.errors import BuildError, CielError
 from ciel.program.build import Program
+from ciel.program.fortran import flatten, in_waves
 from ciel.program.job import Job
 from ciel.program.workspace import Workspace
+from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import Compiler
+from ciel.toolchain.families import FORTRAN_MEANING, GCC, OTHER
 from ciel.toolchain.process import Runner
 from ciel.toolchain.unit import Language, Unit, language_of
 
 _EXECUTABLE = "ciel-program"
+_MAIN = rb"\bmain\s*\(|(?im:^\s*program\s+\w)"
 
 
 def direct_units(job: Job) -> list[Unit]:
@@ -29,6 +34,19 @@ def direct_workspace(job: Job, runner: Runner) -> Workspace:
     return Workspace(job.folder, runner, absent=job.rules.output_names)
 
 
+def _compiler_for(unit: Unit, compiler: Compiler, runner: Runner) -> Compiler:
+    """Only gcc's drivers compile both Fortran and C."""
+    configuration, is_fortran = compiler.configuration, unit.language is Language.FORTRAN
+    if configuration.family.name in (GCC.name, OTHER.name) or configuration.is_fortran == is_fortran:
+        return compiler
+    other = None if is_fortran else configuration.sibling(0 if unit.language is Language.C else 1)
+    if not other:
+        wanted = "name a Fortran compiler, such as 'gfortran -O2'" if is_fortran else "build the program with --build"
+        raise CielError(f"{configuration.text!r} cannot compile {unit.spelled}; {wanted}")
+    flags = tuple(flag for flag in configuration.flags if not re.fullmatch(FORTRAN_MEANING, flag))
+    return Compiler(replace(configuration, compiler=other, flags=flags), compiler.languages, runner, Cache())
+
+
 class DirectBuild:
     notes: Sequence[str] = ()
     link_flags: Sequence[str] = ()
@@ -38,17 +56,40 @@ class DirectBuild:
     ) -> None:
         self.compiler, self.root, self.units, self.workspace = compiler, job.folder, units, workspace
         self._job, self._runner = job, runner
-        self.objects: Mapping[str, Path] = dict(zip(job.sources, runner.map(self.compile, units), strict=True))
+        self._others = {unit.language: _compiler_for(unit, compiler, runner) for unit in units}
+        self._modules = runner.folder("modules") if Language.FORTRAN in self._others else None
+        made: dict[Unit, Path] = {}
+        for wave in self._waves():
+            made |= zip(wave, runner.map(self._compile_plainly, wave), strict=True)
+        self.objects: Mapping[str, Path] = {unit.key: made[unit] for unit in units}
         try:
             self.plain = self.link({})
         except BuildError as error:
             if not re.search(r"(multiple definition of|duplicate symbol:) [`']?main\b", error.errors):
                 raise
-            mains = [unit.spelled for unit in units if re.search(rb"\bmain\s*\(", unit.source.read_bytes())]
+            mains = [unit.spelled for unit in units if re.search(_MAIN, unit.source.read_bytes())]
             raise CielError(f"more than one source defines main ({', '.join(mains)}); name one program's") from None
 
+    def _waves(self) -> list[Sequence[Unit]]:
+        """A Fortran unit must wait for the modules that it uses."""
+        ordered = [unit for unit in self.units if unit.language is Language.FORTRAN]
+        if len(ordered) < 2:
+            return [self.units]
+        configuration = self.compiler_of(ordered[0]).configuration
+        first, *rest = in_waves(
+            ordered, lambda unit: flatten(unit, configuration, self.root, self._runner), self._runner
+        )
+        return [[*first, *(unit for unit in self.units if unit not in ordered)], *rest]
+
+    def _compile_plainly(self, unit: Unit) -> Path:
+        return self.compiler_of(unit).compile(unit, modules=[self._modules] if self._modules else [])
+
+    def compiler_of(self, unit: Unit) -> Compiler:
+        return self._others[unit.language]
+
     def compile(self, unit: Unit, source: Path | None = None, extra: Sequence[str] = ()) -> Path:
-        return self.compiler.compile(unit, source, extra)
+        modules = [self._runner.folder("modules"), self._modules] if self._modules else []
+        return self.compiler_of(unit).compile(unit, source, extra, modules)
 
     def link(self, replaced: Mapping[str, Path], added: Sequence[Path] = (), extra: Sequence[str] = ()) -> Program:
         output = self._runner.folder("program") / _EXECUTABLE

@@ -13,7 +13,7 @@ logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # it takes an
 
 
 def find_sources(folder: Path) -> list[Path]:
-    """The C, C++, CUDA and HIP files directly in `folder`, by name. Hidden ones are editors' and archivers' litter."""
+    """The source files directly in `folder`, by name. Hidden ones are editors' and archivers' litter."""
     found = (path for path in folder.iterdir() if path.suffix in SUFFIXES and not path.name.startswith((".", "#")))
     return sorted(path for path in found if path.is_file())
 

@@ -117,7 +117,7 @@ def _sources(folder: Path, settings: Mapping[str, Any], chosen: list[str]) -> tu
     names = [path.name for path in find_sources(folder)]
     if not names:
         raise CielError(
-            f"there is no C, C++, CUDA or HIP source in {folder}; name the sources, or give --build and --run"
+            f"there is no C, C++, CUDA, HIP or Fortran source in {folder}; name the sources, or give --build and --run"
         )
     chosen.append(shlex.join(names) if len(names) <= 8 else f"the {len(names)} sources in this folder")
     return tuple(_checked_source(folder, name) for name in names)

@@ -26,12 +26,14 @@ ARITY = {**EXACT, **APPROXIMATE, **TESTS, **COUNTS, **OF_COMPLEX, **dict.fromkey
 OVERLOADED = frozenset({*ARITY, "abs", "min", "max", "isless", "islessequal", "isgreater", "isgreaterequal"})
 """The names, such as `sqrt` but not `sqrtf`, that C++ or tgmath.h gives to the functions of every type."""
 
-SUMS = {"accumulate": 3, "reduce": 3, "inner_product": 4, "transform_reduce": 4}
-SUMS |= {"partial_sum": 3, "inclusive_scan": 3, "exclusive_scan": 4}
-ALGORITHMS = {**SUMS, "min": 2, "max": 2, "clamp": 3}
+_SUMS_OF_STD = {"accumulate": 3, "reduce": 3, "inner_product": 4, "transform_reduce": 4}
+_SUMS_OF_STD |= {"partial_sum": 3, "inclusive_scan": 3, "exclusive_scan": 4}
+SUMS = frozenset({*_SUMS_OF_STD, "sum", "product", "norm2", "dot_product", "matmul"})
+"""Those of C++ and of Fortran."""
+ALGORITHMS = {**_SUMS_OF_STD, "min": 2, "max": 2, "clamp": 3}
 """Functions of `std` that take the operation as one more argument, with their number of arguments without it."""
 OF_PRODUCTS = ("inner_product", "transform_reduce")
-TAKE_FUNCTORS = frozenset({*SUMS, "transform", "adjacent_difference"})
+TAKE_FUNCTORS = frozenset({*_SUMS_OF_STD, "transform", "adjacent_difference"})
 FUNCTORS = {"plus": "add", "minus": "sub", "multiplies": "mul", "divides": "div"}
 
 NOT_IN_C99 = frozenset({"exp10", "rsqrt", "rcbrt", "sinpi", "cospi", "cnorm", "sincos", "lt", "le", "gt", "ge"})

@@ -1,9 +1,12 @@
 """What reading a translation unit yields. All of it is immutable, and none of it refers to libclang."""
 
+import bisect
 import enum
-from collections.abc import Mapping
+import functools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ciel.source.fortran import lines
 from ciel.source.text import SourceFile, Span
 
 
@@ -50,6 +53,8 @@ class Form(enum.Enum):
     COMPARISON = "comparison"
     CALL = "call"
     CONVERSION = "conversion"
+    LITERAL = "constant of a narrow kind"
+    """In Fortran. Its operands are the literals in it."""
     ALGORITHM = "library algorithm"
     """A call of one; or, with no operands, the `std::plus` or the like that it is given."""
 
@@ -73,6 +78,8 @@ class Operand:
     has_effects: bool = False
     is_literal: bool = False
     binding: Binding = Binding.LOOSE
+    in_c: str = ""
+    """For a Fortran literal, or a name for one, the same value as a literal of C."""
 
 
 SiteKey = tuple[str, Span, str]
@@ -97,7 +104,8 @@ class Site:
     """Outermost first. Empty outside functions."""
     target_text: str | None = None
     """For an update, its left side on one line, when it is safe to write twice. For a conversion in a template, the
-    type that it converts to, when that depends on the instantiation. For a `reduce` with no first value, its type."""
+    type that it converts to, when that depends on the instantiation. For a `reduce` with no first value, its type.
+    For a conversion in Fortran, an expression of the kind that it converts to."""
     ordered: bool = False
     """Its left operand must be evaluated first, as compilers do for an operator and gcc does not for a call."""
     used: bool = False
@@ -113,6 +121,7 @@ class Site:
     conversion: Conversion | None = None
     unsequenced: bool = False
     """Its statement has operands that may affect each other, in an order that the compiler chooses."""
+    is_fortran: bool = False
 
     @property
     def key(self) -> SiteKey:
@@ -172,6 +181,24 @@ class Include:
 
 
 @dataclass(frozen=True)
+class FortranText:
+    """What the copies of a Fortran unit are written from."""
+
+    statements: Sequence[lines.Statement]
+    form: lines.Form
+    starts: Sequence[int]
+    """For each program unit, the index of the statement before which a USE may stand."""
+
+    @functools.cached_property
+    def _lines(self) -> list[tuple[str, int]]:
+        return sorted((statement.file, statement.line) for statement in self.statements)
+
+    def line_of(self, file: str, line: int) -> int:
+        """The first line of the statement that holds this one."""
+        return self._lines[bisect.bisect_right(self._lines, (file, line)) - 1][1]
+
+
+@dataclass(frozen=True)
 class ParsedUnit:
     main: str
     files: Mapping[str, SourceFile] = field(default_factory=dict)
@@ -189,6 +216,7 @@ class ParsedUnit:
     """The project's files that `-include` names, in order."""
     unparsed: frozenset[tuple[str, str]] = frozenset()
     """The file and the name of each function in which libclang met an error, as `Site.function` spells it."""
+    fortran: FortranText | None = None
 
     def is_doubtful(self, site: Site) -> bool:
         """Whether other sites of its function may be missing, so that promoting it could stand in for them."""

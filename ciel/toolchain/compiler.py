@@ -6,21 +6,22 @@ import re
 import shlex
 import shutil
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ciel import portable
 from ciel.errors import BuildError, CielError
-from ciel.toolchain import witness
+from ciel.toolchain import fortran, witness
 from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.configuration import Configuration
-from ciel.toolchain.families import GCC, Device
+from ciel.toolchain.families import CLANG, GCC, Device
 from ciel.toolchain.flags import as_typed, read, unwrapped
 from ciel.toolchain.gpu import has_amd_gpu, nvidia_gpu
 from ciel.toolchain.memo import Memo
 from ciel.toolchain.natives import build_native, host_compiler
 from ciel.toolchain.process import BUILD_TIMEOUT, Runner
-from ciel.toolchain.sandbox import run_contained
+from ciel.toolchain.sandbox import in_layer, run_contained
 from ciel.toolchain.unit import Language, Unit
 
 STUB_HEADERS = Path(__file__).with_name("native") / "stubs"
@@ -56,6 +57,7 @@ class Compiler:
         self._runner = runner
         self._cache = cache
         self._support: Memo[Path] = Memo()
+        self._modules: Memo[fortran.Module] = Memo()
 
     @property
     def uses_gpu(self) -> bool:
@@ -132,15 +134,29 @@ class Compiler:
                 "compiler such as 'gcc -O2', which runs the kernels on the CPU"
             )
 
-    def compile(self, unit: Unit, source: Path | None = None, extra: Sequence[str] = ()) -> Path:
-        """A new object for `unit`, from `source` in place of its own file if given. Raises `BuildError`."""
+    def compile(
+        self, unit: Unit, source: Path | None = None, extra: Sequence[str] = (), modules: Sequence[Path] = ()
+    ) -> Path:
+        """A new object for `unit`, from `source` in place of its own file if given. Raises `BuildError`.
+
+        `modules` are layers that show Fortran's module files in the unit's folder, and so hide any stale ones there.
+        The first takes those that it writes."""
         output = self._runner.folder("object") / "unit.o"
         name = str(source) if source else f"./{unit.spelled}" if unit.spelled[0] in "-@" else unit.spelled
         command = [*self._driver(unit.language), *unit.flags, *extra]
         if unit.unforced:
             command = _without_includes(command, lambda name: Path(name).name in unit.unforced)
         summary = f"{self.configuration.text!r} cannot compile {unit.spelled}"
-        if unit.language.has_kernels and self.device is Device.HOST:
+        if unit.language is Language.FORTRAN:
+            command = [*self._driver(unit.language), *unit.flags, *fortran.in_fortran(extra)]
+            if modules:
+                folder = in_layer(modules[0], unit.cwd)
+                folder.mkdir(parents=True, exist_ok=True)
+                command = fortran.writing_modules(command, self.configuration, folder)
+            if source and self.family.name in (GCC.name, CLANG.name):
+                command.append("-nocpp")  # a copy has been preprocessed
+            self._call([*command, "-c", name, "-o", output], unit.cwd, summary, modules)
+        elif unit.language.has_kernels and self.device is Device.HOST:
             text = output.with_suffix(".ii")
             flags = portable.host_flags(unit.language is Language.HIP)
             self._call([*command, *flags, "-x", "c++", "-E", name, "-o", text], unit.cwd, summary)
@@ -174,6 +190,19 @@ class Compiler:
         """One of Ciel's own C files, compiled with none of the configuration's arithmetic flags, and cached."""
         return self._support.get((source, flags), lambda: self._build_support(source, flags))
 
+    def fortran_module(self, name: str, text: Callable[[bool], str]) -> fortran.Module:
+        """One of Ciel's own, compiled as `support_object` is. `text` is told whether there are reals of kind 16."""
+
+        def build() -> fortran.Module:
+            driver = Configuration.parse(shlex.quote(str(fortran.driver_for(self.configuration))))
+            driver = replace(driver, environment=self.configuration.environment)
+            steps = driver.family.arithmetic.strict
+            flags = [*self.abi_flags, *(word for step in steps if step.when is None for word in step.added.split())]
+            source = text(driver.family.name == GCC.name)
+            return fortran.build_module(name, source, driver, flags, self._runner, self._cache)
+
+        return self._modules.get(name, build)
+
     def _build_support(self, source: Path, flags: tuple[str, ...]) -> Path:
         configuration = self.configuration
         if self.c_compiler != str(configuration.compiler):
@@ -205,6 +234,10 @@ class Compiler:
         """The compiler and the user's flags, less a `-std` that is meant for the program's other language."""
         is_c = language is Language.C and not self.configuration.compiles_c_as_cxx
         other_standard = r"-std=.*\+\+.*" if is_c else r"-std=[^+]*"
+        if Language.FORTRAN in (language, *self.languages):
+            other_standard = (
+                r"-std=(c|gnu[+\d]).*" if language is Language.FORTRAN else f"{other_standard}|-std=(f.*|legacy)"
+            )
         flags = as_typed(flag for flag in self.configuration.parsed if not (language and flag.matches(other_standard)))
         always = () if self.configuration.is_fortran else self.family.always
         return [str(self.configuration.compiler), *flags, *always, *self.architecture_flags()]
@@ -253,12 +286,15 @@ class Compiler:
             ]
         if self.uses_gpu:
             libraries += self.family.device_libraries
-        if self.languages - {Language.C, Language.OTHER} and not self.configuration.compiles_c_as_cxx:
+        if Language.FORTRAN in self.languages and self.family.name == GCC.name and not self.configuration.is_fortran:
+            libraries.append("-lgfortran")
+        if self.languages - {Language.C, Language.FORTRAN, Language.OTHER} and not self.configuration.compiles_c_as_cxx:
             libraries.append("-lc++" if self.configuration.has_flag(r"-stdlib=libc\+\+") else "-lstdc++")
         return [*libraries, "-lm"]
 
-    def _call(self, command: Sequence[str | Path], cwd: Path, summary: str) -> None:
-        finished = run_contained(self._runner, command, cwd=cwd, env=self.configuration.env, timeout=BUILD_TIMEOUT)
+    def _call(self, command: Sequence[str | Path], cwd: Path, summary: str, layers: Sequence[Path] = ()) -> None:
+        env = self.configuration.env
+        finished = run_contained(self._runner, command, cwd=cwd, env=env, timeout=BUILD_TIMEOUT, below=layers)
         if finished.ok:
             return
         errors = finished.errors + finished.stdout.decode(errors="replace")

@@ -11,19 +11,22 @@ class Language(enum.Enum):
     CXX = "c++"
     CUDA = "cuda"
     HIP = "hip"
+    FORTRAN = "fortran"
     OTHER = "other"
-    """Fortran or assembly in a captured build: it has objects, but no sites."""
+    """Assembly in a captured build: it has objects, but no sites."""
 
     @property
     def has_kernels(self) -> bool:
         return self in (Language.CUDA, Language.HIP)
 
 
+_FORTRAN = (".f90", ".f95", ".f03", ".f08", ".f", ".for", ".ftn", ".fpp", ".f77")
 SUFFIXES = {
     ".c": Language.C,
     **dict.fromkeys((".cpp", ".cc", ".cxx", ".c++", ".C", ".CPP", ".cp"), Language.CXX),
     ".cu": Language.CUDA,
     ".hip": Language.HIP,
+    **dict.fromkeys((*_FORTRAN, *map(str.upper, _FORTRAN)), Language.FORTRAN),
 }
 
 _COMMENT = re.compile(rb"//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)

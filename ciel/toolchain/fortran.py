@@ -1,0 +1,145 @@
+"""What compiling Fortran takes beyond compiling C: the form of its lines, its preprocessor, and its module files."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ciel.errors import BuildError, CielError
+from ciel.toolchain.cache import Cache, digest
+from ciel.toolchain.configuration import Configuration
+from ciel.toolchain.families import GCC
+from ciel.toolchain.natives import host_compiler
+from ciel.toolchain.process import BUILD_TIMEOUT, Runner
+from ciel.toolchain.sandbox import run_contained
+from ciel.toolchain.unit import Unit
+
+_FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f77")
+_MODULE_FLAGS = {"gcc": "-J", "clang": "-J", "amdclang": "-J", "cray": "-J"}
+_MODULE_FOLDER = re.compile(r"-J|-module(-dir)?")
+_FOR_C = {
+    r"-ftrivial-auto-var-init=pattern": "-finit-real=nan -finit-integer=-16843010 -finit-derived",
+    r"-fsanitize=address,bounds": "-fsanitize=address -fcheck=bounds",
+}
+"""What gfortran has in place of flags for C that Ciel adds."""
+
+
+@dataclass(frozen=True)
+class Module:
+    """One of Ciel's own, compiled."""
+
+    interface: Path
+    object: Path
+
+
+def driver_for(configuration: Configuration) -> Path:
+    """The Fortran compiler that goes with a configuration."""
+    found = configuration.compiler if configuration.is_fortran else configuration.sibling(2) or shutil.which("gfortran")
+    if not found:
+        raise CielError(f"the program has Fortran sources, and {configuration.text!r} has no Fortran; install gfortran")
+    return Path(found)
+
+
+def _last(flags: Iterable[str], pattern: str) -> re.Match[str] | None:
+    return next(filter(None, (re.fullmatch(pattern, flag) for flag in reversed(list(flags)))), None)
+
+
+def is_fixed_form(unit: Unit, flags: Sequence[str]) -> bool:
+    chosen = _last(flags, r"-f(fixed|free)-form|-M?(fixed|free)|(f77|f95)(-cpp-input)?")
+    if chosen and not chosen[0].startswith("f95"):
+        return "free" not in chosen[0]
+    return unit.source.suffix.lower() in _FIXED_SUFFIXES
+
+
+def line_width(is_fixed: bool, flags: Sequence[str]) -> int | None:
+    """The last column that counts, if there is one."""
+    chosen = _last(flags, rf"-f{'fixed' if is_fixed else 'free'}-line-length[-=](\w+)|-extend.source|-Mextend")
+    if not chosen:
+        return 72 if is_fixed else None
+    given = chosen[1] or "132"
+    return (int(given) or None) if given.isdigit() else None
+
+
+def default_real(flags: Sequence[str]) -> int:
+    """The size of a plain real, in bytes."""
+    chosen = _last(flags, r"-f(?:default-real|real-4-real)-(\d+)|-r(8|16)")
+    return int(chosen[1] or chosen[2]) if chosen else 4
+
+
+def changes_kinds(flags: Sequence[str]) -> bool:
+    return _last(flags, r"-f(default-real|real-\d+-real)-\d+|-r(8|16)") is not None
+
+
+def include_folders(unit: Unit, flags: Sequence[str]) -> list[Path]:
+    following = [*flags[1:], ""]
+    return [unit.cwd / (flag[2:] or value) for flag, value in zip(flags, following, strict=False) if flag[:2] == "-I"]
+
+
+def preprocessed(unit: Unit, configuration: Configuration, runner: Runner) -> str | None:
+    """With its line markers. None if the compiler does not preprocess this unit.
+
+    Other compilers than gfortran reformat what they print, so gcc's preprocessor is given their macros."""
+    flags, suffix = [*configuration.flags, *unit.flags], unit.source.suffix
+    chosen = _last(flags, r"-(no)?[cf]pp|-Mpreprocess|f\d\d-cpp-input")
+    by_default = suffix != suffix.lower() or suffix == ".fpp" or configuration.family.name == "clang"
+    if not (not chosen[1] if chosen else by_default):
+        return None
+    if suffix.islower() and not chosen and not re.search(rb"^\s*#", unit.source.read_bytes(), re.M):
+        return None
+
+    def output(*command: str | Path) -> bytes:
+        finished = run_contained(runner, command, cwd=unit.cwd, env=configuration.env, timeout=BUILD_TIMEOUT)
+        if not finished.ok:
+            raise BuildError(f"{configuration.text!r} cannot preprocess {unit.spelled}", finished.errors)
+        return finished.stdout
+
+    if configuration.family.name == GCC.name:
+        return output(configuration.compiler, *flags, "-cpp", "-E", unit.source).decode("latin-1")
+    empty = runner.folder("macros") / "empty.F90"
+    empty.touch()
+    macros = empty.with_name("macros.h")
+    listed = output(configuration.compiler, *flags, "-E", "-dM", empty)
+    macros.write_bytes(b"\n".join(re.findall(rb"#define (?!__(?:FILE|LINE|DATE|TIME|COUNTER)).*", listed)) + b"\n")
+    options = ["-E", "-w", "-traditional-cpp", "-undef", "-nostdinc", "-imacros", str(macros)]
+    options += [f"-I{folder}" for folder in include_folders(unit, flags)]
+    return output(host_compiler(("gcc", "cc")), *options, "-x", "c", unit.source).decode("latin-1")
+
+
+def writing_modules(command: Sequence[str], configuration: Configuration, folder: Path) -> list[str]:
+    """The command with its module files going to `folder`. Where they went before, they are still looked for."""
+    kept = []
+    for word in command:
+        found = _MODULE_FOLDER.match(word)
+        kept.append(f"-I{word[found.end() :]}" if found else word)
+    flag = _MODULE_FLAGS.get(configuration.family.name, "-J" if configuration.family.name == "gcc-like" else "-module")
+    return [kept[0], f"-I{folder}", *kept[1:], flag, str(folder)]
+
+
+def in_fortran(flags: Iterable[str]) -> Iterator[str]:
+    for flag in flags:
+        yield from _FOR_C.get(flag, flag).split() if flag in _FOR_C else [flag]
+
+
+def build_module(
+    name: str, text: str, driver: Configuration, flags: Sequence[str], runner: Runner, cache: Cache
+) -> Module:
+    """`text` defines the module `name`. Only the compiler that made a module file can read it. Raises `BuildError`."""
+    folder = runner.folder("module")
+    module = Module(folder / f"{name}.mod", folder / f"{name}.o")
+    command = [str(driver.compiler), *flags, "-w", "-O1", "-fPIC", "-c", f"{name}.f90"]
+    key = digest(*command, text, driver.version(runner), os.uname().machine)
+    files = {digest(key, path.name): path for path in (module.interface, module.object)}
+    stored = {path: cache.get(own) for own, path in files.items()}
+    if all(stored.values()):
+        for path, data in stored.items():
+            path.write_bytes(data or b"")
+        return module
+    (folder / f"{name}.f90").write_text(text)
+    finished = runner.run(command, cwd=folder, env=driver.env, timeout=BUILD_TIMEOUT)
+    if not finished.ok or not module.interface.exists():
+        raise BuildError(f"{driver.compiler} cannot compile Ciel's own module {name}", finished.errors)
+    for own, path in files.items():
+        cache.put(own, path.read_bytes())
+    return module
