@@ -45,6 +45,11 @@ def find_bug(baseline: Baseline, settled: bool, reader: Reader | None = None) ->
 
 
 def _find(repairer: Repairer) -> list[Evidence]:
+    if repairer.fortran_keys:
+        from ciel.bugs.fortran import find_fortran_bug
+
+        if found := find_fortran_bug(repairer):
+            return found
     if found := find_uninitialised(repairer):
         return found
     if repairer.settled and not repairer.differs_when_strict:

@@ -26,6 +26,7 @@ from ciel.sides.built import BuiltSide, discard
 from ciel.source import kinds
 from ciel.source.parse import open_tree
 from ciel.toolchain.compiler import Compiler
+from ciel.toolchain.fortran import Module
 from ciel.toolchain.memo import Memo
 from ciel.toolchain.unit import Language, Unit
 
@@ -83,9 +84,19 @@ class _Edits(probe.Probe):
         flags = target.side.build.compiler.family.for_host(*self.asked.flags) if edits else []
         return probe.Change(edits, (_NATIVE / "repairs.h",), flags=flags)
 
+    def change_fortran(self, target: probe.Target, points: probe.Points) -> probe.Change:
+        modules = [_bounds(target.side.build.compiler).interface] if self.asked.sought is Fault.INDEX else []
+        return replace(self.change(target, points), headers=modules)
+
     def runtime(self, compiler: Compiler) -> probe.Runtime:
         objects = [compiler.support_object(_NATIVE / self.asked.runtime, "-O2")] if self.asked.runtime else []
+        if self.asked.sought is Fault.INDEX:
+            objects.append(_bounds(compiler).object)
         return probe.Runtime(objects, [word for name in self.asked.wrapped for word in ("-Xlinker", f"--wrap={name}")])
+
+
+def _bounds(compiler: Compiler) -> Module:
+    return compiler.fortran_module("ciel_bounds", lambda has_quad: (_NATIVE / "bounds.f90").read_text())
 
 
 def _scan(side: BuiltSide, unit: Unit, reading: Reading, sought: Fault) -> tuple[Suspect, ...]:
@@ -122,6 +133,7 @@ class Repairer:
         self.keys = [
             unit.key for unit in baseline.bad.build.units if unit.language not in (Language.FORTRAN, Language.OTHER)
         ]
+        self.fortran_keys = [unit.key for unit in baseline.bad.build.units if unit.language is Language.FORTRAN]
         self.numbers: dict[Suspect, int] = {}
         self._instrument = instrument
         self._scans: Memo[tuple[Suspect, ...]] = Memo()
@@ -144,6 +156,8 @@ class Repairer:
         readings = self._instrument.readings[side]
 
         def scanned(unit: Unit) -> tuple[Suspect, ...]:
+            if unit.language is Language.FORTRAN:
+                return self._scans.get((unit, sought), lambda: self._scan_fortran(side, unit, sought))
             return self._scans.get((unit, sought), lambda: _scan(side, unit, readings[unit], sought))
 
         scans = self.context.runner.map(scanned, [unit for unit in readings if unit.key in keys])
@@ -151,6 +165,16 @@ class Repairer:
         for suspect in found:
             self.numbers.setdefault(suspect, len(self.numbers) + 1)
         return found
+
+    def _scan_fortran(self, side: BuiltSide, unit: Unit, sought: Fault) -> tuple[Suspect, ...]:
+        from ciel.bugs.fortran_suspects import fortran_suspects
+
+        files = self._instrument.readings[side][unit].parsed.files
+        return (
+            tuple(fortran_suspects(self._instrument.reader.fortran_outline(unit, side.build), files, sought))
+            if files
+            else ()
+        )
 
     def program(self, side: BuiltSide, variant: Variant) -> Program | None:
         """None if it does not build."""
@@ -167,7 +191,9 @@ class Repairer:
                 _Edits(variant, {self.numbers[suspect]: suspect for suspect in variant.suspects}),
             ]
             try:
-                program = self._instrument.build(side, probes, leave_out=len(keys) == len(self.keys))
+                program = self._instrument.build(
+                    side, probes, leave_out=not variant.flags or len(keys) == len(self.keys)
+                )
             except BuildError:
                 continue
             return replace(program, command=(*variant.launcher, *program.command), env={**program.env, **variant.env})

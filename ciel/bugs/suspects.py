@@ -22,6 +22,7 @@ class Fault(enum.Enum):
     INDEX = "out-of-bounds"
     RETURN = "missing-return"
     ALIASING = "strict-aliasing"
+    ARGUMENTS = "aliased-arguments"
     ORDER = "evaluation-order"
 
 

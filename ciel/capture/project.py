@@ -25,6 +25,7 @@ from ciel.program.job import Job
 from ciel.program.side import Side
 from ciel.program.workspace import Workspace
 from ciel.toolchain.compiler import Compiler
+from ciel.toolchain.fortran import Modules
 from ciel.toolchain.unit import Language, Unit
 
 
@@ -81,9 +82,7 @@ class CapturedBuild:
     def compile(self, unit: Unit, source: Path | None = None, extra: Sequence[str] = ()) -> Path:
         if unit.key in self._lost:
             raise BuildError(f"cannot compile {unit.key} again, since the build overwrote it or a header of it", "")
-        # The module files of the plain build stay as they are, since other compilations are reading them.
-        modules = [self._runner.folder("modules")] if unit.language is Language.FORTRAN else []
-        return self.compiler_of(unit).compile(unit, source, extra, modules)
+        return self.compiler_of(unit).compile(unit, source, extra, Modules())
 
     def compiler_of(self, unit: Unit) -> Compiler:
         return self._objects[unit.key].compiler

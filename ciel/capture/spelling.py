@@ -8,7 +8,7 @@ from pathlib import Path
 from ciel.capture.options import RELOCATABLE, Kind, Option
 from ciel.errors import CielError
 from ciel.toolchain.configuration import Configuration
-from ciel.toolchain.families import NVCC, Family, translated
+from ciel.toolchain.families import Family, translated
 from ciel.toolchain.flags import LEVEL, subject, unwrapped
 from ciel.toolchain.unit import Language
 
@@ -49,33 +49,33 @@ def in_vocabulary(options: Iterable[Option], configuration: Configuration, is_li
                     "or build without the flag"
                 )
             flags = meant or []
-        elif option == RELOCATABLE and family.relocatable and family is not NVCC:
+        elif option == RELOCATABLE and family.relocatable and family.relocatable != option.text:
             found.append(Option(Kind.HOST, (family.relocatable,)))
         found += (Option(option.kind, words) for words in flags)
     return found
 
 
 def compile_flags(options: Iterable[Option], language: Language, configuration: Configuration) -> tuple[str, ...]:
-    is_nvcc = configuration.family is NVCC
+    wraps_host = bool(configuration.family.host_prefix)
     flags: list[str] = []
     for option in options:
         if option.kind is Kind.STANDARD:
-            if language is Language.OTHER or ("++" in option.text) != (language is Language.C):
-                flags += _nvcc_standard(option.text) if is_nvcc else option.words
+            if language in (Language.FORTRAN, Language.OTHER) or ("++" in option.text) != (language is Language.C):
+                flags += _wrapped_standard(option.text, configuration.family) if wraps_host else option.words
         elif option.kind is Kind.PREPROCESSOR:
-            flags += _escaped(option.words) if is_nvcc else option.words
-        elif is_nvcc and (re.fullmatch(r"-O\d", option.text) or NVCC.vocabulary.knows(option.text)):
+            flags += _escaped(option.words) if wraps_host else option.words
+        elif wraps_host and (re.fullmatch(r"-O\d", option.text) or configuration.family.vocabulary.knows(option.text)):
             flags += option.words
         elif option.kind in (Kind.HOST, Kind.MACHINE, Kind.REPLACED):
             flags += _for_host(option, configuration)
-        elif option.kind is Kind.NVCC and is_nvcc:
+        elif option.kind is Kind.NVCC and wraps_host:
             flags += option.words
     return tuple(flags)
 
 
 def link_words(options: Sequence[Option], configuration: Configuration, folder: Path) -> list[str]:
     """The inputs and flags of a link. A file that the command needs is written to `folder`."""
-    is_nvcc = configuration.family is NVCC
+    wraps_host = bool(configuration.family.host_prefix)
     words: list[str] = []
     for_linker: list[str] = []
     whole = False
@@ -83,16 +83,16 @@ def link_words(options: Sequence[Option], configuration: Configuration, folder: 
         word = option.words[0]
         if option.kind in (Kind.HOST, Kind.LINK):
             words += [word] if word == "-shared" else _for_host(option, configuration)
-        elif option.kind is Kind.NVCC and is_nvcc:
+        elif option.kind is Kind.NVCC and wraps_host:
             words += option.words
-        elif option.kind is Kind.LINKER and not is_nvcc:
+        elif option.kind is Kind.LINKER and not wraps_host:
             words += ["-Xlinker", word]
         elif option.kind is Kind.LINKER and not _POSITIONAL.fullmatch(word):
             if word.endswith("-whole-archive"):
                 whole = "no-" not in word
             for_linker.append(word)
         elif option.kind in (Kind.FILE, Kind.LIBRARY, Kind.LIBRARY_PATH):
-            if is_nvcc and option.kind is Kind.FILE and re.search(r"\.so\.[.\d]+$", word):
+            if wraps_host and option.kind is Kind.FILE and re.search(r"\.so\.[.\d]+$", word):
                 words += [f"-L{Path(word).parent}", f"-l:{Path(word).name}"]  # nvcc goes by the suffix
             else:
                 (for_linker if whole else words).append(word)
@@ -131,8 +131,8 @@ def _escaped(words: Iterable[str]) -> list[str]:
     return [word.replace(",", "\\,") for word in words]
 
 
-def _nvcc_standard(flag: str) -> list[str]:
+def _wrapped_standard(flag: str, family: Family) -> list[str]:
     if "++" not in flag:
-        return NVCC.for_host(flag)
+        return family.for_host(flag)
     year = flag.rpartition("+")[2]
     return [f"-std=c++{_OLD_NAMES.get(year, year)}"]

@@ -14,6 +14,7 @@ from ciel.instrument.builder import Instrumenter
 from ciel.instrument.flags import ExtraFlags
 from ciel.instrument.places import operation_name
 from ciel.instrument.probe import Change, Points, Probe, Runtime, Target
+from ciel.instrument.promotion import fortran_runtime, promoted_fortran
 from ciel.oracle import Observation
 from ciel.program.build import Program
 from ciel.promote.promotion import HEADER
@@ -24,6 +25,7 @@ from ciel.source.text import Place
 from ciel.toolchain import witness
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.families import Device
+from ciel.toolchain.natives import native_digest
 from native_detectors import source
 from native_detectors.record import Event, Histogram, Kind
 from native_detectors.source.settings import Settings
@@ -73,10 +75,21 @@ class Checks(Probe):
         defines = {name for site in sites for name in edits.needs(site)}
         return Change(checks, (HEADER, source.HEADER, _HEADER), defines, (*self.defines, *eased))
 
+    def change_fortran(self, target: Target, points: Points) -> Change:
+        """It is edited as for promotion, and native/checked_fortran.c takes the runtime's place."""
+        return promoted_fortran(target, points)
+
     def runtime(self, compiler: Compiler) -> Runtime:
         api = _APIS.get(compiler.device)
         made = compiler.support_object(source.RUNTIME, *source.runtime_flags(api), *self.defines)
-        return Runtime([made], source.link_flags(api))
+        fortran = fortran_runtime(compiler)
+        if fortran:
+            headers = [word for header in (HEADER, source.HEADER, _HEADER) for word in ("-include", str(header))]
+            # The cache knows a native file by its own folder alone.
+            version = f"-DCIEL_HEADERS={native_digest(HEADER.parent)}{native_digest(source.HEADER.parent)}"
+            options = ("-O2", "-D_GNU_SOURCE", version, *self.defines, *headers)
+            fortran.append(compiler.support_object(_HEADER.with_name("checked_fortran.c"), *options))
+        return Runtime([made, *fortran], source.link_flags(api))
 
 
 class Checker:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ciel.toolchain.arithmetic import Cause, Rule
-from ciel.toolchain.families import Family
+from ciel.toolchain.families import GCC, Family
 from ciel.toolchain.flags import LEVEL, Flag, read, subject
 
 
@@ -37,6 +37,7 @@ class Candidates:
     on_gpu: bool = False
     by_machine: Collection[Cause] = ()
     """What its processor allows with no flag."""
+    has_fortran: bool = False
 
     def allowed(self, flags: Sequence[Flag]) -> frozenset[Cause]:
         """On the host or on the side's GPU."""
@@ -72,6 +73,7 @@ class Candidates:
 
     def remedies(self, unlikely: Collection[Cause] = ()) -> Iterator[Remedy]:
         """Where a cause is unknown, those that are `unlikely` are tried last."""
+        yield from self._for_gfortran()
         allowed = self.allowed(self.flags)
         blamed = allowed & set(self.causes)
         # A compiler may do what no flag allows: clang fuses the constants that it folds, with or without -mfma.
@@ -96,6 +98,17 @@ class Candidates:
             yield Remedy(self._read("-fno-builtin"))
         if Cause.CONTRACTION in allowed:
             yield Remedy([*broadest.added, *self.avoiding([Cause.CONTRACTION])], broadest.dropped)
+
+    def _for_gfortran(self) -> Iterator[Remedy]:
+        """It inlines `matmul` and calls vector functions with no flag for it, and under -Ofast it drops parentheses."""
+        flags = {Cause.LIBRARY: "-finline-matmul-limit=0", Cause.MATH_LIBRARY: "-fno-tree-vectorize"}
+        if matching("-Ofast|-fno-protect-parens", self.flags):
+            flags[Cause.REASSOCIATION] = "-fprotect-parens"
+        texts = [flag for cause, flag in flags.items() if cause in self.causes]
+        if Cause.UNKNOWN in self.causes and not self.allowed(self.flags):
+            texts = [*flags.values(), "-finit-real=zero"]
+        for text in texts if self.has_fortran and self.family.name == GCC.name else ():
+            yield from self._adding(self._read(text))
 
     def _adding(self, added: Sequence[Flag]) -> Iterator[Remedy]:
         """A flag that only takes back one that the user gave is first tried as the dropping of that one."""

@@ -38,6 +38,8 @@ def seen_partings(case: Case) -> list[Parting]:
 
 
 def decide(case: Case) -> Finding:
+    if plain := next(in_fortran(case), None):
+        return plain
     seen = seen_partings(case)
     findings = [finding for parting in seen if (finding := explain(case, parting))]
     finding = next(vectorised(case), None) if case.disturbed or not findings else None
@@ -47,6 +49,18 @@ def decide(case: Case) -> Finding:
         worst = max(seen, key=lambda parting: parting.is_gross and parting.ulps is None, default=None)
         finding = replace(finding, parting=finding.parting or worst)
     return replace(finding, also=finding.also.union(*({item.cause, *item.also} for item in findings)))
+
+
+def in_fortran(case: Case) -> Iterator[Finding]:
+    """What needs no operands."""
+    if case.site.form is Form.LITERAL:
+        text = "It is single precision on one side, and the other side's flags make plain literals double precision."
+        yield Finding(Cause.TYPE_WIDTH, Basis.SOURCE, Which.BOTH, text)
+    for view, other in case.pairs if case.site.operation == "matmul" else ():
+        callee = view.shows(code.MATMUL_CALL)
+        if callee and not view.shows(code.PRODUCT):
+            own = "multiplies in loops of its own" if other.shows(code.PRODUCT) else "has another library"
+            yield view.blame(Cause.LIBRARY, Basis.INSTRUCTIONS, f"leaves it to {callee}, and the other {own}")
 
 
 def _most_telling(case: Case, findings: list[Finding]) -> Finding | None:
@@ -167,7 +181,7 @@ def _possible_causes(case: Case) -> dict[Cause, bool]:
     flag that helps is no evidence for any other cause."""
     site, records = case.site, case.good.records
     is_sum = site.form is Form.ALGORITHM and site.operation in (*library.SUMS, *library.ARITHMETIC)
-    computes = is_arithmetic(site) or site.form in (Form.COMPARISON, Form.STEP) or is_sum
+    computes = is_arithmetic(site) or site.form in (Form.COMPARISON, Form.STEP) or is_sum or site.callee == "**"
     decides = is_test(site) or site.form in (Form.ALGORITHM, Form.CONSTANT)
     order = [Cause.RECIPROCAL, Cause.REASSOCIATION]
     return {

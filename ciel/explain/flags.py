@@ -11,6 +11,7 @@ from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
 from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.flags import LEVEL, Flag, as_typed, subject
+from ciel.toolchain.unit import Language
 
 # Flags that a build may need, and that change no arithmetic.
 _NEEDED = (
@@ -35,6 +36,7 @@ class FlagSearch:
                 sorted(functions),
                 compiler.uses_gpu,
                 compiler.allowed_by_machine(compiler.uses_gpu),
+                Language.FORTRAN in compiler.languages,
             )
             for side in (baseline.bad, baseline.good)
         }
@@ -148,6 +150,14 @@ class FlagSearch:
         given = [flag for flag in without(f"{_NEEDED}|{LEVEL}", self._bad.flags) if flag not in self._good.flags]
         for dropped in ([flag for flag in given if flag in trigger], given):
             if self._avoids(self._baseline.bad, remedy := Remedy(dropped=dropped)):
+                return self._baseline.bad, remedy
+        return self._borrowed()
+
+    def _borrowed(self) -> tuple[BuiltSide, Remedy] | None:
+        """The flags that only the good side has, such as `-fdefault-real-8`: each alone, and then all."""
+        own = [flag for flag in without(f"{_NEEDED}|{LEVEL}", self._shared) if flag not in self._bad.flags]
+        for added in (*([flag] for flag in own[:_MOST_DROPPED] if len(own) > 1), own):
+            if self._avoids(self._baseline.bad, remedy := Remedy(added)):
                 return self._baseline.bad, remedy
         return None
 

@@ -11,6 +11,7 @@ from fractions import Fraction
 
 from ciel.explain.numbers import Value, rounded
 from ciel.source import lexer, library
+from ciel.source.fortran import intrinsics
 from ciel.source.model import Form, Format, Operand, ParsedUnit, Site, Variable, Write
 from ciel.source.text import SourceFile, Span, readable
 
@@ -153,6 +154,9 @@ class Grouper:
 
     @staticmethod
     def _can_watch(site: Site) -> bool:
+        if site.is_fortran and site.form is not Form.COMPARISON and not is_arithmetic(site):
+            is_power = site.callee == "**" and site.operands[1].format in (Format.INTEGER, None)
+            return not (site.conversion or is_power or len(site.operands) > 2 or site.callee in intrinsics.TO_INTEGER)
         return not (site.form is Form.COMPOUND and site.operands[0].has_effects)
 
     def _joins(self, outer: Site, inner: Site) -> bool:
@@ -213,7 +217,14 @@ class Grouper:
             else:
                 text = source_text(self._file, operand.core)
                 is_target = site.form is Form.COMPOUND and operand is site.operands[0]
-                operands.append(Leaf(operand.span, text, _literal(text), site if is_target else None))
+                operands.append(
+                    Leaf(
+                        operand.span,
+                        text,
+                        _literal(operand.in_c if site.is_fortran else text),
+                        site if is_target else None,
+                    )
+                )
         return Step(site, tuple(operands), stored)
 
 

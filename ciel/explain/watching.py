@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from ciel.errors import BuildError
@@ -12,6 +13,7 @@ from ciel.instrument.builder import Instrumenter
 from ciel.instrument.probe import Change, Points, Probe, Runtime, Target
 from ciel.instrument.promotion import Promotion
 from ciel.promote.edits import Edit, Layer, Wrap
+from ciel.promote.fortran import module_text
 from ciel.promote.promotion import HEADER, Strength
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
@@ -19,6 +21,7 @@ from ciel.sides.built import BuiltSide
 from ciel.source.model import Site
 from ciel.source.text import Span
 from ciel.toolchain.compiler import Compiler
+from ciel.toolchain.fortran import Module
 
 MOST_GROUPS = 32
 _NATIVE = Path(__file__).with_name("native")
@@ -66,8 +69,17 @@ class _Watches(Probe):
         edits = [(site.file, edit) for site, own in self.watches if site.key in held for edit in own]
         return Change(edits, (HEADER, _NATIVE / "watch.h"), [f"CIEL_WATCH_GROUPS={len(self.watches)}"])
 
+    def change_fortran(self, target: Target, points: Points) -> Change:
+        edits = self.change(target, points).edits
+        return Change(edits, [_module(target.side.build.compiler).interface] if edits else [])
+
     def runtime(self, compiler: Compiler) -> Runtime:
-        return Runtime([compiler.support_object(_NATIVE / "watch.c")])
+        modules = [_module(compiler).object] if any(site.is_fortran for site, _ in self.watches) else []
+        return Runtime([compiler.support_object(_NATIVE / "watch.c"), *modules])
+
+
+def _module(compiler: Compiler) -> Module:
+    return compiler.fortran_module("ciel_watching", partial(module_text, _NATIVE / "watch.f90.j2"))
 
 
 def watch(baseline: Baseline, instrument: Instrumenter, side: BuiltSide, groups: Sequence[Group]) -> Watched:
@@ -78,13 +90,24 @@ def watch(baseline: Baseline, instrument: Instrumenter, side: BuiltSide, groups:
     for number, *words in dict.fromkeys(lines):
         if number < len(groups) and (record := _record(words, len(groups[number].leaves))):
             records[number].append(record)
-    return Watched(dict(zip(groups, records, strict=True)), disturbed)
+    kept = {group: own for group, own in zip(groups, records, strict=True) if not _is_mispaired(group, own)}
+    return Watched(kept, disturbed)
+
+
+def _is_mispaired(group: Group, records: Sequence[Record]) -> bool:
+    """Fortran may compute an operand for a whole array first. Every result is then seen with the last operands."""
+    operands = {tuple(value.bits for value in record.leaves) for record in records}
+    return group.culprit.is_fortran and len(operands) < len(
+        {tuple(value.bits for value in item.values) for item in records}
+    )
 
 
 def watch_value(
     baseline: Baseline, instrument: Instrumenter, site: Site, span: Span, side: BuiltSide, widened: Trial
 ) -> list[Value]:
     """The values of one expression in the file of `site`, watched alone, with some sites in the wider type."""
+    if site.is_fortran:  # it has no wider type to compare with
+        return []
     lines, _ = _run(baseline, instrument, side, [(site, [Wrap(span, " CIEL_WATCH(1, ", ")", Layer.OPERAND)])], widened)
     return [record.result for _, *words in lines if (record := _record(words, 0))]
 
@@ -131,7 +154,8 @@ def _edits(group: Group, number: int) -> Iterator[Edit]:
     """Of two wrappers of one span and layer, the later goes outside."""
 
     def opening(index: int, is_result: bool = False) -> str:
-        return f" CIEL_WATCH({(16 * number + index) * 2 + is_result}, "
+        code = (16 * number + index) * 2 + is_result
+        return f" ciel_watch({code}_4, " if group.culprit.is_fortran else f" CIEL_WATCH({code}, "
 
     def leaf_edit(index: int, leaf: Leaf) -> Wrap:
         if leaf.assigned_by:

@@ -26,6 +26,7 @@ from ciel.program.build import Program
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide, discard
 from ciel.toolchain.cache import digest
+from ciel.toolchain.families import CLANG, GCC
 from ciel.toolchain.memo import Memo
 from ciel.toolchain.unit import Language, Unit
 
@@ -145,6 +146,8 @@ class Instrumenter:
         homes = dict.fromkeys((side.build.root / name).parent for name in (target.parsed.main, *target.parsed.files))
         if target.is_fortran:
             flags += [f"-I{folder}" for folder in (*homes, *(module.parent for module in _headers(changes)))]
+            if copies.is_preprocessed and side.build.compiler_of(unit).family.name in (GCC.name, CLANG.name):
+                flags.append("-nocpp")
         else:
             flags += [word for home in homes for word in (side.build.compiler.family.quoted_folder_flag, str(home))]
             flags += sorted({f"-D{name}" for change in changes for name in change.defines})

@@ -17,6 +17,7 @@ class Copies:
 
     main: str
     files: Mapping[str, str]
+    is_preprocessed: bool = False
 
     def write(self, folder: Path) -> Path:
         """Returns the file to compile."""

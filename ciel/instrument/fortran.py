@@ -11,7 +11,7 @@ from ciel.errors import CielError
 from ciel.instrument.copies import Copies
 from ciel.program.build import Build
 from ciel.program.fortran import FlatUnit, flatten
-from ciel.promote.edits import Edit, FileEdit, apply, at_offsets
+from ciel.promote.edits import Edit, FileEdit, Replace, apply, at_offsets
 from ciel.source.fortran.lines import Statement, folded
 from ciel.source.fortran.outline import Outline
 from ciel.source.fortran.scopes import Scope
@@ -47,9 +47,13 @@ class FortranReader:
     def read(self, unit: Unit) -> ParsedUnit:
         flat = self._flattened(unit)
         with self._lock:
+            return self.outline(unit).unit(flat.main, flat.files, self._widths)
+
+    def outline(self, unit: Unit) -> Outline:
+        with self._lock:
             outline = self._outline(unit)
-            assert outline
-            return outline.unit(flat.main, flat.files, self._widths)
+        assert outline
+        return outline
 
     def _flattened(self, unit: Unit) -> FlatUnit:
         configuration = self._build.compiler_of(unit).configuration
@@ -81,26 +85,35 @@ def _flags(build: Build) -> list[str]:
 def copy_statements(
     unit: ParsedUnit, edits: Iterable[FileEdit], spell: Mapping[str, str], modules: Sequence[str]
 ) -> Copies:
-    """One file, with what is included written out. Each program unit that is edited uses `modules`."""
+    """One file, with what is included written out. Each program unit that is edited uses `modules`. An insertion at
+    the start of a statement is a statement of its own, which comes before that one's label."""
     text = unit.fortran
     assert text
     by_file: dict[str, list[Edit]] = {}
+    inserted: dict[tuple[str, int], list[str]] = {}
     for name, edit in sorted(edits, key=lambda item: item[1].span[0]):
-        by_file.setdefault(name, []).append(edit)
+        if isinstance(edit, Replace) and edit.span[0] == edit.span[1]:
+            inserted.setdefault((name, edit.span[0]), []).append(edit.text)
+        else:
+            by_file.setdefault(name, []).append(edit)
+    before = [inserted.get((item.file, item.start), []) for item in text.statements]
     edited = [_edited(statement, by_file.get(statement.file, ())) for statement in text.statements]
-    changed = (n for n, (old, new) in enumerate(zip(text.statements, edited, strict=True)) if old.text != new)
+    changed = (
+        n for n, (old, new) in enumerate(zip(text.statements, edited, strict=True)) if old.text != new or before[n]
+    )
     users = {text.starts[bisect.bisect_right(text.starts, index) - 1] for index in changed}
     lines = []
     for index, (statement, new) in enumerate(zip(text.statements, edited, strict=True)):
         for module in modules if index in users else ():
             lines += folded(f"use {module}", "", text.form)
+        lines += (line for added in before[index] for line in folded(added, "", text.form))
         name = spell.get(statement.file, statement.file).encode("ascii", "replace").decode()
         marker = '# {} "{}"'.format(statement.line, re.sub(r'["\\\n]', "_", name))
         for line in [new] if statement.is_directive else folded(new, statement.label, text.form):
             is_continued = statement.is_directive and index and text.statements[index - 1].is_directive
             lines += [line] if is_continued else [marker, line]
     name = "ciel-0.f" if text.form.is_fixed else "ciel-0.f90"
-    return Copies(name, {name: "\n".join(lines) + "\n"})
+    return Copies(name, {name: "\n".join(lines) + "\n"}, is_preprocessed=True)
 
 
 def _edited(statement: Statement, edits: Sequence[Edit]) -> str:

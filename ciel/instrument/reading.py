@@ -21,6 +21,7 @@ from ciel.toolchain.unit import Unit
 
 if TYPE_CHECKING:
     from ciel.instrument.fortran import FortranReader
+    from ciel.source.fortran.outline import Outline
 
 _CONDITIONALS = {"if", "ifdef", "ifndef", "elif", "elifdef", "elifndef"}
 _BY_FLAGS = re.compile(r"__(FAST_MATH|FINITE_MATH_ONLY|OPTIMIZE|NO_INLINE|FMA|AVX|S?SSE|F16C|FP_FAST).*|FP_FAST_FMA.*")
@@ -60,7 +61,7 @@ class Reader:
         from ciel.instrument.fortran import FortranReader
 
         def read() -> Reading:
-            reader = self._fortran.get(build, lambda: FortranReader(build, others, self._runner))
+            reader = self._fortran.get(id(build), lambda: FortranReader(build, others, self._runner))
             try:
                 parsed = reader.read(unit)
             except CielError as error:
@@ -68,7 +69,13 @@ class Reader:
             dialect = Dialect(False, (), frozenset(), unit.language, False, ())
             return Reading(parsed, dialect, {site.key: site for site in parsed.sites})
 
-        return self._read.get((build, unit), read)
+        return self._read.get((id(build), unit), read)
+
+    def fortran_outline(self, unit: Unit, build: Build) -> "Outline":
+        """Of a unit that has been read."""
+        from ciel.instrument.fortran import FortranReader
+
+        return self._fortran.get(id(build), lambda: FortranReader(build, (), self._runner)).outline(unit)
 
     def _reading(self, view: View, like: View | None) -> Reading:
         dialect = self._dialects.of(view.unit, view.compiler)

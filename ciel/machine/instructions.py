@@ -31,6 +31,7 @@ ESTIMATE_OF = {
 VECTOR_CALL = r"\b(_ZGV|__svml_|__vr[sd]\d|Sleef_|amd_vr)\w+"
 OTHER_ROUTINE = r"\bsincos[fl]?\b|^f(sin|cos|yl2x|pa?tan|2xm1)\w*"
 """What a compiler puts in place of a call of the C library's own function."""
+MATMUL_CALL = r"\b(_gfortran_matmul|_FortranAMatmul)\w*"
 COMPLEX_CALL = r"\b__(mul|div)[sdx]c3"
 X87 = r"^f(i?(add|sub|mul|div)r?[pslt]?|u?comi?p*[sl]?|sqrt|ld[slt]?|stp?[slt])\b(?! [sdvh]\d)"
 OF_A_KERNEL = r";$|^[vs]_"

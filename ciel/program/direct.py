@@ -13,6 +13,7 @@ from ciel.program.workspace import Workspace
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.families import FORTRAN_MEANING, GCC, OTHER
+from ciel.toolchain.fortran import Modules
 from ciel.toolchain.process import Runner
 from ciel.toolchain.unit import Language, Unit, language_of
 
@@ -82,14 +83,13 @@ class DirectBuild:
         return [[*first, *(unit for unit in self.units if unit not in ordered)], *rest]
 
     def _compile_plainly(self, unit: Unit) -> Path:
-        return self.compiler_of(unit).compile(unit, modules=[self._modules] if self._modules else [])
+        return self.compiler_of(unit).compile(unit, modules=Modules(self._modules, are_kept=True))
 
     def compiler_of(self, unit: Unit) -> Compiler:
         return self._others[unit.language]
 
     def compile(self, unit: Unit, source: Path | None = None, extra: Sequence[str] = ()) -> Path:
-        modules = [self._runner.folder("modules"), self._modules] if self._modules else []
-        return self.compiler_of(unit).compile(unit, source, extra, modules)
+        return self.compiler_of(unit).compile(unit, source, extra, Modules(self._modules))
 
     def link(self, replaced: Mapping[str, Path], added: Sequence[Path] = (), extra: Sequence[str] = ()) -> Program:
         output = self._runner.folder("program") / _EXECUTABLE

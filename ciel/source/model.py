@@ -105,7 +105,7 @@ class Site:
     target_text: str | None = None
     """For an update, its left side on one line, when it is safe to write twice. For a conversion in a template, the
     type that it converts to, when that depends on the instantiation. For a `reduce` with no first value, its type.
-    For a conversion in Fortran, an expression of the kind that it converts to."""
+    In Fortran: for arithmetic, what it is assigned to; for a conversion, an expression of the target's kind."""
     ordered: bool = False
     """Its left operand must be evaluated first, as compilers do for an operator and gcc does not for a call."""
     used: bool = False

@@ -24,6 +24,8 @@ class Cause(enum.Enum):
     CONSTANT_FOLDING = "constant-folding"
     ROUNDING_MODE = "rounding-mode"
     NAN_BITS = "nan-bits"
+    LIBRARY = "library"
+    TYPE_WIDTH = "type-width"
     UNKNOWN = "unknown"
 
 

@@ -15,13 +15,14 @@ from ciel.toolchain import fortran, witness
 from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.configuration import Configuration
-from ciel.toolchain.families import CLANG, GCC, Device
+from ciel.toolchain.families import GCC, Device
 from ciel.toolchain.flags import as_typed, read, unwrapped
+from ciel.toolchain.fortran import Modules
 from ciel.toolchain.gpu import has_amd_gpu, nvidia_gpu
 from ciel.toolchain.memo import Memo
 from ciel.toolchain.natives import build_native, host_compiler
 from ciel.toolchain.process import BUILD_TIMEOUT, Runner
-from ciel.toolchain.sandbox import in_layer, run_contained
+from ciel.toolchain.sandbox import run_contained
 from ciel.toolchain.unit import Language, Unit
 
 STUB_HEADERS = Path(__file__).with_name("native") / "stubs"
@@ -135,12 +136,9 @@ class Compiler:
             )
 
     def compile(
-        self, unit: Unit, source: Path | None = None, extra: Sequence[str] = (), modules: Sequence[Path] = ()
+        self, unit: Unit, source: Path | None = None, extra: Sequence[str] = (), modules: Modules | None = None
     ) -> Path:
-        """A new object for `unit`, from `source` in place of its own file if given. Raises `BuildError`.
-
-        `modules` are layers that show Fortran's module files in the unit's folder, and so hide any stale ones there.
-        The first takes those that it writes."""
+        """A new object for `unit`, from `source` in place of its own file if given. Raises `BuildError`."""
         output = self._runner.folder("object") / "unit.o"
         name = str(source) if source else f"./{unit.spelled}" if unit.spelled[0] in "-@" else unit.spelled
         command = [*self._driver(unit.language), *unit.flags, *extra]
@@ -149,12 +147,8 @@ class Compiler:
         summary = f"{self.configuration.text!r} cannot compile {unit.spelled}"
         if unit.language is Language.FORTRAN:
             command = [*self._driver(unit.language), *unit.flags, *fortran.in_fortran(extra)]
-            if modules:
-                folder = in_layer(modules[0], unit.cwd)
-                folder.mkdir(parents=True, exist_ok=True)
-                command = fortran.writing_modules(command, self.configuration, folder)
-            if source and self.family.name in (GCC.name, CLANG.name):
-                command.append("-nocpp")  # a copy has been preprocessed
+            if modules and not modules.layer:
+                command = fortran.writing_modules(command, self.configuration, output.parent)
             self._call([*command, "-c", name, "-o", output], unit.cwd, summary, modules)
         elif unit.language.has_kernels and self.device is Device.HOST:
             text = output.with_suffix(".ii")
@@ -292,9 +286,12 @@ class Compiler:
             libraries.append("-lc++" if self.configuration.has_flag(r"-stdlib=libc\+\+") else "-lstdc++")
         return [*libraries, "-lm"]
 
-    def _call(self, command: Sequence[str | Path], cwd: Path, summary: str, layers: Sequence[Path] = ()) -> None:
+    def _call(self, command: Sequence[str | Path], cwd: Path, summary: str, modules: Modules | None = None) -> None:
         env = self.configuration.env
-        finished = run_contained(self._runner, command, cwd=cwd, env=env, timeout=BUILD_TIMEOUT, below=layers)
+        if modules and modules.layer:
+            finished = fortran.run_with_modules(self._runner, command, cwd, env, modules.layer, modules.are_kept)
+        else:
+            finished = run_contained(self._runner, command, cwd=cwd, env=env, timeout=BUILD_TIMEOUT)
         if finished.ok:
             return
         errors = finished.errors + finished.stdout.decode(errors="replace")

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +12,8 @@ from ciel.toolchain.cache import Cache, digest
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.families import GCC
 from ciel.toolchain.natives import host_compiler
-from ciel.toolchain.process import BUILD_TIMEOUT, Runner
-from ciel.toolchain.sandbox import run_contained
+from ciel.toolchain.process import BUILD_TIMEOUT, Finished, Runner
+from ciel.toolchain.sandbox import READ, Sandbox, files_in, in_layer, run_contained
 from ciel.toolchain.unit import Unit
 
 _FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f77")
@@ -32,6 +32,29 @@ class Module:
 
     interface: Path
     object: Path
+
+
+@dataclass(frozen=True)
+class Modules:
+    """Where one compilation's module files go. Those of a rebuild are thrown away, since other compilations are
+    reading the plain build's."""
+
+    layer: Path | None = None
+    """A layer of the view that holds the plain build's, and so hides any stale ones in the user's folder. Without one,
+    they are where the project's own build put them."""
+    are_kept: bool = False
+
+
+def run_with_modules(
+    runner: Runner, command: Sequence[str | Path], cwd: Path, env: Mapping[str, str], layer: Path, keep: bool
+) -> Finished:
+    with Sandbox(runner, cwd, [layer]) as sandbox:
+        finished = sandbox.run(command, env, timeout=BUILD_TIMEOUT)
+        runner.read.update(sandbox.records()[READ])
+        for name in list(files_in(sandbox.top)) if keep else ():
+            in_layer(layer, name).parent.mkdir(parents=True, exist_ok=True)
+            in_layer(sandbox.top, name).replace(in_layer(layer, name))
+        return finished
 
 
 def driver_for(configuration: Configuration) -> Path:
@@ -119,7 +142,7 @@ def writing_modules(command: Sequence[str], configuration: Configuration, folder
 
 def in_fortran(flags: Iterable[str]) -> Iterator[str]:
     for flag in flags:
-        yield from _FOR_C.get(flag, flag).split() if flag in _FOR_C else [flag]
+        yield from _FOR_C[flag].split() if flag in _FOR_C else [flag]
 
 
 def build_module(

@@ -195,7 +195,6 @@ def run_contained(
     cwd: Path,
     env: Mapping[str, str] | None = None,
     timeout: float | None = None,
-    below: Sequence[Path] = (),
 ) -> Finished:
     """Run a tool with the user's flags, or their code, and keep only what it writes to the scratch folder.
 
@@ -204,7 +203,7 @@ def run_contained(
     needs_view = ("writes elsewhere", command[0])
     quick = Mode.OPENS if runner.notes_reads else Mode.CHANGES
     for mode in [Mode.RUN] if needs_view in runner.shared else [quick, Mode.RUN]:
-        with Sandbox(runner, cwd, below, mode=mode) as sandbox:
+        with Sandbox(runner, cwd, mode=mode) as sandbox:
             finished = sandbox.run(command, env, timeout=timeout)
             runner.read.update(sandbox.records()[READ])
             if not any(sandbox.top.iterdir()):

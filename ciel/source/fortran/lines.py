@@ -68,6 +68,12 @@ class Statement:
     label: str = ""
     is_directive: bool = False
 
+    @property
+    def start(self) -> int:
+        """The position of its first character; without one, a number that tells it from its neighbours."""
+        first = len(self.text) - len(self.text.lstrip())
+        return self.span(first, first + 1)[0] if self.runs else self.line
+
     def span(self, begin: int, end: int) -> Span:
         """The positions in its file of `text[begin:end]`."""
         first, last = (self.runs[bisect.bisect_right(self.runs, at, key=_start) - 1] for at in (begin, end - 1))

@@ -20,7 +20,7 @@ _ERRORS_KEPT = 5
 
 
 @dataclass
-class _Open:
+class Open:
     """A scope or a construct that has not ended yet."""
 
     kind: Kind
@@ -33,9 +33,9 @@ class _Open:
 
 
 @dataclass
-class _Placed:
+class Placed:
     syntax: Syntax
-    within: _Open
+    within: Open
     is_atomic: bool = False
     initialised: Sequence[tuple[Symbol, Expression]] = ()
     inner: Scope | None = None
@@ -53,9 +53,10 @@ class Outline:
     """Those that it defines. A submodule is named `module:submodule`."""
 
     def __post_init__(self) -> None:
-        self._open: list[_Open] = []
-        self._placed: list[_Placed] = []
-        self._unread: list[_Placed] = []
+        self._open: list[Open] = []
+        self.placed: list[Placed] = []
+        """The executable statements, and the declarations that give values."""
+        self._unread: list[Placed] = []
         self._starts: list[int] = []
         is_atomic = False
         for index, statement in enumerate(self.statements):
@@ -68,7 +69,7 @@ class Outline:
                 has_header = syntax.kind in (Kind.UNIT, Kind.PROCEDURE)
                 self._starts.append(index + 1 if has_header else index)
                 if not has_header:
-                    self._open.append(_Open(Kind.UNIT, Scope(self._module), "main", (("function", _start(statement)),)))
+                    self._open.append(Open(Kind.UNIT, Scope(self._module), "main", (("function", statement.start),)))
             self._take(syntax, is_atomic)
             is_atomic = False
 
@@ -76,8 +77,8 @@ class Outline:
         return self.modules.get(name) or self.others(name)
 
     def _take(self, syntax: Syntax, is_atomic: bool) -> None:
-        within = self._open[-1] if self._open else _Open(Kind.UNIT, Scope(self._module))
-        placed = _Placed(syntax, within, is_atomic)
+        within = self._open[-1] if self._open else Open(Kind.UNIT, Scope(self._module))
+        placed = Placed(syntax, within, is_atomic)
         try:
             if syntax.kind in (Kind.UNIT, Kind.PROCEDURE, Kind.BODY):
                 self._open_scope(syntax, within)
@@ -90,30 +91,30 @@ class Outline:
             within.scope.is_open = True
             self._unread.append(placed)
         if syntax.kind in _EXECUTABLE or placed.initialised:
-            self._placed.append(placed)
+            self.placed.append(placed)
         label = syntax.statement.label.lstrip("0")
         while label and self._open and self._open[-1].label == label:
             self._open.pop()
 
-    def _open_scope(self, syntax: Syntax, within: _Open) -> None:
+    def _open_scope(self, syntax: Syntax, within: Open) -> None:
         if syntax.kind is Kind.BODY and within.kind is Kind.INTERFACE:
             return
         scope = Scope(self._module, within.scope if self._open else None)
         found = re.search(r"(?:function|subroutine|procedure) ([\w$]+)|([\w$]+)$", syntax.text)
         name = (found[1] or found[2]) if found else ""
-        self._open.append(_Open(Kind.UNIT, scope, syntax.spelled(name), (("function", _start(syntax.statement)),)))
+        self._open.append(Open(Kind.UNIT, scope, syntax.spelled(name), (("function", syntax.statement.start),)))
         if parent := re.fullmatch(r"submodule\((\w+)(:\w+)?\)\w+", syntax.text.replace(" ", "")):
             scope.host = self._module(parent[1] + (parent[2] or ""))
             self.modules[f"{parent[1]}:{name}"], scope.is_open = scope, scope.host is None
         elif syntax.kind is Kind.UNIT and syntax.text.startswith("module"):
-            self.modules[name] = scope
+            self.modules[name], scope.saves_all = scope, True
         elif syntax.kind is Kind.BODY:  # its arguments are declared in its interface
             declared = within.scope.find(name)
             scope.symbols |= declared.result.scope.symbols if declared and declared.result else {}
             scope.is_open = True
         elif syntax.kind is Kind.PROCEDURE:
             symbol = within.scope.symbol(name)
-            symbol.is_own = scope.is_open = True
+            symbol.is_own = symbol.is_given = scope.is_open = True
             if within.kind is Kind.INTERFACE:
                 scope.implicit = {letter: TypeSpec("none") for letter in within.scope.implicit}
             header = expressions.parse_header(syntax.text)
@@ -124,10 +125,13 @@ class Outline:
             scope.take_arguments(header)
             scope.is_open = False
 
-    def _specify(self, placed: _Placed) -> None:
+    def _specify(self, placed: Placed) -> None:
         syntax, scope = placed.syntax, placed.within.scope
         if syntax.kind is Kind.USE:
             scope.use(expressions.parse_statement(syntax.text))
+        elif re.match(r"(save|data|equivalence)\b", syntax.text) and syntax.kind is Kind.INERT:
+            scope.saved.update(re.findall(r"[a-z][\w$]*", syntax.text)[1:])
+            scope.saves_all |= syntax.text.strip() == "save"
         elif syntax.kind is Kind.INCLUDE:
             scope.is_open = True
         elif syntax.kind is Kind.DECLARATION:
@@ -138,9 +142,10 @@ class Outline:
             known = scope.find(called[1])
             if not known or not known.is_own:  # a statement function, or an array of a module that was not read
                 own = scope.symbol(called[1])
-                own.is_own, own.known = True, own.known if known else scope.type_of(f"{called[1]} ")
+                own.is_own = own.is_given = True
+                own.known = own.known if known else scope.type_of(f"{called[1]} ")
 
-    def _nest(self, placed: _Placed) -> None:
+    def _nest(self, placed: Placed) -> None:
         syntax, within, kind = placed.syntax, placed.within, placed.syntax.kind
         closed = {
             Kind.END_SCOPE: Kind.UNIT,
@@ -155,8 +160,8 @@ class Outline:
             while self._open.pop().kind is not closed:
                 pass
             within = self._open[-1] if self._open else within
-        region = "loop" if kind is Kind.LOOP else "block", _start(syntax.statement)
-        opened = _Open(kind, within.scope, within.function, (*within.regions, region))
+        region = "loop" if kind is Kind.LOOP else "block", syntax.statement.start
+        opened = Open(kind, within.scope, within.function, (*within.regions, region))
         if kind is Kind.CONTAINS:
             within.has_procedures = True
         elif kind is Kind.INTERFACE:
@@ -167,7 +172,7 @@ class Outline:
         elif kind is Kind.TYPE:
             self._open.append(replace(opened, scope=_derived_type(syntax.text, within.scope)))
         elif kind is Kind.INNER:
-            placed.inner = Scope(self._module, within.scope)
+            placed.inner = Scope(self._module, within.scope, is_construct=True)
             self._open.append(replace(opened, scope=placed.inner))
         elif kind is Kind.LOOP:
             label = re.compile(r"do 0*(\d+)").match(syntax.text, syntax.start)
@@ -177,7 +182,7 @@ class Outline:
 
     def unit(self, main: str, files: Mapping[str, SourceFile], widths: Widths) -> ParsedUnit:
         found, unread = Found(), list(self._unread)
-        for placed in self._placed:
+        for placed in self.placed:
             count = len(found.sites)
             try:
                 _find_sites(placed, widths, found)
@@ -212,13 +217,13 @@ class Outline:
         )
 
 
-def _find_sites(placed: _Placed, widths: Widths, found: Found) -> None:
+def _find_sites(placed: Placed, widths: Widths, found: Found) -> None:
     syntax, within = placed.syntax, placed.within
     if not syntax.statement.runs:
         if not placed.initialised and _COMPUTES.search(syntax.text):
             raise UnreadableError
         return
-    regions = (*within.regions, ("statement", _start(syntax.statement)))
+    regions = (*within.regions, ("statement", syntax.statement.start))
     finder = Finder(syntax, within.scope, within.function, regions, widths, found)
     for symbol, value in placed.initialised if widths.narrower else ():
         finder.initialiser(symbol, value)
@@ -227,7 +232,9 @@ def _find_sites(placed: _Placed, widths: Widths, found: Found) -> None:
         for named in item.parts[1:] if placed.inner and item.shape is Shape.CALL else ():
             if placed.inner and named.shape in (Shape.KEYWORD, Shape.NAME):
                 own = finder.type_of(named) if syntax.text.startswith("associate", syntax.start) else UNKNOWN
-                placed.inner.symbols[named.word] = Symbol(placed.inner, named.word, None, True, True, known=own)
+                placed.inner.symbols[named.word] = Symbol(
+                    placed.inner, named.word, is_own=True, is_given=True, known=own
+                )
 
 
 def _derived_type(text: str, scope: Scope) -> Scope:
@@ -241,10 +248,6 @@ def _derived_type(text: str, scope: Scope) -> Scope:
     if base := re.search(r"extends ?\( ?([\w$]+)", text):
         members.symbols[""] = members.symbols[base[1]] = Symbol(scope, base[1], TypeSpec(f"type {base[1]}"))
     return members
-
-
-def _start(statement: Statement) -> int:
-    return statement.runs[0].position if statement.runs else statement.line
 
 
 def _whole(statement: Statement, file: SourceFile) -> Span:

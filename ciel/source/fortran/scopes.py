@@ -17,6 +17,7 @@ from ciel.source.fortran.expressions import Expression, Shape, expression, word
 _KIND_NAMES = {"real32": 4, "real64": 8, "real128": 16, "c_float": 4, "c_double": 8}
 _KIND_NAMES |= {"c_float_complex": 4, "c_double_complex": 8}
 _INTRINSIC_MODULES = ("iso_fortran_env", "iso_c_binding", "ieee_arithmetic", "ieee_exceptions", "ieee_features")
+_GIVEN = frozenset(("parameter", "save", "allocatable", "pointer", "external", "intrinsic"))
 
 
 class Category(enum.IntEnum):
@@ -39,6 +40,11 @@ class Type:
     @property
     def is_floating(self) -> bool:
         return self.category in (Category.REAL, Category.COMPLEX)
+
+    def member(self, name: str) -> "Symbol | None":
+        """The type that it extends is its member with the empty name."""
+        symbols = self.members.symbols if self.members else {}
+        return symbols[""].type.member(name) if name not in symbols and "" in symbols else symbols.get(name)
 
 
 INTEGER, UNKNOWN, OTHER = Type(Category.INTEGER), Type(Category.UNKNOWN), Type(Category.OTHER)
@@ -67,6 +73,10 @@ class Symbol:
     is_array: bool = False
     is_own: bool = False
     """Whether it hides the intrinsic of its name. A type alone does not."""
+    is_given: bool = False
+    """Whether it is anything but a local variable that starts with no value."""
+    has_open_end: bool = False
+    """Whether it is an argument whose last bound is `*`, or the `1` that old programs write for that."""
     value: Expression | None = None
     """Of a named constant."""
     known: Type | None = None
@@ -98,6 +108,10 @@ class Scope:
     """By name; the default is under the empty one."""
     is_open: bool = False
     """Whether it has declarations that were not read."""
+    is_construct: bool = False
+    saved: set[str] = field(default_factory=set)
+    """The names in its SAVE, DATA and EQUIVALENCE statements."""
+    saves_all: bool = False
 
     def symbol(self, name: str) -> Symbol:
         return self.symbols.setdefault(name, Symbol(self, name))
@@ -121,6 +135,13 @@ class Scope:
             if scope and is_given and (found := scope._find_here(name, seen)):
                 return found
         return None
+
+    def symbol_of(self, item: Expression) -> Symbol | None:
+        """The variable or the member that an expression such as `grid(i)%u` names."""
+        if item.shape is Shape.NAME:
+            return self.find(item.word)
+        owner = self.symbol_of(item.parts[0]) if item.shape in (Shape.CALL, Shape.MEMBER) else None
+        return owner.type.member(item.word) if owner and item.shape is Shape.MEMBER else owner
 
     def type_of(self, name: str) -> Type:
         found = self.find(name)
@@ -201,13 +222,13 @@ class Scope:
         elif node.type == "parameter_statement":
             for name, value in (child.named_children for child in children):
                 symbol = self.symbol(word(name))
-                symbol.value = expression(value)
+                symbol.value, symbol.is_given = expression(value), True
                 yield symbol, symbol.value
         elif node.type == "common_statement":
             for child in children:
                 for item in child.named_children if child.type == "variable_group" else [child]:
                     if item.type != "name":
-                        self._declared(item, [])
+                        self._declared(item, []).is_given = True
         elif node.type == "entry_statement":
             self.take_arguments(node)
         elif node.type in ("variable_declaration", "variable_modification"):
@@ -224,19 +245,24 @@ class Scope:
             if spec and (size := re.search(r"\* ?(\d+)$", word(item))) and item.type == "sized_declarator":
                 symbol.spec = TypeSpec(spec.name, size=int(size[1]))
             symbol.is_own |= spec is not None and spec.name in ("procedure", "character")
+            symbol.is_given |= item.type not in ("identifier", "sized_declarator")
             if item.type == "init_declarator":
                 value = expression(item.named_children[-1])
                 symbol.value = value if "parameter" in attributes else None
                 yield symbol, value
 
     def _declared(self, item: Node, attributes: list[str]) -> Symbol:
-        is_array = any(attribute.startswith("dimension") for attribute in attributes)
+        bounds = next(
+            (attribute for attribute in attributes if attribute.startswith("dimension") and "(" in attribute), ""
+        )
         while item.named_children:
-            is_array |= any(child.type == "size" for child in item.named_children)
+            bounds = next((word(child) for child in item.named_children if child.type == "size"), bounds)
             item = item.named_children[0]
         symbol = self.symbol(word(item))
-        symbol.is_array |= is_array
-        symbol.is_own |= is_array or "external" in attributes
+        symbol.has_open_end |= symbol.is_own and re.search(r"[(,:] ?[*1] ?\)$", bounds) is not None
+        symbol.is_array |= bool(bounds)
+        symbol.is_own |= bool(bounds) or "external" in attributes
+        symbol.is_given |= not _GIVEN.isdisjoint(attributes)
         for access in {"public", "private"}.intersection(attributes):
             self.public[symbol.name] = access == "public"
         return symbol
@@ -244,7 +270,8 @@ class Scope:
     def take_arguments(self, header: Node) -> None:
         parameters = header.child_by_field_name("parameters")
         for item in parameters.named_children if parameters else ():
-            self.symbol(word(item)).is_own = True
+            symbol = self.symbol(word(item))
+            symbol.is_own = symbol.is_given = True
 
     def _set_implicit(self, children: list[Node]) -> None:
         spec = TypeSpec("none")

@@ -73,11 +73,19 @@ class Finder:
         stored = self._scope.type_of(target.word) if target.shape is Shape.NAME else self._value(target).type
         value = self._value(source)
         if is_atomic:
-            last = self._found.sites[-1:]
-            if last and last[0].span == self._span(source.core):
+            if self._found.sites and self._found.sites[-1].span == self._span(source.core):
                 self._found.sites.pop()
                 self._leave_out(source, "OpenMP must see this atomic update as it is written")
             return
+        if (
+            self._found.sites
+            and (last := self._found.sites[-1]).span == self._span(source.core)
+            and last.form is Form.BINARY
+        ):
+            written = self._syntax.statement.text[
+                self._syntax.indexes[target.begin] : self._syntax.indexes[target.end - 1] + 1
+            ]
+            self._found.sites[-1] = replace(last, target_text=written)
         self._convert(source, value, stored, f"real(0, kind({self._target}))")
         if target.shape is Shape.NAME and (uses := self._uses(target)):
             uses[1].append(Write(self._operand(source, value)))
@@ -302,10 +310,8 @@ def _real_part(own: Type) -> Type:
 def _member_type(owner: Type, name: str) -> Type:
     if owner.category is Category.COMPLEX:
         return _real_part(owner) if name in ("re", "im") else INTEGER
-    scope = owner.members
-    if scope and name not in scope.symbols and "" in scope.symbols:  # the type that it extends
-        return _member_type(scope.symbols[""].type, name)
-    return scope.symbols[name].type if scope and name in scope.symbols else UNKNOWN
+    member = owner.member(name)
+    return member.type if member else UNKNOWN
 
 
 def _fits_single(literal: str) -> bool:
