@@ -9,6 +9,7 @@ class Language(enum.StrEnum):
     C = "c"
     CUDA = "cuda"
     HIP = "hip"
+    FORTRAN = "fortran"
 
 
 class Precision(enum.StrEnum):

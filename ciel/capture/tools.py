@@ -16,7 +16,7 @@ from ciel.program.job import Job
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.configuration import Configuration
-from ciel.toolchain.families import FORTRAN_MEANING, GCC, NVCC, Device
+from ciel.toolchain.families import FORTRAN_MEANING, GCC, Device
 from ciel.toolchain.fortran import driver_for
 from ciel.toolchain.memo import Memo
 from ciel.toolchain.natives import host_compiler
@@ -214,7 +214,7 @@ class Tools:
         if side.is_fortran and side.family.name != GCC.name:  # only gcc's Fortran driver compiles C as well
             side = self._beside(side.sibling(0) or Path(host_compiler()))
         if language is Language.OTHER:
-            side = Configuration.parse(host_compiler()) if side.family is NVCC else side
+            side = Configuration.parse(host_compiler()) if side.family.host_prefix else side
             return self.compiler(dataclasses.replace(side, language=None), ())
         if language is Language.C and side.compiles_c_as_cxx:
             flags = tuple(flag for flag in side.flags if not flag.startswith("-std="))

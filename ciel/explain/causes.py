@@ -56,10 +56,11 @@ def in_fortran(case: Case) -> Iterator[Finding]:
     if case.site.form is Form.LITERAL:
         text = "It is single precision on one side, and the other side's flags make plain literals double precision."
         yield Finding(Cause.TYPE_WIDTH, Basis.SOURCE, Which.BOTH, text)
-    for view, other in case.pairs if case.site.operation == "matmul" else ():
-        callee = view.shows(code.MATMUL_CALL)
-        if callee and not view.shows(code.PRODUCT):
-            own = "multiplies in loops of its own" if other.shows(code.PRODUCT) else "has another library"
+    for view, other in case.pairs if case.site.form is Form.ALGORITHM else ():
+        callee, in_loops = view.shows(code.REDUCTION_CALL), f"{code.SUM}|{code.PRODUCT}"
+        # An inlined matmul still calls the library for large matrices.
+        if callee and (not other.shows(code.REDUCTION_CALL) or not view.shows(in_loops)):
+            own = "has loops of its own" if other.shows(in_loops) else "does not"
             yield view.blame(Cause.LIBRARY, Basis.INSTRUCTIONS, f"leaves it to {callee}, and the other {own}")
 
 

@@ -215,7 +215,7 @@ class Grouper:
             if inner and inner in members:
                 operands.append(self._step(inner, members, format))
             else:
-                text = source_text(self._file, operand.core)
+                text = operand.in_c or source_text(self._file, operand.core)
                 is_target = site.form is Form.COMPOUND and operand is site.operands[0]
                 operands.append(
                     Leaf(

@@ -9,10 +9,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ciel.errors import BuildError
+from ciel.explain import fortran_fixes
 from ciel.explain.fixes import Fixer, Helper, Place, Style
 from ciel.explain.header import Needs, header_text, inclusion
 from ciel.explain.hygiene import objection
 from ciel.instrument.builder import Instrumenter
+from ciel.instrument.copies import Copies
 from ciel.instrument.probe import Change, Points, Probe, Target
 from ciel.oracle import Observation
 from ciel.program.build import Program
@@ -21,10 +23,10 @@ from ciel.result import Patch
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide, discard
 from ciel.source import library
-from ciel.source.model import Format
+from ciel.source.model import Form, Format
 from ciel.source.parse import open_tree
 from ciel.source.retyping import FixedTypes, fixed_types
-from ciel.source.text import SourceFile
+from ciel.source.text import EXPANSION_LIMIT, SourceFile
 from ciel.source.written import locate
 from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.process import Ending
@@ -50,6 +52,15 @@ class _Candidate(Probe):
         copies = target.copies(edits, keep_lines=False)
         return Change(copies=replace(copies, files={**copies.files, **self.header}))
 
+    def change_fortran(self, target: Target, points: Points) -> Change:
+        """The patched files themselves are compiled, so that their columns and directives are tried too."""
+        parsed = target.parsed
+        files = {Path(name).name: new for name, (_, new) in self.files.items() if name in parsed.files}
+        if not files:
+            return Change()
+        main = Path(parsed.main).name
+        return Change(copies=Copies(main, {main: parsed.files[parsed.main].text} | files))
+
 
 class _UnpatchableError(Exception):
     pass
@@ -59,6 +70,8 @@ def make_patch(baseline: Baseline, instrument: Instrumenter, causes: Mapping[int
     tried: list[Mapping[str, tuple[str | None, str]]] = []
     reason = "Ciel has no fix for one of these expressions"
     on_gpu = any(side.build.compiler.uses_gpu for side in (baseline.good, baseline.bad))
+    if any(instrument.catalogue.sites[number].is_fortran for number in causes):
+        return _fortran_patch(baseline, instrument, causes)
     try:
         places = [_place(baseline, instrument, number, causes[number]) for number in sorted(causes)]
         if any(place.written.file != place.unit.main for place in places):
@@ -75,6 +88,52 @@ def make_patch(baseline: Baseline, instrument: Instrumenter, causes: Mapping[int
     return Patch(text=None, confirmed=False, summary=f"No patch was written: {reason}.")
 
 
+def _fortran_patch(baseline: Baseline, instrument: Instrumenter, causes: Mapping[int, Cause]) -> Patch:
+    instrument.read()  # an included file may be in any unit
+    readings = [item for side in (baseline.bad, baseline.good) for item in instrument.readings[side].values()]
+    sites = [instrument.catalogue.sites[number] for number in sorted(causes)]
+    units = {site: next(item.parsed for item in readings if site.key in item.sites) for site in sites}
+    tried: list[Mapping[str, tuple[str | None, str]]] = []
+    try:
+        for site in sites:
+            _require_patchable(baseline, site.file)
+            if not site.is_fortran:
+                raise _UnpatchableError("the culprits are in both Fortran and C; patch each with --file")
+        for how, fix in fortran_fixes.FIXES.items():
+            files: dict[str, tuple[str | None, str]] = {}
+            for name, unit in {site.file: unit for site, unit in units.items()}.items():
+                edits = list(
+                    dict.fromkeys(edit for site in sites if site.file == name for edit in fix(units[site], site))
+                )
+                if any(edge % EXPANSION_LIMIT for edit in edits for edge in edit.span):
+                    raise _UnpatchableError(f"a macro puts an expression in {name} together")
+                assert unit.fortran
+                if edits:
+                    files[name] = (
+                        unit.files[name].text,
+                        fortran_fixes.patched_text(unit.files[name], edits, unit.fortran.form),
+                    )
+            if files and files not in tried:
+                tried.append(files)
+                hows = [how] if any(site.form is not Form.LITERAL for site in sites) else []
+                hows += ["a kind on each literal"] if any(site.form is Form.LITERAL for site in sites) else []
+                if patch := _confirmed(
+                    baseline, instrument, _Candidate(files, f"It uses {' and '.join(hows)}.", (), {})
+                ):
+                    return patch
+        reason = f"no parentheses, kinds or directives made the sides agree ({len(tried)} tried)"
+    except _UnpatchableError as error:
+        reason = str(error)
+    return Patch(text=None, confirmed=False, summary=f"No patch was written: {reason}.")
+
+
+def _require_patchable(baseline: Baseline, name: str) -> None:
+    if Path(name).is_absolute() or ".." in Path(name).parts:
+        raise _UnpatchableError(f"{name} lies outside this folder; run Ciel from a folder that holds it")
+    if not (baseline.context.job.folder / name).is_file():
+        raise _UnpatchableError(f"{name} is made by the build; change what it is made from")
+
+
 def _place(baseline: Baseline, instrument: Instrumenter, number: int, cause: Cause) -> Place:
     key = instrument.catalogue.sites[number].key
     holders = [
@@ -89,10 +148,7 @@ def _place(baseline: Baseline, instrument: Instrumenter, number: int, cause: Cau
         raise _UnpatchableError(
             f"a macro puts the expression at {site.file}:{instrument.catalogue.line(number)} together"
         )
-    if Path(written.file).is_absolute() or ".." in Path(written.file).parts:
-        raise _UnpatchableError(f"{written.file} lies outside this folder; run Ciel from a folder that holds it")
-    if not (baseline.context.job.folder / written.file).is_file():
-        raise _UnpatchableError(f"{written.file} is made by the build; change what it is made from")
+    _require_patchable(baseline, written.file)
     fixed = FixedTypes()
     if not written.in_macro:
         expanded = [file for file in unit.files.values() if file.expansions]

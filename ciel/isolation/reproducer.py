@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from ciel.errors import CielError
+from ciel.isolation import fortran_reproducer
 from ciel.result import Culprit, Operand, Parting, Reproducer
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
@@ -16,12 +17,12 @@ from ciel.sides.commands import build_command
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.families import Device
 from ciel.toolchain.sandbox import run_contained
-from ciel.toolchain.unit import Language, Unit
+from ciel.toolchain.unit import SUFFIXES, Language, Unit
 
 _TEMPLATE = Path(__file__).with_name("native") / "reproducer.c.j2"
 _MOST = 3
 _RUN_SECONDS = 60
-_SUFFIXES = {Language.C: "c", Language.CUDA: "cu", Language.HIP: "hip"}
+_SUFFIXES = {Language.C: "c", Language.CUDA: "cu", Language.HIP: "hip", Language.FORTRAN: "f90"}
 _SMALLEST_NORMAL_FLOAT = 2.0**-126
 
 
@@ -78,11 +79,18 @@ def _confirmed(draft: Reproducer, culprit: Culprit, parting: Parting, stem: str,
     shapes = [Shape.CALL, *[Shape.OPAQUE] * any(item.constant for item in parting.operands)]
     if language is Language.C and not any("_Complex" in item.type for item in parting.operands):
         shapes += [Shape.HOISTED, Shape.LOOP] if "/" in parting.formula else [Shape.LOOP]
+    if language is Language.FORTRAN:
+        if not fortran_reproducer.can_write(parting):
+            return replace(draft, note="in Fortran, one is written only for reals of a single kind")
+        shapes = [Shape.CALL, Shape.LOOP]
     has_host = not all(side.build.compiler.uses_gpu for side in sides)
     builds = [_Build(side, language, name) for side in sides]
     note = "alone, with the captured operands, the expression gives the same result on both sides"
     for shape in shapes:
-        text = program(culprit, parting, language, shape, has_host)
+        if language is Language.FORTRAN:
+            text = fortran_reproducer.program(culprit, parting, shape is Shape.LOOP)
+        else:
+            text = program(culprit, parting, language, shape, has_host)
         path = context.runner.folder("reproducer") / name
         path.write_text(text, encoding="utf-8")
         try:
@@ -92,7 +100,10 @@ def _confirmed(draft: Reproducer, culprit: Culprit, parting: Parting, stem: str,
                 note = f"the attempt failed: {str(error).replace(str(path), name)[:600]}"
             break
         if good != bad:
-            is_same = _are_captured((good, bad), parting)
+            if language is Language.FORTRAN:
+                is_same = (good.split()[-1], bad.split()[-1]) == fortran_reproducer.printed(parting)
+            else:
+                is_same = _are_captured((good, bad), parting)
             return replace(
                 draft,
                 name=name,
@@ -106,6 +117,10 @@ def _confirmed(draft: Reproducer, culprit: Culprit, parting: Parting, stem: str,
 
 
 def _language(culprit: Culprit, sides: Sequence[BuiltSide]) -> Language:
+    suffix = Path(culprit.file).suffix
+    only_fortran = sides[0].build.compiler.languages <= {Language.FORTRAN, Language.OTHER}
+    if only_fortran or SUFFIXES.get(suffix) is Language.FORTRAN:
+        return Language.FORTRAN
     devices = {side.build.compiler.device for side in sides if side.build.compiler.uses_gpu}
     assert culprit.explanation
     emitted = (*culprit.explanation.good_instructions, *culprit.explanation.bad_instructions)

@@ -22,6 +22,8 @@ def is_neutral(site: Site) -> bool:
     """Whether promoting it exactly is known to change nothing in a strict build."""
     if site.form is Form.CALL:
         return site.operation in library.EXACT or site.operation in library.TESTS
+    if site.is_fortran and site.form in (Form.ALGORITHM, Form.LITERAL):
+        return False
     return site.format not in (Format.COMPLEX_FLOAT, Format.COMPLEX_DOUBLE, Format.GENERIC)
 
 

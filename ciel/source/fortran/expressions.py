@@ -6,6 +6,7 @@ the value, so each chain of operators is grouped again here, as compilers do.
 
 import enum
 import functools
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -83,7 +84,8 @@ def parse_statement(text: str, begin: int = 0, closing: str = "") -> Node:
 
 
 def parse_header(text: str) -> Node:
-    """The first statement of a procedure."""
+    """The first statement of a procedure. The grammar does not know the `*` of an alternate return."""
+    text = re.sub(r"(?<=[,(])( ?)\*(?= ?[,)])", r"\1_", text)
     return _root(" " * len(_START) + text).children[0].named_children[0]
 
 

@@ -1,0 +1,1 @@
+      PARAMETER (GAIN = 1.5D0 * 3)

@@ -1,0 +1,115 @@
+import subprocess
+import sys
+
+import pytest
+
+import ciel
+from varsity_gen import Options, generate
+
+pytestmark = pytest.mark.needs("gfortran")
+STEP = """
+    module step
+    contains
+      real(8) function advance(x, v, dt)
+        real(8), intent(in) :: x, v, dt
+        include 'step.inc'
+      end function
+    end module
+"""
+MAIN = """
+    program main
+      use step
+      use iso_c_binding
+      interface
+        real(c_double) function given(n) bind(c)
+          import
+          integer(c_int), value :: n
+        end function
+      end interface
+      do i = 1, 9
+        print *, advance(given(i), given(i + 1), given(i + 2))
+      end do
+    end program
+"""
+
+
+@pytest.fixture
+def mixed(write, fma):
+    write("step.f90", STEP)
+    write("step.inc", "advance = x + v * dt\n")
+    write("given.c", "double given(int n) { return (n % 2 ? 7.0 : -5.0) / (n + 2); }\n")
+    return write("main.f90", MAIN)
+
+
+def places(result):
+    return [(item.file, item.line, item.expression) for item in result.culprits]
+
+
+@pytest.mark.parametrize("compiler", ["gfortran", pytest.param("flang-22", marks=pytest.mark.needs("flang-22"))])
+def test_named_sources_with_c_an_include_and_a_stale_module(mixed, write, compiler):
+    write("step.mod", "left by another compiler")
+    before = sorted(mixed.iterdir())
+    result = ciel.isolate(f"{compiler} -O0", f"{compiler} -O2 -march=haswell", folder=mixed, explain=False)
+    assert places(result) == [("step.inc", 1, "x + v * dt")]
+    assert sorted(mixed.iterdir()) == before
+
+
+def test_through_a_build_with_its_operands_and_a_patch(mixed):
+    build = (
+        "mkdir mods && gfortran -c -Jmods step.f90 && cc -c given.c && gfortran -Imods main.f90 step.o given.o -o app"
+    )
+    result = ciel.isolate("gcc -O0", "gcc -O2 -mfma", build=build, run="./app", folder=mixed, patch=True)
+    (culprit,) = result.culprits
+    assert (culprit.file, culprit.cause) == ("step.inc", "contraction")
+    assert [item.text for item in culprit.explanation.parting.operands] == ["x", "v", "dt"]
+    assert "+advance = x + (v * dt)" in result.patch.text
+
+
+def test_an_uninitialised_variable_is_named(write):
+    text = """
+        subroutine add(v, r)
+          real(8) :: v(3), r, total
+          do i = 1, 3
+            total = total + v(i)
+          end do
+          r = total
+        end
+        real(8) :: r
+        call add([1d0, 2d0, 3d0], r)
+        call add([1d0, 2d0, 3d0], r)
+        print *, r
+        end
+    """
+    result = ciel.isolate("gfortran -O0 -fno-automatic", "gfortran -O0 -finit-real=zero", folder=write("a.f90", text))
+    assert [(item.kind, item.line, item.detail.split()[0]) for item in result.evidence] == [
+        ("uninitialised", 4, "`total`")
+    ]
+
+
+def test_aliased_arguments_are_named(write):
+    write("shift.f90", "subroutine shift(a, b)\nreal :: a(4), b(4)\ndo i = 2, 4\nb(i) = a(i - 1)\nend do\nend\n")
+    folder = write("main.f90", "real :: x(4) = [1, 2, 3, 4]\ncall shift(x, x)\nprint *, x\nend\n")
+    result = ciel.isolate("gfortran -O0", "gfortran -O2", folder=folder)
+    assert [(item.kind, item.file, item.line) for item in result.evidence] == [("aliased-arguments", "main.f90", 2)]
+
+
+def test_detect_names_where_a_nan_is_born(write):
+    folder = write("a.f90", "real :: v(2) = [1, -1]\nv = v * 2\nv = sqrt(v)\nprint *, sum(v)\nend\n")
+    said = subprocess.run(
+        [sys.executable, "-m", "ciel", "detect", "--config", "gfortran -O2"], cwd=folder, capture_output=True, text=True
+    ).stdout
+    assert "a.f90:3" in said and "sqrt(v)" in said and "a.f90:2" not in said
+
+
+@pytest.mark.parametrize("precision", ["float", "double"])
+def test_a_generated_program_computes_what_its_twin_in_c_does(precision, tmp_path):
+    def results(language, compiler):
+        files = generate(3, 1, Options(language=language, precision=precision, profile="ordinary")).files
+        name = next(iter(files))
+        (tmp_path / name).write_text(files[name])
+        subprocess.run([compiler, name, "-lm", "-o", "app"], cwd=tmp_path, check=True)
+        return [
+            float(word) for word in subprocess.check_output([tmp_path / "app", *files["input.txt"].split()]).split()
+        ]
+
+    assert results("fortran", "gfortran") == pytest.approx(results("c", "gcc"), rel=1e-4)
