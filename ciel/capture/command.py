@@ -10,7 +10,7 @@ from pathlib import Path
 from ciel.capture.options import OPENMP, RELOCATABLE, Kind, Option, classify, classify_nvcc
 from ciel.toolchain.families import FAMILIES, NVCC, driver_name
 from ciel.toolchain.flags import Flag, Syntax, expand, read, unwrapped
-from ciel.toolchain.unit import SUFFIXES
+from ciel.toolchain.unit import SUFFIXES, Language
 
 
 class Dialect(enum.Enum):
@@ -43,7 +43,6 @@ TOOLS = {
     for name, dialect in zip(row.split(), (Dialect.C, Dialect.CXX, Dialect.FORTRAN), strict=True)
     if name != "-"
 } | {"nvcc": Dialect.NVCC, "hipcc": Dialect.HIPCC, "ld": Dialect.LINKER}
-FORTRAN_SUFFIXES = frozenset((".f", ".for", ".ftn", ".fpp", ".f77", ".f90", ".f95", ".f03", ".f08"))
 HEADER_SUFFIXES = frozenset((".h", ".hh", ".hpp", ".hxx", ".H", ".cuh"))
 _OTHER_SOURCES = frozenset((".s", ".S", ".sx", ".i", ".ii", ".m"))
 _MODES = {
@@ -67,11 +66,11 @@ def syntax_of(dialect: Dialect) -> Syntax:
 
 
 def is_fortran(name: str) -> bool:
-    return Path(name).suffix.lower() in FORTRAN_SUFFIXES
+    return SUFFIXES.get(Path(name).suffix) is Language.FORTRAN
 
 
 def is_source(name: str) -> bool:
-    return Path(name).suffix in SUFFIXES or Path(name).suffix in _OTHER_SOURCES or is_fortran(name)
+    return Path(name).suffix in SUFFIXES or Path(name).suffix in _OTHER_SOURCES
 
 
 @dataclass

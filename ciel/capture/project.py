@@ -123,7 +123,9 @@ class CapturedBuild:
                         update(part)
                 linked[link] = place(link.path.name)
                 search = ["-Xlinker", f"-rpath-link={self._libraries}"]
-                make_link(link, linked[link], changed, self._tools, added, [*extra, *search])
+                # Ciel's Fortran modules need Fortran's library.
+                own = [path for path in added if link.fortran or not path.with_suffix(".mod").exists()]
+                make_link(link, linked[link], changed, self._tools, own, [*extra, *search])
             return linked.get(link)
 
         try:

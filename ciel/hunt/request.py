@@ -87,7 +87,7 @@ def _units(request: Request) -> tuple[list[Unit], list[Unit], list[str]]:
     names: Sequence[str] = [name for name in request.sources if name not in headers]
     notes = []
     for name in names:
-        if (request.folder / name).exists() and Path(name).suffix not in SUFFIXES:
+        if (request.folder / name).exists() and SUFFIXES.get(Path(name).suffix) in (None, Language.FORTRAN):
             raise CielError(
                 f"{name} is not a C, C++, CUDA or HIP source or header. To search other code, build it into an object "
                 "or a library, add that to the configuration, and name a C file that declares the function"
@@ -102,7 +102,10 @@ def _units(request: Request) -> tuple[list[Unit], list[Unit], list[str]]:
             raise CielError(f"{_unnamed(request)} ({str(error).partition(';')[0]})") from None
         if not job.sources:
             raise CielError(_unnamed(request))
-        names, notes = job.sources, [job.chosen] * bool(job.chosen)
+        names = [name for name in job.sources if SUFFIXES[Path(name).suffix] is not Language.FORTRAN]
+        if not names:
+            raise CielError(_unnamed(request))
+        notes = [job.chosen] * bool(job.chosen)
     return [_unit(request, name) for name in names], [_unit(request, name) for name in headers], notes
 
 

@@ -29,7 +29,7 @@ def printed(parting: Parting) -> tuple[str, ...]:
 
 def program(culprit: Culprit, parting: Parting, is_loop: bool) -> str:
     """With `is_loop` it works on arrays, since vector functions and estimates are used only there."""
-    kind = max(_KINDS.get(item.type, 0) for item in (parting, *parting.operands))
+    kind = max(_KINDS.get(name, 0) for name in (parting.type, *(item.type for item in parting.operands)))
     names = [item.name for item in parting.operands]
     shape = f"({_COPIES})" if is_loop else ""
     result = "real(wp)" if parting.type in _KINDS else "logical"

@@ -89,6 +89,8 @@ def _words(file: SourceFile, span: Span) -> _Words:
 def _read(file: SourceFile, site: Site) -> _Sum:
     left, right = (_words(file, operand.core) for operand in site.operands)
     names = {left} if site.form is Form.COMPOUND else {_words(file, site.span), *_targets(file, site.span)}
+    if site.is_fortran:
+        names = {_words(file, site.span), tuple(lexer.words(site.target_text or ""))}
     return _Sum(site, ((left, 1), (right, _SIGNS[site.operation])), frozenset(names))
 
 

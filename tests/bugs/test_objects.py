@@ -52,8 +52,7 @@ def test_fortran(isolated):
         'int main(void) { double x = 0.05; twice_(&x); residual_(&x); printf("%a\\n", x); }',
     }
     result = isolated(files, bad="gcc -O2 -mfma", build="make", run="./app")
-    assert (result.verdict, places(result), result.confirmed) == ("unresolved", [("sums.f90", "residual")], True)
-    assert 5 <= result.region[0].line <= 7
+    assert [(item.file, item.function, item.line) for item in result.culprits] == [("sums.f90", "residual", 7)]
 
 
 TINY = '#include <stdio.h>\nint main(int n, char **words) { volatile double x = n * 1e-310; printf("%a\\n", x * 0.5); }'

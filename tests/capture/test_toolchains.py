@@ -68,9 +68,9 @@ def test_mpi(project, compiler, side):
 )
 def test_fortran(project, side):
     module = "module m\ninterface\ninteger function value() bind(c)\nend function\nend interface\nend module\n"
-    project.write({"m.f90": module, "p.F90": "use m\n#ifdef __OPTIMIZE__\nprint *, value()\n#endif\nend\n"})
+    project.write({"m.f90": module, "p.F90": "use m\n#if __OPTIMIZE__ || __flang__\nprint *, value()\n#endif\nend\n"})
     build = project.capture("gfortran -c m.f90 && cc -c value.c && gfortran p.F90 m.o value.o -o app", side=side)
-    assert [unit.language for unit in build.units] == [Language.OTHER, Language.OTHER, Language.C]
+    assert [unit.language for unit in build.units] == [Language.FORTRAN, Language.FORTRAN, Language.C]
     project.check(build)
 
 

@@ -97,7 +97,7 @@ def test_detect_names_where_a_nan_is_born(write):
     folder = write("a.f90", "real :: v(2) = [1, -1]\nv = v * 2\nv = sqrt(v)\nprint *, sum(v)\nend\n")
     said = subprocess.run(
         [sys.executable, "-m", "ciel", "detect", "--config", "gfortran -O2"], cwd=folder, capture_output=True, text=True
-    ).stdout
+    ).stderr
     assert "a.f90:3" in said and "sqrt(v)" in said and "a.f90:2" not in said
 
 
