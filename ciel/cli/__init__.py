@@ -22,8 +22,8 @@ def overview() -> str:
     rows = "".join(f"  {name:<10}{summary}\n" for name, summary in COMMANDS.items())
     return (
         "Usage: ciel COMMAND [OPTIONS]\n\n"
-        "  Find out why a C, C++, CUDA or HIP program gives another answer under\n"
-        "  another compiler, flag or GPU:\n\n"
+        "  Find out why a C, C++, Fortran, CUDA or HIP program gives another answer\n"
+        "  under another compiler, flag or GPU:\n\n"
         "    ciel isolate --good 'gcc -O0' --bad 'nvcc -O3 --use_fast_math'\n\n"
         f"Commands:\n{rows}\n"
         "Options:\n"
