@@ -36,6 +36,11 @@ class Accuracy:
         return self.loose.agree(self._baseline.good_run, self._baseline.bad_run)
 
     @property
+    def keeps_good_output(self) -> bool:
+        """Whether the program that was rounded, whose locals are poisoned, computes what the plain one does."""
+        return self.loose.agree(self._baseline.good_run, self.spread.reference)
+
+    @property
     def tolerance(self) -> str | None:
         return tolerance(self.spread)
 

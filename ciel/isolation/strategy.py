@@ -19,12 +19,12 @@ from ciel.explain.likeness import computed_alike
 from ciel.instrument.builder import Instrumenter
 from ciel.isolation import conclusions
 from ciel.isolation.advice import FlagAdvice
-from ciel.isolation.doubts import doubts, gather_facts
+from ciel.isolation.doubts import doubts, gather_facts, is_gross
 from ciel.isolation.limits import FEW_CULPRITS, MOST_CULPRITS, SMALL_PROGRAM, most_culprits
 from ciel.localise.localiser import Answer, Localiser, is_in_files, is_wanted
 from ciel.localise.packing import Packer
 from ciel.promote.promotion import Strength
-from ciel.result import Result
+from ciel.result import Evidence, Result
 from ciel.search import Ending
 from ciel.sides.baseline import Baseline
 from ciel.toolchain.process import Ending as RunEnding
@@ -73,6 +73,9 @@ class Strategy:
         localiser = self._read(keys)
         if not localiser:
             return None
+        bug = self._bug_on_gpu()
+        if bug:
+            return bug
         if self._has_numbers:
             bad = self._baseline.bad
             slow_trials = bad.build.compiler.uses_gpu and not Packer(self._baseline, self._instrument, bad).usable
@@ -140,7 +143,8 @@ class Strategy:
             return None
         self.known = self._draft = accuracy.with_numbers(self._draft)
         if accuracy.is_within_spread:
-            return self._within_spread(localiser, accuracy, exact)
+            bug = None if accuracy.keeps_good_output else self._bug(self._baseline, settled=False)
+            return bug or self._within_spread(localiser, accuracy, exact)
         self._context.announce("the difference is more than rounding explains; searching")
         most = FEW_CULPRITS if accuracy.spread.reshaped else MOST_CULPRITS
         answer = self._first_useful(localiser.judged_by(accuracy.loose), self._strengths[:1], most)
@@ -172,7 +176,21 @@ class Strategy:
     def _bug(self, baseline: Baseline, settled: bool) -> Result | None:
         from ciel.bugs.checks import find_bug
 
-        evidence = find_bug(baseline, settled, self._instrument.reader)
+        return self._not_floating_point(find_bug(baseline, settled, self._instrument.reader))
+
+    def _bug_on_gpu(self) -> Result | None:
+        """With no survey to show such a bug, any promotion that moves the registers could be blamed for it."""
+        baseline = self._baseline
+        if not baseline.good.build.compiler.uses_gpu or not self._has_numbers:
+            return None
+        if not is_gross(baseline.judge.distance(baseline.good_run, baseline.bad_run)):
+            return None
+        from ciel.bugs.kernels import find_unset_locals
+
+        find = functools.partial(find_unset_locals, baseline, self._instrument, is_gross)
+        return self._not_floating_point(self._context.attempt("look for uninitialised variables", find) or ())
+
+    def _not_floating_point(self, evidence: tuple[Evidence, ...]) -> Result | None:
         if not evidence:
             return None
         return replace(self._draft, verdict="not-floating-point", evidence=evidence, tolerance=None, numbers=())
