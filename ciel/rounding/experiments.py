@@ -14,8 +14,8 @@ from ciel.search import OutOfBudgetError
 
 _WATCHED = 200
 _OVER_NOISE = 100
-_LAST_PLACES = 5
-"""A number that moves by fewer units of its last place, printed or stored, has lost no digit."""
+_LAST_PLACES, _MANY_PLACES = 5, 10_000
+"""A number that moves by so many units of its last place has lost a digit, or many."""
 _LINEAR = 0.03
 """Up to this relative change, an output is taken to follow the size of the errors."""
 
@@ -90,16 +90,20 @@ def _weights(numbers: Sequence[Number], noisy: Sequence[Noisy]) -> dict[int, flo
         for rank, number in enumerate(numbers)
         if number.spread > _OVER_NOISE * noise.get((number.where, number.line), 0)
     }
-    results = {rank: number for rank, number in steady.items() if not _is_residual(number)}
-    kept = results if any(map(_loses_digits, results.values())) else steady
+    # A difference of results is as large as their noise, which is not near zero if they have lost many digits.
+    unsteady = [item.spread for item in steady.values() if _has_digits(item) and _moves_by(item, _MANY_PLACES)]
+    near_zero = max([NEAR_ZERO, *(_OVER_NOISE * spread for spread in unsteady if spread < math.inf)])
+    results = {rank: number for rank, number in steady.items() if _has_digits(number) or _size(number) >= near_zero}
+    kept = results if any(_moves_by(number, _LAST_PLACES) for number in results.values()) else steady
     return {rank: min(number.spread / _size(number), 1.0) for rank, number in kept.items()}
 
 
-def _loses_digits(number: Number) -> bool:
+def _moves_by(number: Number, places: int) -> bool:
+    """Whether by so many units of its last place, both as printed and as stored."""
     if math.isinf(number.spread):
         return True
     ulps = max(fields.gap(number.text, text).ulps for text in number.others if text)
-    return ulps >= _LAST_PLACES and number.spread >= _LAST_PLACES * fields.last_digit(number.text)
+    return ulps >= places and number.spread >= places * fields.last_digit(number.text)
 
 
 def _size(number: Number) -> float:
@@ -107,8 +111,9 @@ def _size(number: Number) -> float:
     return max((size for size in sizes if 0 < size < math.inf), default=1.0)
 
 
-def _is_residual(number: Number) -> bool:
-    return _size(number) < NEAR_ZERO and _size(number) / 10 < number.spread < math.inf
+def _has_digits(number: Number) -> bool:
+    """Or is more than noise, in that it can be absent or NaN."""
+    return not _size(number) / 10 < number.spread < math.inf
 
 
 def _change(number: Number) -> float:
