@@ -89,7 +89,7 @@ def without_contradiction(result: Result) -> Result:
 
     def checked(culprit: Culprit) -> Culprit:
         explanation = culprit.explanation
-        if not explanation or not explanation.parting or at_output <= {explanation.parting.nearer}:
+        if not explanation or not explanation.parting or not at_output or explanation.parting.nearer in at_output:
             return culprit
         return replace(culprit, explanation=replace(explanation, parting=replace(explanation.parting, nearer=None)))
 
