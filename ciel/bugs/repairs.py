@@ -22,7 +22,7 @@ from ciel.promote.edits import Edit, Replace
 from ciel.search import Ending
 from ciel.sides.baseline import Baseline
 from ciel.sides.bisecting import fewest
-from ciel.sides.built import BuiltSide, discard
+from ciel.sides.built import BuiltSide
 from ciel.source import kinds
 from ciel.source.parse import open_tree
 from ciel.toolchain.compiler import Compiler
@@ -171,7 +171,7 @@ class Repairer:
 
         files = self._instrument.readings[side][unit].parsed.files
         return (
-            tuple(fortran_suspects(self._instrument.reader.fortran_outline(unit, side.build), files, sought))
+            tuple(fortran_suspects(self._instrument.reader.fortran(side.build).outline(unit), files, sought))
             if files
             else ()
         )
@@ -203,12 +203,8 @@ class Repairer:
         """The runs of both sides, of which `sides` are changed."""
 
         def run(side: BuiltSide) -> Observation | None:
-            if not (program := self.program(side, variant)):
-                return None
-            try:
-                return side.run(program, self.baseline.timeout(side))
-            finally:
-                discard(program)
+            program = self.program(side, variant)
+            return side.run_once(program, self.baseline.timeout(side)) if program else None
 
         sides = self.host_sides if sides is None else sides
         runs = {side: found for side, found in zip(sides, self.context.runner.map(run, sides), strict=True) if found}

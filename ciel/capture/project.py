@@ -79,10 +79,12 @@ class CapturedBuild:
         self.workspace.inputs.add(map(str, mirror.binaries))
         self.plain = Program(self._command, self._overlay, self._env)
 
-    def compile(self, unit: Unit, source: Path | None = None, extra: Sequence[str] = ()) -> Path:
+    def compile(
+        self, unit: Unit, source: Path | None = None, extra: Sequence[str] = (), modules: Path | None = None
+    ) -> Path:
         if unit.key in self._lost:
             raise BuildError(f"cannot compile {unit.key} again, since the build overwrote it or a header of it", "")
-        return self.compiler_of(unit).compile(unit, source, extra, Modules())
+        return self.compiler_of(unit).compile(unit, source, extra, Modules(kept_in=modules))
 
     def compiler_of(self, unit: Unit) -> Compiler:
         return self._objects[unit.key].compiler

@@ -44,6 +44,7 @@ class _Candidate(Probe):
     edits: Sequence[FileEdit]
     """The same changes for copies that stand in one folder with `header`."""
     header: Mapping[str, str]
+    alters_modules: bool = False
 
     def change(self, target: Target, points: Points) -> Change:
         edits = [(name, edit) for name, edit in self.edits if name in target.parsed.files]
@@ -59,7 +60,9 @@ class _Candidate(Probe):
         if not files:
             return Change()
         main = Path(parsed.main).name
-        return Change(copies=Copies(main, {main: parsed.files[parsed.main].text} | files))
+        return Change(
+            copies=Copies(main, {main: parsed.files[parsed.main].text} | files), alters_modules=self.alters_modules
+        )
 
 
 class _UnpatchableError(Exception):
@@ -118,7 +121,9 @@ def _fortran_patch(baseline: Baseline, instrument: Instrumenter, causes: Mapping
                 hows = [how] if any(site.form is not Form.LITERAL for site in sites) else []
                 hows += ["a kind on each literal"] if any(site.form is Form.LITERAL for site in sites) else []
                 if patch := _confirmed(
-                    baseline, instrument, _Candidate(files, f"It uses {' and '.join(hows)}.", (), {})
+                    baseline,
+                    instrument,
+                    _Candidate(files, f"It uses {' and '.join(hows)}.", (), {}, any(site.constexpr for site in sites)),
                 ):
                     return patch
         reason = f"no parentheses, kinds or directives made the sides agree ({len(tried)} tried)"

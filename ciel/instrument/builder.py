@@ -124,24 +124,39 @@ class Instrumenter:
         self, side: BuiltSide, probes: Sequence[Probe], edited: Collection[_Edited]
     ) -> dict[str, Path]:
         points = _by_probe(probes, edited)
+        targets = {target.unit: target for target in self._targets(side)}
+        asked = {
+            unit: [probe.change_of(target, own) for probe, own in zip(probes, points, strict=True)]
+            for unit, target in targets.items()
+        }
+        waves, modules = [side.build.units], None
+        if any(change.alters_modules for changes in asked.values() for change in changes):
+            others = [unit for unit, target in targets.items() if not target.is_fortran]
+            waves, modules = [others, *self.reader.fortran(side.build).waves()], self._context.runner.folder("modules")
 
-        def changed(target: Target) -> Path | None:
-            changes = [probe.change_of(target, own) for probe, own in zip(probes, points, strict=True)]
+        def changed(unit: Unit) -> Path | None:
+            target, changes = targets[unit], asked[unit]
+            kept = modules if target.is_fortran else None
             edits = [edit for change in changes for edit in change.edits]
             copies = next((change.copies for change in changes if change.copies), None)
             if copies or edits:
-                return self._compile(target, changes, copies or target.copies(edits, modules=_headers(changes)))
-            return self._compile(target, changes, None) if any(change.insists for change in changes) else None
+                return self._compile(target, changes, copies or target.copies(edits, modules=_headers(changes)), kept)
+            is_needed = kept or any(change.insists for change in changes)
+            return self._compile(target, changes, None, kept) if is_needed else None
 
-        objects = self._context.runner.map(changed, self._targets(side))
-        return {unit.key: path for unit, path in zip(side.build.units, objects, strict=True) if path}
+        made = (pair for wave in waves for pair in zip(wave, self._context.runner.map(changed, wave), strict=True))
+        return {unit.key: path for unit, path in made if path}
 
-    def _compile(self, target: Target, changes: Sequence[Change], copies: Copies | None) -> Path:
+    def _compile(
+        self, target: Target, changes: Sequence[Change], copies: Copies | None, modules: Path | None = None
+    ) -> Path:
         """With no `copies`, the unit's own source is compiled."""
         side, unit = target.side, target.unit
         flags = ["-w", *(flag for change in changes for flag in change.flags)]
         if not copies:
-            return self._objects.get((side, unit, *flags), lambda: side.build.compile(unit, None, flags))
+            return self._objects.get(
+                (side, unit, modules, *flags), lambda: side.build.compile(unit, None, flags, modules)
+            )
         # The copies stand in another folder, so what the parse did not see included is looked for by the originals.
         homes = dict.fromkeys((side.build.root / name).parent for name in (target.parsed.main, *target.parsed.files))
         if target.is_fortran:
@@ -157,12 +172,12 @@ class Instrumenter:
         def compile_copies() -> Path:
             folder = self._context.runner.folder("copy")
             try:
-                return side.build.compile(unforced, copies.write(folder), flags)
+                return side.build.compile(unforced, copies.write(folder), flags, modules)
             finally:
                 shutil.rmtree(folder)
 
         text = digest(*(text.encode("latin-1") for text in copies.files.values()))
-        return self._objects.get((side, unit, text, *flags), compile_copies)
+        return self._objects.get((side, unit, modules, text, *flags), compile_copies)
 
     def _to_blame(
         self, side: BuiltSide, probes: Sequence[Probe], edited: list[_Edited], error: BuildError

@@ -10,7 +10,7 @@ from pathlib import Path
 from ciel.errors import CielError
 from ciel.instrument.copies import Copies
 from ciel.program.build import Build
-from ciel.program.fortran import FlatUnit, flatten
+from ciel.program.fortran import FlatUnit, flatten, in_waves
 from ciel.promote.edits import Edit, FileEdit, Replace, apply, at_offsets
 from ciel.source.fortran.lines import Statement, folded
 from ciel.source.fortran.outline import Outline
@@ -54,6 +54,10 @@ class FortranReader:
             outline = self._outline(unit)
         assert outline
         return outline
+
+    def waves(self) -> list[Sequence[Unit]]:
+        units = [unit for unit in self._build.units if unit.language is Language.FORTRAN]
+        return in_waves(units, self._flattened, self._runner)
 
     def _flattened(self, unit: Unit) -> FlatUnit:
         configuration = self._build.compiler_of(unit).configuration

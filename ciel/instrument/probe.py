@@ -84,6 +84,8 @@ class Change:
     """The whole text to compile, in place of all edits. See `Target.copies`."""
     insists: bool = False
     """Whether the flags alone call for compiling the unit."""
+    alters_modules: bool = False
+    """Whether it changes a constant that other Fortran units may have taken from a module."""
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def promoted_fortran(target: Target, points: Points) -> Change:
     sites = target.sites(points)
     edits = [(site.file, edit) for site, number in sites.items() for edit in promote_fortran(site, number)]
     module = target.side.build.compiler.fortran_module(MODULE, promotion_text)
-    return Change(edits, [module.interface] if edits else [])
+    return Change(edits, [module.interface] if edits else [], alters_modules=any(site.constexpr for site in sites))
 
 
 def fortran_runtime(compiler: Compiler) -> list[Path]:

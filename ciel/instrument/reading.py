@@ -21,7 +21,6 @@ from ciel.toolchain.unit import Unit
 
 if TYPE_CHECKING:
     from ciel.instrument.fortran import FortranReader
-    from ciel.source.fortran.outline import Outline
 
 _CONDITIONALS = {"if", "ifdef", "ifndef", "elif", "elifdef", "elifndef"}
 _BY_FLAGS = re.compile(r"__(FAST_MATH|FINITE_MATH_ONLY|OPTIMIZE|NO_INLINE|FMA|AVX|S?SSE|F16C|FP_FAST).*|FP_FAST_FMA.*")
@@ -71,11 +70,11 @@ class Reader:
 
         return self._read.get((id(build), unit), read)
 
-    def fortran_outline(self, unit: Unit, build: Build) -> "Outline":
-        """Of a unit that has been read."""
+    def fortran(self, build: Build) -> "FortranReader":
+        """The reader of a build of which some unit has been read."""
         from ciel.instrument.fortran import FortranReader
 
-        return self._fortran.get(id(build), lambda: FortranReader(build, (), self._runner)).outline(unit)
+        return self._fortran.get(id(build), lambda: FortranReader(build, (), self._runner))
 
     def _reading(self, view: View, like: View | None) -> Reading:
         dialect = self._dialects.of(view.unit, view.compiler)

@@ -42,8 +42,12 @@ class Build(Protocol):
     def compiler_of(self, unit: Unit) -> Compiler:
         """It is another than `compiler` where that does not know the unit's language."""
 
-    def compile(self, unit: Unit, source: Path | None = None, extra: Sequence[str] = ()) -> Path:
-        """A new object for `unit`, from `source` in place of its own file if given. Raises `BuildError`."""
+    def compile(
+        self, unit: Unit, source: Path | None = None, extra: Sequence[str] = (), modules: Path | None = None
+    ) -> Path:
+        """A new object for `unit`, from `source` in place of its own file if given. Raises `BuildError`.
+
+        Fortran's module files are thrown away, unless the folder `modules` is to keep them for later compilations."""
 
     def link(self, replaced: Mapping[str, Path], added: Sequence[Path] = (), extra: Sequence[str] = ()) -> Program:
         """The program with the objects of some units replaced. Each executable or shared library that is linked

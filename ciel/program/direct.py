@@ -58,7 +58,7 @@ class DirectBuild:
         self.compiler, self.root, self.units, self.workspace = compiler, job.folder, units, workspace
         self._job, self._runner = job, runner
         self._others = {unit.language: _compiler_for(unit, compiler, runner) for unit in units}
-        self._modules = runner.folder("modules") if Language.FORTRAN in self._others else None
+        self._modules = [runner.folder("modules")] if Language.FORTRAN in self._others else []
         made: dict[Unit, Path] = {}
         for wave in self._waves():
             made |= zip(wave, runner.map(self._compile_plainly, wave), strict=True)
@@ -83,13 +83,16 @@ class DirectBuild:
         return [[*first, *(unit for unit in self.units if unit not in ordered)], *rest]
 
     def _compile_plainly(self, unit: Unit) -> Path:
-        return self.compiler_of(unit).compile(unit, modules=Modules(self._modules, are_kept=True))
+        return self.compiler_of(unit).compile(unit, modules=Modules(self._modules, *self._modules))
 
     def compiler_of(self, unit: Unit) -> Compiler:
         return self._others[unit.language]
 
-    def compile(self, unit: Unit, source: Path | None = None, extra: Sequence[str] = ()) -> Path:
-        return self.compiler_of(unit).compile(unit, source, extra, Modules(self._modules))
+    def compile(
+        self, unit: Unit, source: Path | None = None, extra: Sequence[str] = (), modules: Path | None = None
+    ) -> Path:
+        layers = [modules, *self._modules] if modules else self._modules
+        return self.compiler_of(unit).compile(unit, source, extra, Modules(layers, modules))
 
     def link(self, replaced: Mapping[str, Path], added: Sequence[Path] = (), extra: Sequence[str] = ()) -> Program:
         output = self._runner.folder("program") / _EXECUTABLE

@@ -16,7 +16,7 @@ from ciel.program.settings import SETTINGS_FILE, checked, read_settings
 from ciel.program.side import Side
 from ciel.source.text import SOURCE_LIMIT
 from ciel.toolchain.configuration import Configuration
-from ciel.toolchain.unit import SUFFIXES
+from ciel.toolchain.unit import SUFFIXES, Language
 
 _WAYS = ("sources", "build", "compile_commands")
 _RULES = ("rtol", "atol", "ulps", "ignore", "only", "outputs", "mask")
@@ -49,6 +49,8 @@ def make_job(
             raise CielError(f"no {side} configuration: give one such as --{side} 'gcc -O2'{other}")
     configurations = {side: Configuration.parse(settings[side], folder) for side in sides}
     sources = _sources(folder, settings, chosen)
+    if settings.get("promote") == "wide" and any(SUFFIXES[Path(name).suffix] is Language.FORTRAN for name in sources):
+        raise CielError("Fortran has no wide promotion; leave out --promote wide")
     args = settings.get("args")
     if args is None and sources and chosen and (folder / ARGUMENTS_FILE).is_file():
         args = read_arguments(folder / ARGUMENTS_FILE)

@@ -147,8 +147,8 @@ class Compiler:
         summary = f"{self.configuration.text!r} cannot compile {unit.spelled}"
         if unit.language is Language.FORTRAN:
             command = [*self._driver(unit.language), *unit.flags, *fortran.in_fortran(extra)]
-            if modules and not modules.layer:
-                command = fortran.writing_modules(command, self.configuration, output.parent)
+            if modules and not modules.layers:
+                command = fortran.writing_modules(command, self.configuration, modules.kept_in or output.parent)
             self._call([*command, "-c", name, "-o", output], unit.cwd, summary, modules)
         elif unit.language.has_kernels and self.device is Device.HOST:
             text = output.with_suffix(".ii")
@@ -288,8 +288,8 @@ class Compiler:
 
     def _call(self, command: Sequence[str | Path], cwd: Path, summary: str, modules: Modules | None = None) -> None:
         env = self.configuration.env
-        if modules and modules.layer:
-            finished = fortran.run_with_modules(self._runner, command, cwd, env, modules.layer, modules.are_kept)
+        if modules and modules.layers:
+            finished = fortran.run_with_modules(self._runner, command, cwd, env, modules)
         else:
             finished = run_contained(self._runner, command, cwd=cwd, env=env, timeout=BUILD_TIMEOUT)
         if finished.ok:

@@ -39,21 +39,23 @@ class Modules:
     """Where one compilation's module files go. Those of a rebuild are thrown away, since other compilations are
     reading the plain build's."""
 
-    layer: Path | None = None
-    """A layer of the view that holds the plain build's, and so hides any stale ones in the user's folder. Without one,
-    they are where the project's own build put them."""
-    are_kept: bool = False
+    layers: Sequence[Path] = ()
+    """Layers of the view that hold those to read, and so hide any stale ones in the user's folder. With none, they are
+    where the project's own build put them."""
+    kept_in: Path | None = None
+    """The first layer; with no layers, a plain folder."""
 
 
 def run_with_modules(
-    runner: Runner, command: Sequence[str | Path], cwd: Path, env: Mapping[str, str], layer: Path, keep: bool
+    runner: Runner, command: Sequence[str | Path], cwd: Path, env: Mapping[str, str], modules: Modules
 ) -> Finished:
-    with Sandbox(runner, cwd, [layer]) as sandbox:
+    with Sandbox(runner, cwd, modules.layers) as sandbox:
         finished = sandbox.run(command, env, timeout=BUILD_TIMEOUT)
         runner.read.update(sandbox.records()[READ])
-        for name in list(files_in(sandbox.top)) if keep else ():
-            in_layer(layer, name).parent.mkdir(parents=True, exist_ok=True)
-            in_layer(sandbox.top, name).replace(in_layer(layer, name))
+        if modules.kept_in:
+            for name in list(files_in(sandbox.top)):
+                in_layer(modules.kept_in, name).parent.mkdir(parents=True, exist_ok=True)
+                in_layer(sandbox.top, name).replace(in_layer(modules.kept_in, name))
         return finished
 
 

@@ -113,3 +113,13 @@ def test_a_generated_program_computes_what_its_twin_in_c_does(precision, tmp_pat
         ]
 
     assert results("fortran", "gfortran") == pytest.approx(results("c", "gcc"), rel=1e-4)
+
+
+def test_a_narrow_literal_in_a_constant_that_another_file_uses(write):
+    write(
+        "k.f90", "module k\ninteger, parameter :: dp = 8\nreal(dp), parameter :: g = 9.81, twice = 2 * g\nend module\n"
+    )
+    folder = write("a.f90", "use k\nprint '(f20.15)', twice * (command_argument_count() + 3)\nend\n")
+    result = ciel.isolate("gfortran -fdefault-real-8", "gfortran", folder=folder, patch=True)
+    assert [(item.file, item.expression, item.cause) for item in result.culprits] == [("k.f90", "9.81", "type-width")]
+    assert "g = 9.81_dp, twice" in result.patch.text

@@ -92,9 +92,10 @@ class Finder:
 
     def initialiser(self, symbol: Symbol, source: Expression) -> None:
         """Only a literal's kind can differ in one, since the compiler evaluates it."""
-        silent = Finder(self._syntax, self._scope, "", (), self._widths, inner := Found())
-        self._widen(source, silent._value(source), symbol.type)
-        self._found.sites += (site for site in inner.sites if site.form is Form.LITERAL)
+        found = Found()
+        inner = Finder(self._syntax, self._scope, self._function, self._regions, self._widths, found)
+        inner._widen(source, inner._value(source), symbol.type)
+        self._found.sites += (replace(site, constexpr=True) for site in found.sites if site.form is Form.LITERAL)
 
     def type_of(self, item: Expression) -> Type:
         return Finder(self._syntax, self._scope, "", (), self._widths, Found())._value(item).type
