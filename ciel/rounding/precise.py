@@ -30,6 +30,10 @@ from ciel.toolchain.unit import Language
 
 _LONGEST, _PATIENCE = 300.0, 3
 """Unless the job gives a time limit, a run may take this many seconds, or this many times what other rebuilds may."""
+_ROUNDS, _ALWAYS_ALLOWED = 3, 20.0
+"""Where the job knows its round, a run may take only so many, or so many seconds."""
+_QUAD_SHARE = 0.25
+"""Of the time that other rebuilds are allowed, arithmetic with 113 bits takes about this much."""
 _SLOWDOWN, _LEAST_SECONDS = 5, 5.0
 """A run that rounds up or down is given this much, against the one that rounds to nearest."""
 _LANGUAGES = (Language.C, Language.CXX, Language.CUDA, Language.HIP)
@@ -95,10 +99,11 @@ def _precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> P
     if foreign := sorted(name for name in outside if not is_harmless(name)):
         raise CielError(f"the program calls `{foreign[0]}`, of a library that is not rebuilt with it")
     uses_mpi = any(name.startswith("MPI_") for name in outside)
-    # Arithmetic with 113 bits is done in software, and would not end in time where other rebuilds are allowed so long.
-    is_long = not side.context.job.timeout and timeout > _LONGEST
+    is_long, round_seconds = False, side.context.round_seconds
     if not side.context.job.timeout:
-        timeout = min(_PATIENCE * timeout, _LONGEST)
+        longest = min(_LONGEST, max(_ALWAYS_ALLOWED, _ROUNDS * round_seconds)) if round_seconds else _LONGEST
+        is_long = timeout > _LONGEST or _QUAD_SHARE * timeout > longest
+        timeout = min(_PATIENCE * timeout, longest)
     probe = Retyping(
         False, uses_mpi or is_long, sources.macros, sources.types, only_floats="double" not in sources.vocabulary
     )
