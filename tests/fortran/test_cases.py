@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -44,3 +45,13 @@ def test_a_common_block_that_is_declared_too_short_is_a_bug():
     result = isolate("gear-train", explain=False)
     assert result.verdict == "not-floating-point"
     assert {(item.kind, item.file, item.line) for item in result.evidence} == {("out-of-bounds", "train.f", 6)}
+
+
+def test_the_reproducer_is_fortran_and_gives_the_captured_values(tmp_path, fma):
+    case = json.loads((CASES / "wall-insulation" / "case.json").read_text())
+    options = ["--good", case["good"], "--bad", case["bad"], "--report", tmp_path / "report", "--", *case["args"]]
+    subprocess.run([sys.executable, "-m", "ciel", "isolate", *options], cwd=CASES / "wall-insulation")
+    parting = json.loads((tmp_path / "report" / "result.json").read_text())["culprits"][0]["explanation"]["parting"]
+    for side in ("good", "bad"):
+        subprocess.run([*case[side].split(), "report/reproducer.f90", "-o", side], cwd=tmp_path, check=True)
+        assert float(subprocess.check_output(tmp_path / side).split()[0]) == float.fromhex(parting[side])

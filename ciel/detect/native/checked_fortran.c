@@ -61,8 +61,10 @@ ARITHMETIC(f, ciel_f, f)
 #define MATH(name) name
 ARITHMETIC(d, ciel_d, d)
 #undef MATH
+#if defined(__FLT128_MAX__) && !defined(__clang__) /* only gfortran's module has reals of kind 16 */
 #define MATH(name) name##f128
 ARITHMETIC(q, _Float128, l)
+#endif
 TESTS(f, ciel_f)
 TESTS(d, ciel_d)
 

@@ -141,9 +141,10 @@ class Outline:
         elif syntax.kind is Kind.ASSIGNMENT and (called := re.match(r"([\w$]+) ?\(", syntax.text)):
             known = scope.find(called[1])
             if not known or not known.is_own:  # a statement function, or an array of a module that was not read
+                result = scope.type_of(called[1])
                 own = scope.symbol(called[1])
                 own.is_own = own.is_given = True
-                own.known = own.known if known else scope.type_of(f"{called[1]} ")
+                own.known = result
 
     def _nest(self, placed: Placed) -> None:
         syntax, within, kind = placed.syntax, placed.within, placed.syntax.kind
