@@ -21,7 +21,7 @@ RENDERED = {"culprits", "configuration", "events", "programs"}
 
 Content = str | Callable[[TextIO], None]
 
-_REPRODUCER = re.compile(r"reproducer(-\d)?\.(c|cu|hip)")
+_REPRODUCER = re.compile(r"reproducer(-\d)?\.(c|cu|hip|f90)")
 _SOURCE_SUFFIXES = {*SUFFIXES, ".h", ".hpp", ".cuh"}
 _SIGNED = re.compile(rb"Made by Ciel \d")
 _SIGNS = {RESULT: re.compile(rb'\A\{\s*"schema": \d'), SARIF: re.compile(rb'"name": "Ciel"')}
@@ -65,16 +65,17 @@ def _is_ours(path: Path) -> bool:
         return False
     if path.suffix in _SOURCE_SUFFIXES:
         text = path.read_bytes().decode(errors="replace") if _REPRODUCER.fullmatch(path.name) else ""
-        return text == _sealed(text.rpartition("/* Made by Ciel")[0])
+        return text == _sealed(re.split(r"(?:/\*|!) Made by Ciel;", text)[0], path.name)
     with path.open("rb") as file:
         if path.name not in _SIGNS:
             file.seek(max(0, path.stat().st_size - _END_BYTES))
         return bool(_SIGNS.get(path.name, _SIGNED).search(file.read(_END_BYTES)))
 
 
-def _sealed(text: str) -> str:
+def _sealed(text: str, name: str) -> str:
     """A reproducer with a last line by which an unedited one is told from a user's source."""
-    return f"{text}/* Made by Ciel; checksum {zlib.crc32(text.encode(errors='replace')):08x} */\n"
+    seal = f"Made by Ciel; checksum {zlib.crc32(text.encode(errors='replace')):08x}"
+    return f"{text}! {seal}\n" if name.endswith(".f90") else f"{text}/* {seal} */\n"
 
 
 def rendered(document: Document) -> dict[str, Content]:
@@ -93,7 +94,7 @@ def rendered(document: Document) -> dict[str, Content]:
         if not 0 <= item.culprit < len(result.culprits) or (item.text and not _REPRODUCER.fullmatch(item.name or "")):
             raise DamagedError("dossier.reproducers has a wrong name or culprit")
         if item.name and item.text:
-            files[item.name] = _sealed(item.text)
+            files[item.name] = _sealed(item.text, item.name)
     return files
 
 

@@ -126,7 +126,7 @@ def _reproducer(item: Reproducer) -> Iterator[str]:
         yield f"There is no standalone reproducer: {prose(item.note or '').rstrip('.')}."
         return
     yield f"### Reproducer: {code(item.name or '')}"
-    yield block(item.text, "c" if (item.name or "").endswith(".c") else "cuda")
+    yield block(item.text, {"c": "c", "f90": "fortran"}.get((item.name or "").rpartition(".")[2], "cuda"))
     session = (f"$ {command}\n{output}" for command, output in zip(item.commands, (item.good, item.bad), strict=False))
     yield block("\n".join(session), "console")
     yield "It was built and run under both configurations" + (f"; {prose(item.note)}." if item.note else ".")
