@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ciel.bugs.repairs import _scan
+from ciel.bugs.repairs import scan
 from ciel.bugs.suspects import Fault, Suspect
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.probe import Change, Points, Probe, Target
@@ -44,7 +44,7 @@ def find_unset_locals(
     """`instrument` must have read the units to look in."""
     context, sides = baseline.context, [baseline.good, baseline.bad]
     readings = instrument.readings[baseline.good].items()
-    scanned = (item for unit, reading in readings for item in _scan(baseline.good, unit, reading, Fault.UNINITIALISED))
+    scanned = (item for unit, reading in readings for item in scan(baseline.good, unit, reading, Fault.UNINITIALISED))
     suspects = [item for item in dict.fromkeys(scanned) if _is_private_local(item)]
     if not suspects:
         return ()

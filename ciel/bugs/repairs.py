@@ -99,7 +99,7 @@ def _bounds(compiler: Compiler) -> Module:
     return compiler.fortran_module("ciel_bounds", lambda has_quad: (_NATIVE / "bounds.f90").read_text())
 
 
-def _scan(side: BuiltSide, unit: Unit, reading: Reading, sought: Fault) -> tuple[Suspect, ...]:
+def scan(side: BuiltSide, unit: Unit, reading: Reading, sought: Fault) -> tuple[Suspect, ...]:
     """Also within the uses of macros that were expanded for their sites. Nothing for a unit that cannot be read."""
     found: list[Suspect] = []
     expanded = [file for file in reading.parsed.files.values() if file.expansions]
@@ -158,7 +158,7 @@ class Repairer:
         def scanned(unit: Unit) -> tuple[Suspect, ...]:
             if unit.language is Language.FORTRAN:
                 return self._scans.get((unit, sought), lambda: self._scan_fortran(side, unit, sought))
-            return self._scans.get((unit, sought), lambda: _scan(side, unit, readings[unit], sought))
+            return self._scans.get((unit, sought), lambda: scan(side, unit, readings[unit], sought))
 
         scans = self.context.runner.map(scanned, [unit for unit in readings if unit.key in keys])
         found = list(dict.fromkeys(suspect for suspects in scans for suspect in suspects))
