@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from ciel.errors import CielError
+from ciel.errors import BuildError
 
 # One leading character class lets the regex engine skip ordinary code quickly.
 _NOT_CODE = re.compile(
@@ -95,16 +95,16 @@ class Text:
             at -= 1
         return self.code[at:end]
 
-    def error(self, at: int, message: str) -> CielError:
+    def error(self, at: int, message: str) -> BuildError:
         marker = at
         while marker > 0:
             marker = self.raw.rfind(b"\n#", 0, marker) + 1
             if found := _LINE_MARKER.match(self.raw, marker):
                 line = int(found[1]) + self.raw.count(b"\n", marker, at) - 1
                 name = _unescaped(found[2]).decode(errors="replace")
-                return CielError(f"{name}:{line}: {message}")
+                return BuildError(f"{name}:{line}: {message}", "")
         line = self.raw.count(b"\n", 0, at) + 1
-        return CielError(f"line {line}: {message}")
+        return BuildError(f"line {line}: {message}", "")
 
     def edited(self, edits: list[Edit]) -> bytes:
         pieces, done = [], 0

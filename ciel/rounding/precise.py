@@ -87,7 +87,7 @@ def _precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> P
     readings = instrument.readings[side]
     for unit in side.build.units:
         if unit.language not in _LANGUAGES or unit not in readings or not readings[unit].parsed.files:
-            raise CielError(f"{unit.spelled} cannot be read as C, C++, CUDA or HIP, and only those are widened")
+            raise CielError(f"{unit.key} cannot be read as C, C++, CUDA or HIP, and only those are widened")
     files = {name: file for item in readings.values() for name, file in item.parsed.files.items()}
     sources = Sources(files.values(), {word for item in readings.values() for word in item.dialect.definitions})
     if obstacle := sources.obstacle():

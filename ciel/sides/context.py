@@ -25,7 +25,7 @@ T = TypeVar("T")
 Listener = Callable[[str, Stats], None]
 """Told what Ciel is doing, and how much it has done, whenever either changes. Called from any thread."""
 DEFAULT_ROUNDS = 30.0
-_LEAST_SECONDS = 120.0
+_LEAST_SECONDS = 240.0
 """What the default bound allows at least. A tiny program's round is shorter than Ciel's own work for a trial."""
 
 

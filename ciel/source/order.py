@@ -75,7 +75,9 @@ class Order:
             return [] if symbol in ("&&", "||", ",") else operands
         if node.kind == kinds.INIT_LIST_EXPR:
             return node.expressions if self._is_c else []
-        return node.expressions if node.kind in (kinds.CALL_EXPR, kinds.ARRAY_SUBSCRIPT_EXPR) else []
+        if node.kind == kinds.CALL_EXPR:  # a launch's shape is shown as a call, and comes before the arguments
+            return [operand for operand in node.expressions if not operand.text.startswith("<<<")]
+        return node.expressions if node.kind == kinds.ARRAY_SUBSCRIPT_EXPR else []
 
     def _own_writes(self, node: Node, depth: int) -> Writes:
         """Apart from its operands. In the body of a callee, where `depth` is not 0, locals do not count."""

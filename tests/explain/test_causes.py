@@ -165,6 +165,12 @@ def test_a_gpu_against_the_host_runner(cause, body, args, write, explain):
     assert result.culprits[0].explanation.parting, result
 
 
+def test_the_search_for_bugs_leaves_a_launch_whole(write):
+    folder = write("main.cu", KERNEL.format(body='printf("%x\\n", __float_as_uint(a / 49.f));'))
+    result = ciel.isolate("gcc -O0", "gcc -O2 -freciprocal-math", args=["3e37", "1"], folder=folder, explain=False)
+    assert [culprit.line for culprit in result.culprits] == [6]
+
+
 @pytest.mark.gpu
 def test_the_power_that_gives_a_nan_comes_first_and_shows_it(write):
     folder = write("ripple.cu", (Path(__file__).parent / "programs" / "ripple.cu").read_bytes())

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import ciel
-from ciel.isolation.limits import FEW_CULPRITS, MOST_CULPRITS, most_culprits
+from ciel.isolation.limits import FEW_CULPRITS, MANY_CULPRITS, most_culprits
 from ciel.isolation.partial import Interrupted
 from ciel.isolation.verdict import isolate
 from ciel.program.request import make_job
@@ -109,10 +109,10 @@ def test_an_interruption_keeps_what_is_known(write):
 @pytest.mark.parametrize(
     ("sites", "hinted", "slow_trials", "most"),
     [
-        (300, 200, False, MOST_CULPRITS),
+        (300, 200, False, MANY_CULPRITS),
         (3000, 2, False, FEW_CULPRITS),
         (3000, 400, False, 0),
-        (30, 0, True, MOST_CULPRITS),
+        (30, 0, True, MANY_CULPRITS),
         (200, 0, True, FEW_CULPRITS),
     ],
 )
