@@ -28,6 +28,7 @@ _NO_GUARD = ExtraFlags()
 _ASAN_OPTIONS = "abort_on_error=1:detect_leaks=0:handle_segv=0:symbolize=0:verify_asan_link_order=0"
 _LIKELY_WIDESPREAD = 300
 """With more sites, random rounding is likely to be needed, and worth its larger runtime."""
+_NOT_FINITE = re.compile(rb"\b(nan|inf|infinity)\b", re.I)
 _REFUSAL = re.compile(r"trivial-auto-var-init|sanitize|asan|-finit-|-fcheck")
 
 
@@ -86,7 +87,12 @@ class Survey:
         if not changed:
             return Reach.NOTHING
         differing = baseline.judge.fields(baseline.good_run, baseline.bad_run)
-        elsewhere = differing.isdisjoint(changed) and baseline.judge.fields(*without()).isdisjoint(changed)
+        if not differing.isdisjoint(changed):
+            return Reach.DIFFERENCE
+        good, bad = without()
+        # A NaN or an infinity that the bad side makes here reaches results in which a nudged value is lost.
+        may_spoil = self.seen[number] > Seen.RAN and _NOT_FINITE.search(bad.run.stdout)
+        elsewhere = not may_spoil and baseline.judge.fields(good, bad).isdisjoint(changed)
         return Reach.ELSEWHERE if elsewhere else Reach.DIFFERENCE
 
 

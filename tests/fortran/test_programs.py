@@ -123,3 +123,10 @@ def test_a_narrow_literal_in_a_constant_that_another_file_uses(write):
     result = ciel.isolate("gfortran -fdefault-real-8", "gfortran", folder=folder, patch=True)
     assert [(item.file, item.expression, item.cause) for item in result.culprits] == [("k.f90", "9.81", "type-width")]
     assert "g = 9.81_dp, twice" in result.patch.text
+
+
+def test_a_culprit_counts_though_its_good_value_is_lost_beside_an_infinity(write, fma):
+    for name, text in generate(5, 19, Options(language="fortran")).files.items():
+        folder = write(name, text)
+    result = ciel.isolate("gfortran -O0", "gfortran -O3 -ffast-math -mfma", folder=folder, explain=False)
+    assert 35 in [item.line for item in result.culprits]
