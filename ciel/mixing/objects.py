@@ -161,4 +161,7 @@ def _link_cause(baseline: Baseline, mixer: Mixer, mixed: Observation) -> str:
         return f"{start}. The cause is {' '.join(as_typed(found))} at the link."
     if found := fewest(baseline.context, only_good, repairs)[1]:
         return f"{start}. The cause is that only the good side links with {' '.join(as_typed(found))}."
+    if changed := sorted({name for name, _ in set(good.environment) ^ set(bad.environment)}):
+        where = f"the environment ({', '.join(changed)})"
+        return f"The good side's objects give another answer on the bad side, so the cause is in {where} or the link."
     return f"{start}, so the cause is in the libraries or start-up code that {bad.compiler.name} links."

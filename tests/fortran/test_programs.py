@@ -130,3 +130,12 @@ def test_a_culprit_counts_though_its_good_value_is_lost_beside_an_infinity(write
         folder = write(name, text)
     result = ciel.isolate("gfortran -O0", "gfortran -O3 -ffast-math -mfma", folder=folder, explain=False)
     assert 35 in [item.line for item in result.culprits]
+
+
+def test_a_patch_continues_a_card_that_grows_past_column_72(write, fma):
+    cards = ["REAL*8 X", "X = 0.1D0 * (IARGC() + 1)", "X = X * X - 0.01D0".rjust(66), "PRINT *, X", "END"]
+    folder = write("a.f", "".join(f"      {card:<66}CARD{n:04}\r\n" for n, card in enumerate(cards)).encode())
+    result = ciel.isolate("gfortran -O0", "gfortran -O2 -mfma", folder=folder, patch=True, explain=False)
+    assert result.patch.confirmed
+    added = [line[1:] for line in result.patch.text.splitlines() if line.startswith("+ ")]
+    assert [(line[:72].replace(" ", ""), line[72:]) for line in added] == [("X=(X*X)-", ""), ("&0.01D0", "CARD0002")]
