@@ -222,8 +222,6 @@ class Strategy:
         accuracy = measuring.result() if measuring else None
         if accuracy:
             result = accuracy.with_nearer(result)
-        if accuracy and result.up_to == "rounding":
-            result = replace(result, tolerance=accuracy.tolerance)
         return conclusions.unexplained_on_gpu(result, self._baseline, instrument, answer.found.sites) or result
 
     def _measure_with_precise(self) -> Accuracy | None:
