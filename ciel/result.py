@@ -189,10 +189,11 @@ class Number:
     samples: tuple[float | None, ...] = ()
     """Its value in each random run. What is not finite is saved as None."""
     good: str | None = None
-    """This and `bad`, `beyond` and `nearer` are None for a single configuration."""
+    """This and `bad` and `nearer` are None for a single configuration."""
     bad: str | None = None
     beyond: bool | None = None
-    """Whether the sides differ by more than rounding explains."""
+    """Whether the sides differ by more than rounding explains. For a single configuration, True if its line differs
+    by that much from what the source says, and else None."""
     precise: str | None = None
     """In the run in higher precision."""
     nearer: str | None = None

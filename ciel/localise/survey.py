@@ -129,6 +129,11 @@ def take_survey(baseline: Baseline, instrument: Instrumenter, sites: Trial) -> S
     return Survey(baseline, program, run, seen, guards, guards is _BOUNDS if checked else None)
 
 
+def poisoned_program(instrument: Instrumenter, side: BuiltSide, probe: Probe) -> Program | None:
+    """With a pattern in its uninitialised locals. None on a GPU, or if the compiler cannot do that."""
+    return None if side.build.compiler.uses_gpu else _guarded(instrument, side, probe, _POISON)
+
+
 def _guarded(instrument: Instrumenter, side: BuiltSide, promotion: Probe, guards: ExtraFlags) -> Program | None:
     """None if it cannot be built. A guard that the compiler refuses must not be blamed on the sites."""
     for leave_out in (False, True):

@@ -60,7 +60,7 @@ class Judge:
             for key, group in itertools.islice(groups, max(limit, 0))
         ]
 
-    def fields(self, a: Observation, b: Observation) -> frozenset[Hashable]:
+    def fields(self, a: Observation, b: Observation) -> frozenset[tuple[str, int, Hashable]]:
         """(part, line of `a`, index on the line) for the first 100,000 fields that differ."""
         found = itertools.islice(self._mismatches(a, b), _FIELD_LIMIT)
         return frozenset((where, mismatch.line, mismatch.field) for where, mismatch in found)

@@ -73,7 +73,11 @@ def digits_left(numbers: Sequence[Number]) -> str:
 def summary(result: Result | Digits) -> Iterator[str]:
     """The answers that a reader in a hurry wants, as sentences."""
     numbers = result.numbers
-    if beyond := sum(bool(item.beyond) for item in numbers):
+    beyond = sum(bool(item.beyond) for item in numbers)
+    if beyond and isinstance(result, Digits):
+        yield f"A flag or a bug, and not rounding, makes {count(beyond, 'number')} wrong."
+        numbers = tuple(item for item in numbers if not item.beyond)
+    elif beyond:
         these = "The difference is" if len(numbers) == 1 else f"In {count(beyond, 'number')} the difference is"
         yield f"{these} beyond the spread, so ordinary rounding error does not explain it."
     elif numbers and isinstance(result, Result) and result.verdict != "rounding":

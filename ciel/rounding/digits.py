@@ -5,6 +5,8 @@ from dataclasses import replace
 from ciel.errors import CielError
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.places import left_out
+from ciel.instrument.random_rounding import RandomRounding
+from ciel.localise.survey import poisoned_program
 from ciel.oracle import Judge, Observation
 from ciel.oracle.spread import Spread
 from ciel.program.job import Job
@@ -38,7 +40,8 @@ def digits(job: Job, listener: Listener | None = None) -> Digits:
         plain, judge = _plain_runs(side)
         sites = reading.result()
         timeout = max(job.timeout or _LEAST_SECONDS, _SLOWDOWN * plain[0].run.seconds)
-        rounder = Rounder(instrument, side, sites, judge, timeout)
+        program = poisoned_program(instrument, side, RandomRounding(sites)) if sites else None
+        rounder = Rounder(instrument, side, sites, judge, timeout, program)
         spread = rounder.spread()
         if not spread:
             raise CielError(f"cannot round {side.text!r} at random: {rounder.obstacle}")
@@ -49,6 +52,8 @@ def digits(job: Job, listener: Listener | None = None) -> Digits:
         _warn(rounder, spread, plain[0])
         places = sensitive(rounder, spread)
         found, note = numbers(from_plain), ""
+        unexplained = {(where, line) for where, line, _ in rounder.allowing(spread).fields(spread.reference, plain[0])}
+        found = tuple(replace(item, beyond=True) if (item.where, item.line) in unexplained else item for item in found)
         if job.precise:
             found, note = with_precise(found, judge, from_plain, precise_run(instrument, side, timeout))
         return Digits(
@@ -93,7 +98,8 @@ def _warn(rounder: Rounder, spread: Spread, plain: Observation) -> None:
     elif not rounder.allowing(spread).agree(spread.reference, plain):
         context.warn(
             f"{rounder.side.text!r} gives a result that rounding does not explain, and that counts against its digits; "
-            "find the cause with `ciel isolate`, against a build with -O0"
+            "the cause is a flag or an uninitialised variable, which `ciel isolate` names if you compare this with "
+            "'gcc -O0 -ftrivial-auto-var-init=pattern'"
         )
     if rounder.failures:
         context.warn(

@@ -38,7 +38,7 @@ def test_a_mixed_corpus_is_isolated_classified_and_left_untouched(lab):
         ("sourceless", "error", None),
     ]
     assert "SIGABRT" in results[2]["error"]
-    assert {(each["file"], each["line"]) for each in results[3]["culprits"]} == {("main.c", 11)}
+    assert {(each["file"], each["line"]) for each in results[3]["culprits"]} == {("main.c", 15)}
     assert ["isolated", "zero/number", "1"] in map(str.split, done.stderr.splitlines())
     assert snapshot(lab.corpus) == before and list(lab.scratch.iterdir()) == []
     again = lab.run(*ISOLATE)

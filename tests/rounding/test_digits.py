@@ -4,7 +4,9 @@ import importlib
 
 import pytest
 
+import ciel
 from ciel.errors import CielError
+from ciel.report.accuracy import summary
 
 SAMPLE = ["harmonic", "stalled-count", "kahan", "quadratic", "rump", "hilbert", "lost-term", "close-constants"]
 
@@ -37,3 +39,17 @@ def test_a_program_with_nothing_to_measure_is_refused(measure, write, body, said
     folder = write("empty.c", f"#include <stdio.h>\nint main(int count, char **words) {{ {body} }}\n")
     with pytest.raises(CielError, match=said):
         measure(folder / "empty.c", "gcc -O0")
+
+
+def test_an_uninitialised_local_is_not_laid_to_rounding(write):
+    source = """#include <stdio.h>
+    int main(int n, char **v) {
+        double parts[2];
+        parts[0] = 0;
+        for (int i = 1; i < 100; i++) parts[i % 2] += n / (double)i;
+        printf("%.15g\\n", parts[0] + parts[1]);
+    }"""
+    result = ciel.digits("gcc -O0", folder=write("main.c", source), precise=False)
+    assert [(number.digits, number.beyond) for number in result.numbers] == [(0, True)]
+    assert "uninitialised" in result.warnings[0]
+    assert "rounding decides" not in " ".join(summary(result))
