@@ -25,8 +25,8 @@ IN_CLANG = {
 def configuration(text, options):
     name, *flags = text.split()
     if name == "nvcc":
-        flags = [flag for flag in flags if not flag.startswith("-arch=")]
-        return " ".join([options.cxx, "--cuda-gpu-arch=native", *(IN_CLANG.get(flag, flag) for flag in flags)])
+        flags = [flag.replace("-arch=", "--cuda-gpu-arch=") for flag in flags]
+        return " ".join([options.cxx, *(IN_CLANG.get(flag, flag) for flag in flags)])
     return " ".join([options.cxx if "++" in name else options.c, *flags])
 
 

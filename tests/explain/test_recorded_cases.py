@@ -19,7 +19,7 @@ TRIGGERS = {
 def cases():
     for path in sorted(CASES.glob("*/case.json")):
         case = json.loads(path.read_text())
-        if case["cause"] != "not-floating-point":
+        if case["cause"] != "not-floating-point" and case.get("topic") != "fortran":  # tests/fortran has those
             marks = [pytest.mark.gpu] * case["bad"].startswith("nvcc")
             yield pytest.param(path.parent, case, id=path.parent.name, marks=marks)
 
@@ -33,7 +33,10 @@ def test_a_case_gets_its_cause_values_flags_and_patch(folder, case, explain, req
     for culprit in result.culprits:
         parting = culprit.explanation.parting
         assert parting and parting.good != parting.bad, result
-        assert bool(parting.nearer) == (folder.name != "meter-billing"), result  # a compensated sum has no nearer side
+        if folder.name == "meter-billing":  # a compensated sum has no nearer side
+            assert not parting.nearer, result
+        else:  # where the output names only the other side, that verdict stands alone
+            assert parting.nearer or len({number.nearer for number in result.numbers} & {"good", "bad"}) == 1, result
         assert culprit.explanation.good_instructions, result
     assert result.flags.avoid_side == "bad", result
     if folder.name in TRIGGERS:
