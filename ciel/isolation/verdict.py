@@ -17,11 +17,12 @@ from ciel.program.job import Job
 from ciel.promote.promotion import Strength
 from ciel.result import Result
 from ciel.sides.baseline import Baseline, measure
-from ciel.sides.built import BuiltSide
+from ciel.sides.built import BuiltSide, shared_clock
 from ciel.sides.comparison import finished, first_result, instability
 from ciel.sides.context import Context, Listener
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.process import Runner
+from ciel.toolchain.sandbox import tracer
 
 _CHEAP_RUN = 0.1
 """Seconds. A search that failed, or whose runs are this cheap, is worth one more look at each side."""
@@ -49,9 +50,13 @@ def isolate(job: Job, listener: Listener | None = None, reported_as: str | None 
 def _first_round(context: Context, reader: Reader) -> Baseline:
     """Also tells the context how long a round is."""
     start_more, built_after = _start_early(context, reader), []
+    clock = context.runner.start(lambda: shared_clock(context))
+    tracer(context.runner)  # what a cold cache costs is no part of a round
+    clock.result()
+    started = context.elapsed
 
     def when_built(side: BuiltSide) -> None:
-        built_after.append(context.elapsed)
+        built_after.append(context.elapsed - started)
         if start_more:
             start_more(side)
 

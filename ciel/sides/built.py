@@ -42,9 +42,7 @@ class BuiltSide:
 
     @property
     def clock(self) -> Clock:
-        context = self.context
-        clock: Clock = context.shared.get(Clock, lambda: Clock(context.runner, context.cache))
-        return clock
+        return shared_clock(self.context)
 
     def run(
         self,
@@ -100,6 +98,11 @@ class BuiltSide:
         said = b"the test passes\n" if test.ok else UNJUDGED if test.status == _CANNOT_TELL else b"the test fails\n"
         judgement = replace(run, status=int(not test.ok), stdout=said, stderr=b"")
         return Observation(judgement, own_status=run.status, test_errors=test.errors)
+
+
+def shared_clock(context: Context) -> Clock:
+    clock: Clock = context.shared.get(Clock, lambda: Clock(context.runner, context.cache))
+    return clock
 
 
 def build_side(context: Context, side: Side, will_run: bool = True) -> BuiltSide:

@@ -20,7 +20,7 @@ from ciel.toolchain.cache import Cache
 from ciel.toolchain.natives import preloadable
 from ciel.toolchain.process import Runner
 
-_SOURCES = sorted(Path(__file__).with_name("native").glob("*.c"))
+_SOURCE = Path(__file__).with_name("native") / "all.c"
 _PAGE = struct.Struct("8q1016q")
 """`struct page` of clock.h."""
 _REAL, _STRETCHED, _PINNED = range(3)
@@ -80,7 +80,7 @@ class Clock:
 
     def __init__(self, runner: Runner, cache: Cache) -> None:
         self._runner = runner
-        self._library = preloadable("clock", _SOURCES, ["-O1", "-ldl"], runner, cache)
+        self._library = preloadable("clock", [_SOURCE], ["-O0", "-ldl"], runner, cache)
         # Ahead of every file's time, or `make` would complain, and far enough to tell whose a deadline is.
         self._date = (int(time.time()) // _DAY + 3) * _DAY + _DAY // 2
         self.usual = REAL

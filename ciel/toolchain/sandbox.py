@@ -23,7 +23,7 @@ from ciel.toolchain.cache import Cache
 from ciel.toolchain.natives import build_native
 from ciel.toolchain.process import Finished, Runner
 
-_SOURCES = sorted((Path(__file__).with_name("native") / "view").glob("*.c"))
+_SOURCE = Path(__file__).with_name("native") / "view" / "all.c"
 _GONE = ".ciel-gone"
 _WORTH_KEEPING = 1 << 20
 _NO_SPACE = os.strerror(errno.ENOSPC).encode()
@@ -59,9 +59,11 @@ def files_in(layer: Path) -> Iterator[Path]:
         yield from (Path("/", parent[len(str(layer)) :], leaf) for leaf in leaves)
 
 
-def _tracer(runner: Runner) -> str:
+def tracer(runner: Runner) -> str:
+    """Not optimised, since its time goes to system calls, and every job with a cold cache waits for it."""
+
     def build() -> bytes:
-        built = build_native("built", _SOURCES, ["-O1", "-std=gnu11"], runner, Cache())
+        built = build_native("built", [_SOURCE], ["-O0", "-std=gnu11"], runner, Cache())
         # A file that Ciel has itself just written cannot be executed while another thread starts a process.
         runner.run(["cp", built, built.with_name("view")], slot=False)
         return bytes(built.with_name("view"))
@@ -109,7 +111,7 @@ class Sandbox:
 
     def _command(self, mode: str) -> list[str | Path]:
         places = self._log, self._runner.scratch, self._spares, self.folder, *self._layers
-        return [_tracer(self._runner), mode, *places, "--"]
+        return [tracer(self._runner), mode, *places, "--"]
 
     def wrap(self, command: Sequence[str | Path], env: Mapping[str, str]) -> tuple[list[str | Path], dict[str, str]]:
         """The command and environment that start `command` in the view. `LD_PRELOAD` adds to the user's own."""

@@ -1,5 +1,6 @@
 /* A library for LD_PRELOAD that notes whether a program reads a clock, and can give it a scripted one, which moves only
  * when it is read or slept on. ciel/sides/clock.py says why, and makes the page that CIEL_CLOCK names. */
+#pragma once
 #define _GNU_SOURCE
 #include <stdbool.h>
 #include <stdint.h>

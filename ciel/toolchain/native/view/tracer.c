@@ -273,7 +273,7 @@ static int run(const char *folder, char **words) {
     return WEXITSTATUS(status);
 }
 
-static void find(const char *folder, const char *given) {
+static void print_place(const char *folder, const char *given) {
     struct place place;
     text path;
     join(path, "%s/%s", given[0] == '/' ? "" : folder, given);
@@ -290,6 +290,6 @@ int main(int argc, char **argv) {
     view.layers[view.real] = "";
     view.scratch = argv[3], view.spares = argv[4], view.folder = name_of(argv[5]);
     if (strcmp(argv[1], "find")) return run(argv[5], word + 1);
-    while (*++word) find(argv[5], *word);
+    while (*++word) print_place(argv[5], *word);
     return 0;
 }

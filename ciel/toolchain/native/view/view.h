@@ -3,6 +3,7 @@
    A *name* is a path as the program knows it: absolute, with no link, "." or ".." in it, and "" for the root.
    A *path* is where a file really is: the folder of a layer, followed by a name. Functions that can fail return 0 or
    the errno that the program gets. What Ciel itself cannot do ends the run, through stop(). */
+#pragma once
 #define _GNU_SOURCE
 #include <dirent.h>
 #include <errno.h>
