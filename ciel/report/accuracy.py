@@ -29,6 +29,15 @@ def worst_first(numbers: Sequence[Number]) -> list[Number]:
     return sorted(numbers, key=lambda item: (not item.beyond, item.digits >= item.printed_digits, item.digits))
 
 
+def telling(numbers: Sequence[Number], most: int) -> list[Number]:
+    """The worst, and last the steadiest that still loses digits: residuals around zero must not hide the result."""
+    ordered = worst_first(numbers)
+    losing = [item for item in ordered if item.digits < item.printed_digits]
+    if most < 2 or not losing or losing[-1] in ordered[:most] or ordered[most - 1].beyond:
+        return ordered[:most]
+    return [*ordered[: most - 1], losing[-1]]
+
+
 def weakest(numbers: Sequence[Number]) -> Number | None:
     """Of the numbers that lose printed digits, the one with the fewest left."""
     losing = (item for item in numbers if item.digits < item.printed_digits)

@@ -47,7 +47,7 @@ def _colour_of(numbers: Sequence[Number]) -> str:
 
 def _rounding(result: Result | Digits, shown: int) -> Iterator[Iterable[str]]:
     yield map(printable, accuracy.summary(result))
-    for number in accuracy.worst_first(result.numbers)[:shown]:
+    for number in accuracy.telling(result.numbers, shown):
         title, *rows = map(printable, spread_plot.lines(number))
         yield [style(title, bold=True), *rows]
     yield more(result.numbers, shown)
