@@ -19,6 +19,8 @@ Listing = dict[tuple[Path, int], list[str]]
 
 _FILE = re.compile(r'\.file\s+(\d+)\s+"((?:[^"\\]|\\.)*)"(?:\s+"((?:[^"\\]|\\.)*)")?')
 _PLACE = re.compile(r"(?:\.loc|inlined_at)\s+(\d+)\s+(\d+)")
+_CALLER = re.compile(r"@\[ (.+?):(\d+)(?::\d+)? ")
+"""How clang names, in a comment of its PTX, the lines that a function was inlined into."""
 
 
 def instructions(build: Build, unit: Unit, runner: Runner) -> Listing:
@@ -43,19 +45,22 @@ def instructions(build: Build, unit: Unit, runner: Runner) -> Listing:
 
 
 def _read(text: str, cwd: Path, listing: Listing) -> None:
-    files = {
-        number: Path(os.path.realpath(cwd / _unescaped(first) / _unescaped(second)))
-        for number, first, second in _FILE.findall(text)
-    }
+    files = {number: _real(cwd, _unescaped(first), _unescaped(second)) for number, first, second in _FILE.findall(text)}
     targets: list[list[str]] = []
     for line in map(str.strip, text.splitlines()):
         if line.startswith(".loc\t") or line.startswith(".loc "):
-            places = ((files[number], int(row)) for number, row in _PLACE.findall(line) if number in files)
+            places = [(files[number], int(row)) for number, row in _PLACE.findall(line) if number in files]
+            callers = _CALLER.findall(line.partition("//")[2])
+            places += [(_real(cwd, os.fsdecode(name.encode("latin-1"))), int(row)) for name, row in callers]
             targets = [listing.setdefault(place, []) for place in dict.fromkeys(places)]
         elif (line[:1].isalpha() and not line.endswith(":")) or line.startswith("@"):
             instruction = " ".join(re.split(r"\s#|//", line)[0].split())
             for target in targets:
                 target.append(instruction)
+
+
+def _real(cwd: Path, *names: str) -> Path:
+    return Path(os.path.realpath(cwd.joinpath(*names)))
 
 
 def _unescaped(name: str) -> str:
