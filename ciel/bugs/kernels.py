@@ -4,7 +4,7 @@ Setting a variable that is always written before it is read changes nothing. So 
 difference, they were read unset. The check costs one round, and each variable found a bisection.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from ciel.bugs.repairs import scan
 from ciel.bugs.suspects import Fault, Suspect
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.probe import Change, Points, Probe, Target
-from ciel.oracle import Distance, Observation
+from ciel.oracle import Observation
 from ciel.result import Evidence
 from ciel.search import Ending
 from ciel.sides.baseline import Baseline
@@ -38,9 +38,7 @@ class _Zeroed(Probe):
         return Change([(item.file, edit) for item in held for edit in item.edits], (_HEADER,), ["CIEL_INITIALISE"])
 
 
-def find_unset_locals(
-    baseline: Baseline, instrument: Instrumenter, is_gross: Callable[[Distance], bool]
-) -> tuple[Evidence, ...]:
+def find_unset_locals(baseline: Baseline, instrument: Instrumenter) -> tuple[Evidence, ...]:
     """`instrument` must have read the units to look in."""
     context, sides = baseline.context, [baseline.good, baseline.bad]
     readings = instrument.readings[baseline.good].items()
@@ -61,13 +59,13 @@ def find_unset_locals(
 
     everything = list(range(len(suspects)))
     runs = observe(everything, sides)
-    if is_gross(baseline.judge.distance(*runs)):
+    if baseline.judge.distance(*runs).is_gross:
         return ()
     moves = [baseline.judge.distance(baseline.plain_run(side), run) for side, run in zip(sides, runs, strict=True)]
-    changed = [side for side, move in zip(sides, moves, strict=True) if is_gross(move)] or sides
+    changed = [side for side, move in zip(sides, moves, strict=True) if move.is_gross] or sides
 
     def repairs(chosen: list[int]) -> bool:
-        return chosen == everything or not is_gross(baseline.judge.distance(*observe(chosen, changed)))
+        return chosen == everything or not baseline.judge.distance(*observe(chosen, changed)).is_gross
 
     updated = _first_updated(suspects, instrument)
     ending, found = fewest(

@@ -69,7 +69,7 @@ def _with_twins(culprit: Culprit, catalogue: Catalogue, twinned: Mapping[int, Se
     own = [twin for number in _sites_at(culprit, catalogue, twinned) for twin in twinned[number]]
     names = [item.name for item in fields(Located)]
     found = (Located(**{name: getattr(twin, name) for name in names}) for twin in places.culprits(catalogue, own))
-    return replace(culprit, twins=tuple(twin for twin in found if _place(twin) != _place(culprit)))
+    return replace(culprit, twins=tuple(twin for twin in found if places.extent(twin) != places.extent(culprit)))
 
 
 def _patch(
@@ -193,8 +193,6 @@ def _function_name(site: Site) -> str:
 
 
 def _sites_at(culprit: Culprit, catalogue: Catalogue, among: Iterable[int]) -> list[int]:
-    return [number for number in among if _place(*places.culprits(catalogue, [number])) == _place(culprit)]
-
-
-def _place(culprit: Located) -> tuple[object, ...]:
-    return culprit.file, culprit.line, culprit.column, culprit.end_line, culprit.end_column
+    return [
+        number for number in among if places.extent(*places.culprits(catalogue, [number])) == places.extent(culprit)
+    ]

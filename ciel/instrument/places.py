@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.reading import Catalogue
-from ciel.result import Culprit, Part, Skipped
+from ciel.result import Culprit, Located, Part, Skipped
 from ciel.source.model import Form, Format, Site
 from ciel.source.text import Place
 
@@ -47,6 +47,11 @@ def culprits(catalogue: Catalogue, sites: Iterable[int]) -> tuple[Culprit, ...]:
         for (file, place), there in places.items()
     )
     return tuple(sorted(found, key=lambda culprit: (culprit.file, culprit.line, culprit.column, -culprit.end_column)))
+
+
+def extent(place: Located) -> tuple[str, int, int, int, int]:
+    """What two expressions share if they are one stretch of text."""
+    return place.file, place.line, place.column, place.end_line, place.end_column
 
 
 def by_function(catalogue: Catalogue, sites: Iterable[int], depth: int = 1) -> list[list[int]]:

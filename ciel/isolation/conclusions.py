@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from ciel.instrument import places
 from ciel.instrument.builder import Instrumenter
-from ciel.isolation.doubts import is_gross
 from ciel.isolation.effects import by_effect
 from ciel.isolation.partial import with_region
 from ciel.localise.localiser import Answer
@@ -28,7 +27,7 @@ def isolated(draft: Result, baseline: Baseline, instrument: Instrumenter, answer
         verdict="isolated",
         confirmed=True,
         promotion=answer.trials.strength.value,
-        culprits=by_effect(places.culprits(catalogue, sites), answer.trials.baseline, catalogue, answer.trials, sites),
+        culprits=by_effect(places.culprits(catalogue, sites), catalogue, answer.trials, sites),
         up_to="bits" if baseline.agree(*answer.trials.runs_of(sites)) else "rounding",
     )
 
@@ -73,7 +72,7 @@ def unexplained_on_gpu(result: Result, baseline: Baseline, instrument: Instrumen
         baseline.good.build.compiler.uses_gpu,
         baseline.judge.distance(baseline.good_run, baseline.bad_run),
     )
-    if not (on_gpu and is_gross(distance) and all(culprit.cause == "unknown" for culprit in result.culprits)):
+    if not (on_gpu and distance.is_gross and all(culprit.cause == "unknown" for culprit in result.culprits)):
         return None
     reason = (
         "Computing these operations exactly makes the sides agree, but Ciel found no cause in their arithmetic, and a "

@@ -10,14 +10,10 @@ from ciel.instrument.reading import Catalogue
 from ciel.localise.localiser import Answer
 from ciel.localise.survey import Seen, Survey
 from ciel.localise.suspicion import is_neutral
-from ciel.oracle import Distance
 from ciel.promote.promotion import Strength
 from ciel.sides.baseline import Baseline
 from ciel.source.model import INTEGER_FORMATS, Site
 from ciel.toolchain.process import Ending
-
-_GROSS = 1e-3
-"""A relative difference that rounding seldom gives."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,11 +61,6 @@ def doubts(facts: Facts) -> Iterator[str]:
     return (name for name, holds in RULES.items() if holds(facts))
 
 
-def is_gross(distance: Distance) -> bool:
-    """Whether two outputs differ in more than numbers, or by much in numbers that are not near zero."""
-    return not distance.numeric or (distance.max_relative > _GROSS and not distance.near_zero)
-
-
 def gather_facts(baseline: Baseline, catalogue: Catalogue, survey: Survey, answer: Answer) -> Facts:
     sites = answer.found.sites
     distance = baseline.judge.distance(baseline.good_run, baseline.bad_run)
@@ -80,7 +71,7 @@ def gather_facts(baseline: Baseline, catalogue: Catalogue, survey: Survey, answe
         meets_exceptions=any(survey.seen.get(number, Seen.RAN) > Seen.RAN for number in sites),
         flags_allow_changes=any(side.build.compiler.may_change_arithmetic for side in (baseline.good, baseline.bad)),
         bad_side_ended=baseline.bad_run.run.ending is Ending.EXITED,
-        is_gross=is_gross(distance),
+        is_gross=distance.is_gross,
         poisoned=survey.poisoned,
         in_bounds=survey.in_bounds,
         kept_output=survey.steady or baseline.agree(answer.trials.fresh(baseline.good, sites), survey.run),

@@ -11,13 +11,11 @@ from ciel.instrument.reading import Catalogue
 from ciel.localise.trials import Trials
 from ciel.result import Culprit
 from ciel.search import Trial
-from ciel.sides.baseline import Baseline
 
 
-def by_effect(
-    culprits: tuple[Culprit, ...], baseline: Baseline, catalogue: Catalogue, trials: Trials, sites: Trial
-) -> tuple[Culprit, ...]:
+def by_effect(culprits: tuple[Culprit, ...], catalogue: Catalogue, trials: Trials, sites: Trial) -> tuple[Culprit, ...]:
     """Each with its effect, the largest first. One that changes more than a number's value has none, and leads."""
+    baseline = trials.baseline
 
     def effect_of(number: int) -> float:
         distance = baseline.judge.distance(*trials.runs_of(sites - {number}))
@@ -25,11 +23,7 @@ def by_effect(
 
     effects: dict[tuple[object, ...], float] = {}
     for number, effect in zip(sorted(sites), baseline.context.runner.map(effect_of, sorted(sites)), strict=True):
-        place = _place(places.culprits(catalogue, [number])[0])
+        place = places.extent(places.culprits(catalogue, [number])[0])
         effects[place] = max(effect, effects.get(place, 0.0))
-    ordered = sorted(((effects[_place(culprit)], culprit) for culprit in culprits), key=lambda pair: -pair[0])
+    ordered = sorted(((effects[places.extent(culprit)], culprit) for culprit in culprits), key=lambda pair: -pair[0])
     return tuple(replace(culprit, effect=effect if effect < math.inf else None) for effect, culprit in ordered)
-
-
-def _place(culprit: Culprit) -> tuple[object, ...]:
-    return culprit.file, culprit.line, culprit.column, culprit.end_line, culprit.end_column

@@ -19,7 +19,7 @@ from ciel.explain.likeness import computed_alike
 from ciel.instrument.builder import Instrumenter
 from ciel.isolation import conclusions
 from ciel.isolation.advice import FlagAdvice
-from ciel.isolation.doubts import doubts, gather_facts, is_gross
+from ciel.isolation.doubts import doubts, gather_facts
 from ciel.isolation.limits import FEW_CULPRITS, MOST_CULPRITS, SMALL_PROGRAM, most_culprits
 from ciel.localise.localiser import Answer, Localiser, is_in_files, is_wanted
 from ciel.localise.packing import Packer
@@ -183,11 +183,11 @@ class Strategy:
         baseline = self._baseline
         if not baseline.good.build.compiler.uses_gpu or not self._has_numbers:
             return None
-        if not is_gross(baseline.judge.distance(baseline.good_run, baseline.bad_run)):
+        if not baseline.judge.distance(baseline.good_run, baseline.bad_run).is_gross:
             return None
         from ciel.bugs.kernels import find_unset_locals
 
-        find = functools.partial(find_unset_locals, baseline, self._instrument, is_gross)
+        find = functools.partial(find_unset_locals, baseline, self._instrument)
         return self._not_floating_point(self._context.attempt("look for uninitialised variables", find) or ())
 
     def _not_floating_point(self, evidence: tuple[Evidence, ...]) -> Result | None:

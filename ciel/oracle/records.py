@@ -98,6 +98,11 @@ class Distance:
     near_zero: bool = False
     """Whether the suggestion needs an absolute tolerance. Between values that are noise, all is relatively large."""
 
+    @property
+    def is_gross(self) -> bool:
+        """Whether more than numbers differ, or numbers that are not near zero by more than rounding usually gives."""
+        return not self.numeric or (self.max_relative > 1e-3 and not self.near_zero)
+
 
 @dataclass(frozen=True)
 class Number:

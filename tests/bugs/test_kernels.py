@@ -3,7 +3,6 @@ import pytest
 import ciel
 from ciel.bugs.kernels import find_unset_locals
 from ciel.instrument.builder import Instrumenter
-from ciel.isolation.doubts import is_gross
 
 KERNEL = """#include <cstdio>
 __global__ void fall(float *out, int steps) {
@@ -33,7 +32,7 @@ def test_the_local_that_is_read_unset_is_named(differing):
     )
     instrument = Instrumenter(baseline)
     instrument.read()
-    (found,) = find_unset_locals(baseline, instrument, is_gross)
+    (found,) = find_unset_locals(baseline, instrument)
     assert (found.kind, found.line, found.detail.split()[0]) == ("uninitialised", 4, "`fallen`")
 
 
