@@ -79,7 +79,7 @@ def find_unset_locals(baseline: Baseline, instrument: Instrumenter) -> tuple[Evi
     outcome = "is used uninitialised: the sides differ by little or nothing once it is set to zero"
     if ending is Ending.MINIMAL:
         return tuple(suspects[index].evidence(f"{suspects[index].subject} {outcome}") for index in found)
-    return (Evidence(kind=Fault.UNINITIALISED.value, detail=f"a local variable {outcome}", file=suspects[0].file),)
+    return (Evidence(kind=Fault.UNINITIALISED.value, detail=f"a local variable {outcome}"),)
 
 
 def _is_private_local(suspect: Suspect) -> bool:
