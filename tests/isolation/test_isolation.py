@@ -124,7 +124,8 @@ def test_a_program_that_cannot_be_packed_is_built_plainly(write):
 
 
 def test_a_changing_result_is_unstable(write):
-    source = CANCELLING.replace("small * 3", "(double)getpid()").replace("int main", "int getpid(void); int main")
+    scrambled = "(double)(getpid() * 2654435761u)"  # large process ids in a row would be only a small noise
+    source = CANCELLING.replace("small * 3", scrambled).replace("int main", "int getpid(void); int main")
     result = isolate(write("main.c", source.replace("(big + small) - big", "big")), "1e20", "1")
     assert (result.verdict, result.culprits) == ("unstable", ())
     assert "disagrees with itself" in result.reason
