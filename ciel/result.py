@@ -120,6 +120,16 @@ class Located:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Frame:
+    """One place on the way from the user's line down into a third party's code."""
+
+    file: str
+    line: int
+    function: str
+    """Without its template arguments and parameters."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Culprit(Located):
     """An expression whose promotion is needed for the two sides to agree."""
 
@@ -142,6 +152,8 @@ class Culprit(Located):
     measured, or is not a difference between finite numbers."""
     twins: tuple[Located, ...] = ()
     """Expressions that the sides compute differently in the same way, though that did not reach this output."""
+    via: tuple[Frame, ...] = ()
+    """For an operation in a third party's code, the places from the culprit's own line down to it."""
 
 
 @dataclass(frozen=True, kw_only=True)

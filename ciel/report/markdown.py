@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ciel.report import accuracy, spread_plot, wording
-from ciel.report.phrases import output_place, paragraphs, place, stretch
+from ciel.report.phrases import VIA_TITLE, output_place, paragraphs, place, stretch, way_down
 from ciel.report.printable import printable
 from ciel.report.reasons import parting_lines, remedies
 from ciel.report.wording import SHOWN, Line
@@ -101,6 +101,9 @@ def _culprit(result: Result, index: int, culprit: Culprit) -> Iterator[str]:
     yield f"## Culprit at {code(place(culprit))}" + f" in {code(culprit.function)}" * bool(culprit.function)
     yield _source(wording.source(result.dossier, culprit))
     yield prose(accuracy.effect_of(culprit) or "")
+    if culprit.via:
+        yield f"{VIA_TITLE}:"
+        yield block("\n".join(way_down(culprit.via, SHOWN)))
     if culprit.twins:
         yield f"{accuracy.TWINS_TITLE}:"
         yield _bullets(f"{code(place(twin))}: {code(twin.expression)}" for twin in culprit.twins[:SHOWN])

@@ -1,8 +1,10 @@
 """The smallest pieces of a report's text: counts, places and the ends of lists."""
 
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Sequence, Sized
 
-from ciel.result import Difference, Evidence, Located, Magnifier, Number, Part
+from ciel.result import Difference, Evidence, Frame, Located, Magnifier, Number, Part
+
+VIA_TITLE = "The operation is in a library's code, by way of"
 
 
 def count(number: int, noun: str, plural: str = "s") -> str:
@@ -21,6 +23,14 @@ def paragraphs(blocks: Iterable[Iterable[str]]) -> str:
 
 def place(item: Located | Evidence | Magnifier) -> str:
     return ":".join(str(part) for part in (item.file, item.line, item.column) if part)
+
+
+def way_down(frames: Sequence[Frame], shown: int = 6) -> list[str]:
+    """One line for each frame after the user's own. Of a long way, the first steps and the last."""
+    lines = [f"{frame.file}:{frame.line}: in {frame.function}" for frame in frames[1:]]
+    if len(lines) <= shown + 1:
+        return lines
+    return [*lines[: shown // 2], f"and {len(lines) - shown} more calls, down to", *lines[-(shown // 2) :]]
 
 
 def stretch(part: Part) -> str:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from ciel.report import accuracy, wording
 from ciel.report.reasons import remedies
-from ciel.result import Birth, Digits, Evidence, Located, Magnifier, Part, Result
+from ciel.result import Birth, Digits, Evidence, Frame, Located, Magnifier, Part, Result
 from ciel.version import __version__
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -81,6 +81,9 @@ def _findings(result: Result) -> Iterator[Json]:
         related = [_related(twin, f"{accuracy.TWINS_TITLE}.") for twin in culprit.twins[: wording.SHOWN]]
         if (birth := culprit.birth) and not birth.at_culprit:
             related.insert(0, _related(birth, f"The {birth.kind} is likely born here."))
+        if culprit.via:
+            steps = [{"location": _related(frame, frame.function)} for frame in culprit.via]
+            finding["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
         yield finding | {"relatedLocations": related}
     for item in result.evidence:
         yield _finding("not-floating-point", "error", f"{pair} disagree. {item.kind}: {item.detail}", _locations(item))
@@ -108,11 +111,11 @@ def _rounding(result: Result | Digits) -> Iterator[Json]:
         yield finding | {"relatedLocations": related}
 
 
-def _related(item: Located | Birth | Magnifier, text: str) -> Json:
+def _related(item: Located | Birth | Magnifier | Frame, text: str) -> Json:
     return next(iter(_locations(item)), {}) | {"message": _message(text)}
 
 
-def _locations(item: Located | Evidence | Part | Birth | Magnifier) -> list[Json]:
+def _locations(item: Located | Evidence | Part | Birth | Magnifier | Frame) -> list[Json]:
     if not item.file:
         return []
     uri = quote(item.file, errors="surrogateescape")
@@ -122,7 +125,7 @@ def _locations(item: Located | Evidence | Part | Birth | Magnifier) -> list[Json
         region: Json = {"startLine": item.line}
         if isinstance(item, Part):
             region["endLine"] = item.end_line or item.line
-        elif item.column:
+        elif not isinstance(item, Frame) and item.column:
             region["startColumn"] = item.column
         if isinstance(item, Located):  # SARIF's end column is the one after the last
             region |= {"endLine": item.end_line, "endColumn": item.end_column + 1}

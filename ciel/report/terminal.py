@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from click import style
 
 from ciel.report import accuracy, spread_plot, wording
-from ciel.report.phrases import count, more, output_name, paragraphs, place, stretch
+from ciel.report.phrases import VIA_TITLE, count, more, output_name, paragraphs, place, stretch, way_down
 from ciel.report.printable import printable
 from ciel.report.reasons import cause_lines, remedy_lines
 from ciel.result import Culprit, Difference, Digits, Evidence, Located, Number, Part, Result
@@ -106,6 +106,9 @@ def _culprit(culprit: Culprit) -> Iterator[str]:
     yield from map(printable, cause_lines(culprit))
     if met := wording.exceptions(culprit):
         yield f"  {printable(met)}"
+    if culprit.via:
+        yield f"  {VIA_TITLE}:"
+        yield from (printable(f"    {line}") for line in way_down(culprit.via))
     if culprit.twins:
         yield f"  {accuracy.TWINS_TITLE}:"
         yield from (printable(f"    {place(twin)}: {twin.expression[:80]}") for twin in culprit.twins[:_SHOWN])
