@@ -11,7 +11,6 @@ from pathlib import Path
 
 from ciel.capture.binaries import format_of
 from ciel.capture.command import HEADER_SUFFIXES, Command, Dialect, dialect_of, is_fortran, parse
-from ciel.capture.launch import words_of
 from ciel.capture.ledger import Ledger
 from ciel.capture.mirror import Mirror
 from ciel.capture.options import Kind, Option
@@ -22,6 +21,7 @@ from ciel.capture.tools import Tools
 from ciel.errors import BuildError, CielError
 from ciel.program.discover import read_text
 from ciel.program.job import Job
+from ciel.program.running import words_of
 from ciel.program.side import Side
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.families import GCC, translated

@@ -11,25 +11,14 @@ from ciel.capture.command import dialect_of
 from ciel.capture.mirror import Mirror
 from ciel.capture.products import Library, Link, Object
 from ciel.errors import CielError
+from ciel.program.build import Program
+from ciel.program.running import started, words_of
 
 _BUILD_TOOLS = frozenset(("make", "gmake", "ninja", "cmake", "ctest", "meson"))
 _INTERPRETER = re.compile(r"(ba|da|z|k|t?c)?sh|python[\d.]*|perl|ruby|julia|Rscript|pytest")
-_SHELL_SYNTAX = re.compile(r"[|&;<>()$`*?\[{~#!\n]|^\s*\w+=")
 _TEXT_LIMIT = 1 << 20
 _LOADS = b"dlopen"
 _STARTS = (b"system\0", b"popen\0", b"execv", b"execl", b"posix_spawn", b"MPI_Comm_spawn", b"execute_command_line")
-
-
-def words_of(text: str) -> list[str]:
-    """The words of a shell command, without its operators."""
-    lexer = shlex.shlex(text, posix=True, punctuation_chars=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
-    try:
-        return [word for word in lexer if word.strip("();<>|&")]
-    except ValueError as error:
-        if "#" in text or "<<" in text:  # a comment or a here-document may hold a lone quote
-            return text.split()
-        raise CielError(f"cannot read the run command {text!r}: {str(error).lower()}") from None
 
 
 class Launch:
@@ -46,12 +35,14 @@ class Launch:
         self._scripts = [path for path in self._files if _start_of(path).startswith("#!") or path.suffix == ".sh"]
 
     @property
-    def command(self) -> tuple[str, ...]:
-        head = self._words[0]
-        is_program = format_of(self._mirror.root / head) if "/" in head else shutil.which(head)
-        if is_program and not _SHELL_SYNTAX.search(self._shown.strip()):
-            return (*shlex.split(self._shown), *self._args)
-        return "/bin/sh", "-c", f"{self._shown.strip()} {shlex.join(self._args)}".rstrip()
+    def start(self) -> Program:
+        """Its command and its variables."""
+        return started(self._shown, self._args, self._is_program)
+
+    def _is_program(self, name: str) -> bool:
+        mirror = self._mirror
+        path = mirror.root / mirror.readable(mirror.relocate(name), mirror.root)
+        return bool(format_of(path) if "/" in name else shutil.which(name))
 
     @property
     def may_build(self) -> bool:

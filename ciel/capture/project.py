@@ -22,6 +22,7 @@ from ciel.capture.tools import Tools
 from ciel.errors import BuildError, CielError
 from ciel.program.build import Program
 from ciel.program.job import Job
+from ciel.program.running import merged
 from ciel.program.side import Side
 from ciel.program.workspace import Workspace
 from ciel.toolchain.compiler import Compiler
@@ -54,7 +55,7 @@ class CapturedBuild:
             raise CielError("the build left no executable or shared library; make it link one")
         mirror.restore_leftovers()
         launch = Launch(side.run, job.args, mirror, binaries)
-        self._command, self._links = launch.command, launch.used()
+        start, self._links = launch.start, launch.used()
         parts = list(walk([part for link in self._links for part in link.parts]))
         self._objects = _by_key([part for part in parts if isinstance(part, Object)], ledger.objects, mirror)
         if not self._objects:
@@ -70,14 +71,14 @@ class CapturedBuild:
         self._places = {mirror.original(str(path)): link for path, link in binaries.items()}
         self._libraries = self._runner.folder("libraries")
         self._overlay = {mirror.original(str(path)): self._take(path, link) for path, link in binaries.items()}
-        self._env: Mapping[str, str] = {}
+        env = start.env
         if launch.may_build:
-            self._env = intercepting(libraries.interceptor(self._runner, tools.cache), Path(os.devnull))
+            env = merged(env, intercepting(libraries.interceptor(self._runner, tools.cache), Path(os.devnull)))
         for link in self._links:
             link.cwd.mkdir(parents=True, exist_ok=True)
         self.workspace = Workspace(job.folder, self._runner, built=mirror.base, absent=job.rules.output_names)
         self.workspace.inputs.add(map(str, mirror.binaries))
-        self.plain = Program(self._command, self._overlay, self._env)
+        self.plain = Program(start.command, self._overlay, env)
 
     def compile(
         self, unit: Unit, source: Path | None = None, extra: Sequence[str] = (), modules: Path | None = None
@@ -142,7 +143,7 @@ class CapturedBuild:
                 # As old as the plain one, so that a `make run` finds nothing to do.
                 os.utime(linked[link], ns=(overlay[name].stat().st_mtime_ns,) * 2)
                 overlay[name] = linked[link]
-        return Program(self._command, overlay, self._env, folder)
+        return dataclasses.replace(self.plain, overlay=overlay, products=folder)
 
     def _with_rewritten_headers(self) -> set[str]:
         """The units that include a file which the build changed after compiling them."""

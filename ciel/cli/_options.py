@@ -66,7 +66,11 @@ _SHARED = {
     "compile-commands": click.option(
         "--compile-commands", metavar="FILE", help="Take the build from a compile_commands.json."
     ),
-    "run": click.option("--run", metavar="COMMAND", help="Run what the project built with this."),
+    "run": click.option("--run", metavar="COMMAND", help="Run the program with this. Named sources make ./a.out."),
+    "good-build": click.option("--good-build", metavar="COMMAND", help="The good side's own --build."),
+    "bad-build": click.option("--bad-build", metavar="COMMAND", help="The bad side's own --build."),
+    "good-run": click.option("--good-run", metavar="COMMAND", help="The good side's own --run."),
+    "bad-run": click.option("--bad-run", metavar="COMMAND", help="The bad side's own --run."),
     "stdin": click.option("--stdin", metavar="FILE", help="Give this file to the program as its standard input."),
     "timeout": click.option(
         "--timeout", metavar="SECONDS", type=float, help="Stop a run of the program after this long."
@@ -105,9 +109,8 @@ def shared(names: str) -> Decorator:
     return together(*(_SHARED[name] for name in names.split()))
 
 
-program_options = shared(
-    "sources good bad build compile-commands run stdin rtol atol ulps ignore only output no-mask test timeout jobs json"
-)
+TWO_SIDES = "sources good bad build good-build bad-build compile-commands run good-run bad-run"
+program_options = shared(f"{TWO_SIDES} stdin rtol atol ulps ignore only output no-mask test timeout jobs json")
 
 
 def typed_command() -> str:

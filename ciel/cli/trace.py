@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ciel.cli._input import redirected_input
-from ciel.cli._options import ProgramCommand, announced, shared
+from ciel.cli._options import TWO_SIDES, ProgramCommand, announced, shared
 from ciel.cli._output import (
     destination,
     require_writable,
@@ -29,12 +29,12 @@ if TYPE_CHECKING:
     from ciel.trace.tracing import Options
 
 _EXTRA = {"iced_x86": "iced-x86", "networkx": "networkx", "elftools": "pyelftools"}
-_BUILD_OPTIONS = ("sources", "good", "bad", "build", "compile_commands", "run")
+_BUILD_OPTIONS = TWO_SIDES.replace("-", "_").split()
 _SOURCES_TIMEOUT = 60.0
 
 
 @click.command("trace", cls=ProgramCommand)
-@shared("sources good bad build compile-commands run")
+@shared(TWO_SIDES)
 @click.option("--executables", nargs=2, metavar="GOOD BAD", help="Trace these two programs, and build nothing.")
 @shared("stdin")
 @click.option("--library", "libraries", metavar="GLOB", multiple=True, help="Also trace this library, such as libm.")

@@ -1,6 +1,7 @@
 """A program given as source files, which Ciel compiles and links itself."""
 
 import re
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from ciel.errors import BuildError, CielError
 from ciel.program.build import Program
 from ciel.program.fortran import flatten, in_waves
 from ciel.program.job import Job
+from ciel.program.running import SOURCES_PROGRAM, naming_program, started
 from ciel.program.workspace import Workspace
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import Compiler
@@ -32,7 +34,7 @@ def direct_units(job: Job) -> list[Unit]:
 
 
 def direct_workspace(job: Job, runner: Runner) -> Workspace:
-    return Workspace(job.folder, runner, absent=job.rules.output_names)
+    return Workspace(job.folder, runner, absent=job.rules.output_names, by_command=any(side.run for side in job.sides))
 
 
 def _compiler_for(unit: Unit, compiler: Compiler, runner: Runner) -> Compiler:
@@ -48,15 +50,34 @@ def _compiler_for(unit: Unit, compiler: Compiler, runner: Runner) -> Compiler:
     return Compiler(replace(configuration, compiler=other, flags=flags), compiler.languages, runner, Cache())
 
 
+def _start(job: Job, run: str | None) -> tuple[str, Program]:
+    """The executable's name, which is the same for every build since programs print argv[0], and how it is run."""
+    name = SOURCES_PROGRAM if any(side.run for side in job.sides) else _EXECUTABLE
+    if not run:
+        return name, Program((f"./{name}", *job.args))
+    return name, started(
+        naming_program(run), job.args, lambda word: word == f"./{name}" or ("/" not in word and shutil.which(word))
+    )
+
+
 class DirectBuild:
+    """`run` is the user's command for the program, if there is one."""
+
     notes: Sequence[str] = ()
     link_flags: Sequence[str] = ()
 
     def __init__(
-        self, job: Job, units: Sequence[Unit], compiler: Compiler, workspace: Workspace, runner: Runner
+        self,
+        job: Job,
+        units: Sequence[Unit],
+        compiler: Compiler,
+        workspace: Workspace,
+        runner: Runner,
+        run: str | None = None,
     ) -> None:
         self.compiler, self.root, self.units, self.workspace = compiler, job.folder, units, workspace
-        self._job, self._runner = job, runner
+        self._runner = runner
+        self._name, self._start = _start(job, run)
         self._others = {unit.language: _compiler_for(unit, compiler, runner) for unit in units}
         self._modules = [runner.folder("modules")] if Language.FORTRAN in self._others else []
         made: dict[Unit, Path] = {}
@@ -95,7 +116,6 @@ class DirectBuild:
         return self.compiler_of(unit).compile(unit, source, extra, Modules(layers, modules))
 
     def link(self, replaced: Mapping[str, Path], added: Sequence[Path] = (), extra: Sequence[str] = ()) -> Program:
-        output = self._runner.folder("program") / _EXECUTABLE
+        output = self._runner.folder("program") / self._name
         self.compiler.link([*{**self.objects, **replaced}.values(), *added], output, self.root, extra)
-        # One name for every build, since programs print argv[0].
-        return Program((f"./{_EXECUTABLE}", *self._job.args), {_EXECUTABLE: output}, products=output.parent)
+        return replace(self._start, overlay={self._name: output}, products=output.parent)

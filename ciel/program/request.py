@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,13 +13,15 @@ from ciel.errors import CielError
 from ciel.oracle import Rules
 from ciel.program.discover import ARGUMENTS_FILE, find_sources, read_arguments
 from ciel.program.job import Job
+from ciel.program.running import SOURCES_PROGRAM, naming_program, words_of
 from ciel.program.settings import SETTINGS_FILE, checked, read_settings
 from ciel.program.side import Side
 from ciel.source.text import SOURCE_LIMIT
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.unit import SUFFIXES, Language
 
-_WAYS = ("sources", "build", "compile_commands")
+_BUILDS, _RUNS = ("build", "good_build", "bad_build"), ("run", "good_run", "bad_run")
+_WAYS = ("sources", *_BUILDS, "compile_commands")
 _RULES = ("rtol", "atol", "ulps", "ignore", "only", "outputs", "mask")
 _AS_GIVEN = ("test", "functions", "promote", "timeout", "budget", "rounds", "precise", "jobs")
 
@@ -33,12 +36,12 @@ def make_job(
     folder = folder.resolve()
     present = {key: _plain(value) for key, value in given.items() if value is not None}
     settings: dict[str, Any] = checked({key: value for key, value in present.items() if value != [] or key == "args"})
+    for both, good, bad in (_BUILDS, _RUNS):
+        if {both, good, bad} <= settings.keys():
+            raise CielError(f"each side has its own {both} command, so --{both} would not be used; leave it out")
     chosen = []
     if "sources" not in settings and (folder / SETTINGS_FILE).exists():
-        stored = read_settings(folder / SETTINGS_FILE)
-        if any(way in settings for way in _WAYS):
-            stored = {key: value for key, value in stored.items() if key not in _WAYS}
-        settings = stored | settings
+        settings = _over_stored(settings, read_settings(folder / SETTINGS_FILE))
         chosen.append(SETTINGS_FILE)
     for side in sides:
         if side not in settings:
@@ -48,7 +51,7 @@ def make_job(
             )
             raise CielError(f"no {side} configuration: give one such as --{side} 'gcc -O2'{other}")
     configurations = {side: Configuration.parse(settings[side], folder) for side in sides}
-    sources = _sources(folder, settings, chosen)
+    sources = _sources(folder, settings, sides, chosen)
     if settings.get("promote") == "wide" and any(SUFFIXES[Path(name).suffix] is Language.FORTRAN for name in sources):
         raise CielError("Fortran has no wide promotion; leave out --promote wide")
     args = settings.get("args")
@@ -62,7 +65,10 @@ def make_job(
     database = _existing(folder, settings.get("compile_commands"), "--compile-commands")
     return Job(
         folder,
-        tuple(Side(name, configurations[name], settings.get("build"), database, settings.get("run")) for name in sides),
+        tuple(
+            Side(name, configurations[name], _own(settings, name, "build"), database, _own(settings, name, "run"))
+            for name in sides
+        ),
         sources,
         tuple(args or ()),
         stdin=_existing(folder, settings.get("stdin"), "--stdin"),
@@ -83,6 +89,23 @@ def make_single_job(folder: Path, configuration: str | None, given: Mapping[str,
         raise CielError(f"no configuration: give one such as --config 'gcc -O2', or set bad in {SETTINGS_FILE}")
     job = make_job(folder, {**given, "bad": configuration}, sides=("bad",))
     return job if given.get("test") else replace(job, test=None)
+
+
+def _over_stored(given: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A command for both sides replaces each side's own, and one way to build replaces the others."""
+    replaced: set[str] = set()
+    if "run" in given:
+        replaced.update(_RUNS)
+    if "build" in given or "compile_commands" in given:
+        replaced.update(_WAYS)
+    elif given.keys() & _BUILDS:
+        replaced.update(("sources", "compile_commands"))
+    return {**{key: value for key, value in stored.items() if key not in replaced}, **given}
+
+
+def _own(settings: Mapping[str, Any], side: str, command: str) -> str | None:
+    """The `build` or `run` command of a side."""
+    return settings.get(f"{side}_{command}") or settings.get(command)
 
 
 def _plain(value: object) -> object:
@@ -106,14 +129,19 @@ def _file_pattern(folder: Path, pattern: str) -> str:
     return os.path.normpath(f"{pattern}/*" if path.is_dir() else pattern)
 
 
-def _sources(folder: Path, settings: Mapping[str, Any], chosen: list[str]) -> tuple[str, ...]:
+def _sources(folder: Path, settings: Mapping[str, Any], sides: Sequence[str], chosen: list[str]) -> tuple[str, ...]:
     ways = [way for way in _WAYS if way in settings]
-    if len(ways) > 1:
-        raise CielError(f"give {ways[0]} or {ways[1]}, not both; a program's own arguments go after --")
+    if len(ways) > 1 and not set(ways) <= set(_BUILDS):
+        first, last = ways[0], ways[-1]
+        raise CielError(f"give {first} or {last}, not both; a program's own arguments go after --")
     if ways and ways != ["sources"]:
+        for side in sides:
+            if "compile_commands" not in settings and not _own(settings, side, "build"):
+                raise CielError(f"the {side} side has no build command; give --{side}-build, or --build for both sides")
         return ()
-    if "run" in settings:
-        raise CielError("--run needs --build; with source files, put the program's arguments after --")
+    for key in _RUNS:
+        if key in settings:
+            _require_launcher(folder, settings[key], "--" + key.replace("_", "-"))
     if ways:
         return tuple(dict.fromkeys(_checked_source(folder, name) for name in _expanded(folder, settings["sources"])))
     names = [path.name for path in find_sources(folder)]
@@ -123,6 +151,16 @@ def _sources(folder: Path, settings: Mapping[str, Any], chosen: list[str]) -> tu
         )
     chosen.append(shlex.join(names) if len(names) <= 8 else f"the {len(names)} sources in this folder")
     return tuple(_checked_source(folder, name) for name in names)
+
+
+def _require_launcher(folder: Path, run: str, option: str) -> None:
+    """A command for named sources that starts with a missing program was meant for a project's own build."""
+    first = next((word for word in words_of(run) if "=" not in word), "")
+    if naming_program(run) != run and "/" in first and not (folder / first).exists() and not re.search("[$~`]", first):
+        raise CielError(
+            f"{option} needs --build, unless it is a launcher such as 'mpirun -np 2' or runs ./{SOURCES_PROGRAM}, "
+            "which Ciel builds from the sources; the program's arguments go after --"
+        )
 
 
 def _expanded(folder: Path, names: Sequence[str]) -> list[str]:

@@ -19,7 +19,12 @@ class Side:
     """A shell command that builds the project."""
     compile_commands: Path | None = None
     run: str | None = None
-    """A shell command that runs the project; the job's `args` are appended to it."""
+    """A shell command that runs the program, or for named sources a launcher; the job's `args` are appended to it."""
+
+    @property
+    def identity(self) -> str:
+        """Two sides with the same one are built and run in the same way."""
+        return repr((self.configuration.identity, self.build, self.compile_commands, self.run))
 
     def under(self, configuration: Configuration) -> Self:
         """The same side with another compiler or other flags."""

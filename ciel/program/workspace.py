@@ -107,14 +107,22 @@ def _readable(path: Path) -> Path | None:
 
 
 class Workspace:
-    """`built` is the layer that the project's build wrote. `absent` names files that each run must write afresh."""
+    """`built` is the layer that the project's build wrote. `absent` names files that each run must write afresh.
+    With `built` or `by_command`, the user's own command starts the program, and is checked for doing so."""
 
     def __init__(
-        self, folder: Path, runner: Runner, *, built: Path | None = None, absent: Collection[str] = ()
+        self,
+        folder: Path,
+        runner: Runner,
+        *,
+        built: Path | None = None,
+        absent: Collection[str] = (),
+        by_command: bool = False,
     ) -> None:
         self.folder, self.inputs = folder.resolve(), Inputs(built)
         self._runner, self._absent = runner, absent
         self.layers = [built] if built else []
+        self._checks_use = by_command or built is not None
 
     @functools.cached_property
     def hidden(self) -> list[Path]:
@@ -136,7 +144,7 @@ class Workspace:
             below = [given, *self.layers]
             with Sandbox(self._runner, self.folder, below) as sandbox:
                 yield View(
-                    sandbox, [sandbox.top, *below], self._runner.scratch / "kernels", files if self.layers else ()
+                    sandbox, [sandbox.top, *below], self._runner.scratch / "kernels", files if self._checks_use else ()
                 )
                 records = sandbox.records()
                 self.inputs.add(set(records[READ]) - set(map(str, (*files, *self.hidden))), records[LISTED])

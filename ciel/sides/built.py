@@ -9,6 +9,7 @@ from ciel.errors import CielError
 from ciel.oracle import Observation
 from ciel.program.build import Build, Program
 from ciel.program.direct import DirectBuild, direct_units
+from ciel.program.running import merged
 from ciel.program.side import Side
 from ciel.program.workspace import View
 from ciel.sides.clock import REAL, Clock, Script
@@ -57,7 +58,7 @@ class BuiltSide:
         job = self.context.job
         self.context.count(runs=1)
         with self.build.workspace.view(program.overlay) as view, self.clock.page(REAL if echo else script) as page:
-            variables = page.variables(self.spec.configuration.env | dict(program.env) | dict(env or {}))
+            variables = page.variables(merged(self.spec.configuration.env, program.env, env or {}))
             run = self._corrected(view.run(program.command, variables, job.stdin, timeout, echo))
             observation = page.noted_in(Observation(run))
             gatherer = Gatherer(job.rules, view, self.build.root, job.folder, observation.pids)
@@ -116,7 +117,7 @@ def build_side(context: Context, side: Side, will_run: bool = True) -> BuiltSide
         compiler = Compiler(side.configuration, {unit.language for unit in units}, runner, context.cache)
         if will_run:
             compiler.require_gpu()
-        build = DirectBuild(job, units, compiler, context.workspace(), runner)
+        build = DirectBuild(job, units, compiler, context.workspace(), runner, side.run)
     else:
         from ciel.capture import capture
 

@@ -32,7 +32,7 @@ def cautions(baseline: "Baseline") -> Iterator[str]:
         yield f"the bad side {bad.run.describe()}{last_words(bad)}"
     if not any(run.run.stdout or run.run.stderr or run.files for run in (good, bad)):
         yield "neither side printed anything or wrote a file, so only exit statuses were compared"
-    if job.good.configuration.identity == job.bad.configuration.identity:
+    if job.good.identity == job.bad.identity:
         yield "the good and the bad configuration are the same"
     if job.test:
         rules = job.rules
