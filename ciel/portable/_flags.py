@@ -5,6 +5,7 @@ from pathlib import Path
 _HERE = Path(__file__).resolve().parent
 _CUDA = _HERE / "include" / "cuda"
 _HIP = _HERE / "include" / "hip"
+_LIBRARIES = _HERE / "include" / "libraries"
 _PRELUDE = _CUDA / "ciel_host" / "prelude.h"
 _NVIDIA_MACROS = ["-D__HIP_PLATFORM_NVIDIA__=1", "-D__HIP_PLATFORM_NVCC__=1"]
 
@@ -16,6 +17,13 @@ RUNTIME = _HERE / "runtime" / "runtime.c"
 def include_flags() -> list[str]:
     """For the plain C and C++ files of a program whose kernels run on the host."""
     return ["-isystem", str(_CUDA), "-isystem", str(_HIP)]
+
+
+def library_flags(toolkit: Path | None) -> list[str]:
+    """For every file of such a program: our CUB, cuRAND and cooperative groups, and `toolkit`'s Thrust and libcu++."""
+    folders = [toolkit / "include" / "cccl", toolkit / "include"] if toolkit else []
+    with_thrust = [folder for folder in folders if (folder / "thrust").is_dir()]
+    return ["-isystem", str(_LIBRARIES), *(["-idirafter", str(with_thrust[0])] if with_thrust else [])]
 
 
 def host_flags(hip: bool) -> list[str]:

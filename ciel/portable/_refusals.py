@@ -11,6 +11,8 @@ RACE_CHECK_LINK_FLAGS = tuple(f"-Wl,--wrap={name}" for name in ("free", "_ZdlPv"
 RACE_CHECK_ENVIRONMENT = {"CIEL_CHECK_RACES": "1"}
 ONE_THREAD_MARK = b"ciel_launches_one_thread"
 """A symbol in the object of a file whose every launch is `<<<1, 1>>>`."""
+REGROUPING_MARK = b"ciel_regroups"
+"""A symbol in the object of a file in which Thrust or CUB combines other values than integers."""
 
 _MESSAGE = re.compile(rb"ciel host runner: (.*)")
 _CODE = re.compile(rb"ciel host runner at: (0x[0-9a-f]+) (.+)")
@@ -31,3 +33,8 @@ def refusal(output: bytes) -> Refusal | None:
         return None
     text = message[1].decode(errors="replace")
     return Refusal(text, Path(os.fsdecode(code[2])), int(code[1], 16)) if code else Refusal(text)
+
+
+def regrouping_environment(is_followed_gpu: bool) -> dict[str, str]:
+    """Makes Thrust and CUB add in another order: everywhere, or only where even the followed GPU's is not known."""
+    return {"CIEL_REGROUP": "unknown" if is_followed_gpu else "all"}

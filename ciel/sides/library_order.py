@@ -1,0 +1,42 @@
+"""Keeps the order in which a library adds from being taken for a fault in the user's arithmetic.
+
+The host runner follows CUB 3.0 on compute capabilities 6.0 to 9.0 where CUB has one order. Its device-wide scans have
+none, and other GPUs and releases have their own. So when a GPU disagrees with the host runner, the host's program runs
+once more with those sums grouped differently. If that changes its output, the two sides cannot be compared.
+"""
+
+from typing import TYPE_CHECKING
+
+from ciel import portable
+from ciel.errors import CielError
+from ciel.toolchain.compiler import Compiler, toolkit_folder
+from ciel.toolchain.families import Device
+
+if TYPE_CHECKING:
+    from ciel.sides.baseline import Baseline
+
+_FOLLOWED_GPUS = range(60, 91)
+
+
+def refuse_unknown_order(baseline: "Baseline") -> None:
+    """Raises `CielError` if the sides differ, and the output depends on an order that the host runner cannot know."""
+    for side, other in ((baseline.good, baseline.bad), (baseline.bad, baseline.good)):
+        if side.build.compiler.device is not Device.HOST or not other.build.compiler.uses_gpu:
+            continue
+        has_sums = any(portable.REGROUPING_MARK in path.read_bytes() for path in side.build.objects.values())
+        if not has_sums or baseline.agree(baseline.good_run, baseline.bad_run):
+            return
+        variables = portable.regrouping_environment(_adds_as_followed(other.build.compiler))
+        regrouped = side.run(side.build.plain, baseline.timeout(side), variables)
+        if not baseline.repeats(baseline.plain_run(side), regrouped):
+            raise CielError(
+                f"{side.text!r} cannot give this program's result on the CPU: the output depends on the order in which "
+                f"a scan or reduction of Thrust or CUB adds, and the order under {other.text!r} is not known. Use a "
+                "GPU compiler as this side, such as `nvcc -O0 --fmad=false`, or allow for it with --rtol"
+            )
+
+
+def _adds_as_followed(compiler: Compiler) -> bool:
+    architecture, toolkit = compiler.gpu_architecture, toolkit_folder()
+    has_cub_3 = toolkit is not None and (toolkit / "include" / "cccl").is_dir()
+    return has_cub_3 and architecture is not None and int(architecture.strip("sm_a")) in _FOLLOWED_GPUS
