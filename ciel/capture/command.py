@@ -54,6 +54,7 @@ _MODES = {
     **dict.fromkeys(("-ptx", "-cubin", "-fatbin", "-cuda", "--genco", "-emit-llvm"), Mode.DEVICE_CODE),
     **dict.fromkeys(("-E", "-M", "-MM", "-fsyntax-only", "-###", "--version", "--help", "--dryrun"), Mode.QUERY),
 }
+_TUNING = (Kind.REPLACED, Kind.MACHINE)
 _NAMES_NO_INPUT = ("-soname", "--soname", "-h", "--exclude-libs", "-R", "--just-symbols", "-f", "-F")
 
 
@@ -85,6 +86,10 @@ class Command:
     dependencies: str | None = None
     """The dependency file to write; '' when it is named after the object."""
     target: str | None = None
+    program: Path | None = None
+    """The compiler that the project started."""
+    tuning: list[str] = field(default_factory=list)
+    """The flags that a configuration replaces, as `program` takes them."""
 
     def of(self, *kinds: Kind) -> list[Option]:
         return [option for option in self.options if option.kind in kinds]
@@ -120,6 +125,8 @@ def parse(dialect: Dialect, args: Sequence[str], cwd: Path) -> Command:
                 command.options += (_linker_word(word, command) for word in expand([word], cwd))
             case _ if flag.wrapper.startswith(("-Xclang", "-Xarch")):
                 command.options.append(_wrapped(flag))
+                if command.options[-1].kind in _TUNING:
+                    command.tuning += command.options[-1].words
             case [word] if word == "-" or not word.startswith("-"):
                 command.options.append(_input(word, language))
             case _:
@@ -127,6 +134,8 @@ def parse(dialect: Dialect, args: Sequence[str], cwd: Path) -> Command:
                 option = classify_nvcc(*flag.plain) if is_nvcc_own else classify(*flag.plain)
                 if option.kind is not Kind.IGNORED:
                     command.options.append(option)
+                if option.kind in _TUNING:
+                    command.tuning += NVCC.for_host(*flag.plain) if flag.wrapper == "-Xcompiler" else flag.plain
     if dialect is Dialect.NVCC and language:  # nvcc's -x also holds for the files before it
         command.options = [_input(o.words[0], language) if o.kind is Kind.SOURCE else o for o in command.options]
     return command

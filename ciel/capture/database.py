@@ -44,7 +44,7 @@ def capture_database(job: Job, side: Side, path: Path, runner: Runner, cache: Ca
     entries = _read(job.folder / path)
     folders = {entry.folder for entry in entries} | {(entry.folder / entry.file).parent.resolve() for entry in entries}
     mirror = Mirror(job.folder, runner, [side.run or "", job.test or "", *job.args], also=sorted(folders))
-    tools = Tools(job, side.configuration, mirror.kernels, runner, cache)
+    tools = Tools(job, side, mirror.kernels, runner, cache)
     tools.recall(str(path))
     ledger = Ledger(tools, mirror)
     steps = [_step(entry, mirror, tools) for entry in entries]

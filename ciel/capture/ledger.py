@@ -96,7 +96,8 @@ class Ledger:
         fortran = command.dialect is Dialect.FORTRAN or any(made.fortran for made in contents)
         replaced = tuple(option.text for option in self._tools.replaced(command))
         path = self._runner.folder("link") / output.name
-        link = Link(path, command.cwd, parts, languages, fortran, self._prefix + os.urandom(8), replaced)
+        configuration = self._tools.link_configuration(command, languages)
+        link = Link(path, command.cwd, configuration, parts, languages, fortran, self._prefix + os.urandom(8), replaced)
         make_link(link, path, {}, self._tools)
         self._links[link.mark] = link
         deliver(path, output, executable=not link.shared)

@@ -10,6 +10,7 @@ from ciel.capture.options import Kind, Option
 from ciel.capture.tools import Tools
 from ciel.errors import BuildError
 from ciel.toolchain.compiler import Compiler
+from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.unit import Language, Unit
 
 
@@ -47,6 +48,7 @@ class Bundle:
 class Link:
     path: Path
     cwd: Path
+    configuration: Configuration
     parts: Sequence["Part | Option"]
     languages: frozenset[Language]
     fortran: bool
@@ -95,7 +97,7 @@ def make_bundle(bundle: Bundle, output: Path, changed: Mapping[Part, Path], tool
         tools.call(["ld", "-r", *bundle.merge, *paths, "-o", output])
     else:
         # A thin archive copies nothing. The linkers of device code cannot read one.
-        mode = "qcs" if tools.configuration.family.relocatable else "qcsT"
+        mode = "qcs" if tools.may_link_device_code else "qcsT"
         # Left to find the format, ar loads every linker plug-in, which takes several times as long as the rest.
         target = [] if any(map(needs_plugin, paths)) else ["--target=default"]
         try:
@@ -125,4 +127,6 @@ def make_link(
             options.append(Option(Kind.FILE, (str(changed.get(part, part.path)),)))
     options += (Option(Kind.FILE, (str(path),)) for path in added)
     mark = ["-Xlinker", f"--build-id=0x{link.mark.hex()}"]
-    tools.link([*searched, *options], link.languages, link.fortran, output, link.cwd, [*extra, *mark])
+    tools.link(
+        link.configuration, [*searched, *options], link.languages, link.fortran, output, link.cwd, [*extra, *mark]
+    )

@@ -15,6 +15,7 @@ from ciel.capture.launch import Launch
 from ciel.capture.ledger import Ledger, fingerprint
 from ciel.capture.mirror import Mirror
 from ciel.capture.options import Option
+from ciel.capture.own import leading_configuration
 from ciel.capture.products import Bundle, Foreign, Library, Link, Object, Part, make_bundle, make_link, walk
 from ciel.capture.reach import is_code
 from ciel.capture.recorder import intercepting
@@ -65,7 +66,9 @@ class CapturedBuild:
         self.units: Sequence[Unit] = [self._unit(key, made) for key, made in self._objects.items()]
         self.objects: Mapping[str, Path] = {key: made.path for key, made in self._objects.items()}
         self.link_flags: Sequence[str] = [word for link in self._links for word in _link_words(link)]
-        self.compiler = tools.compiler(tools.configuration, {made.unit.language for made in self._objects.values()})
+        used = [made.compiler for made in self._objects.values()]
+        configuration = leading_configuration(used) if tools.own else tools.configuration
+        self.compiler = tools.compiler(configuration, {made.unit.language for made in self._objects.values()})
         self.notes: Sequence[str] = [*self._notes(compilers, parts), *notes]
 
         self._places = {mirror.original(str(path)): link for path, link in binaries.items()}
@@ -183,10 +186,13 @@ class CapturedBuild:
         return kept
 
     def _notes(self, compilers: Iterable[str], parts: Sequence[Part]) -> Iterable[str]:
-        side, objects = self._tools.configuration.text, self._objects
+        side, objects = self.compiler.configuration.text, self._objects
         steps: list[Object | Link] = [*objects.values(), *self._links]
         flags = " ".join(dict.fromkeys(flag for step in steps for flag in step.replaced))
-        yield f"{side!r} replaced the project's {listed(compilers)}" + (f" and its flags {flags}" if flags else "")
+        if not self._tools.own:
+            yield f"{side!r} replaced the project's {listed(compilers)}" + (f" and its flags {flags}" if flags else "")
+        elif others := {made.compiler.configuration.text for made in objects.values()} - {side}:
+            yield f"Beside {side!r}, the project's build compiles with {listed(map(repr, others))}"
         if self._tools.refused:
             yield f"Left out under {side!r} as unknown to its compilers: {' '.join(sorted(self._tools.refused))}"
         kept = {key: [flag for flag in made.replaced if flag in made.unit.flags] for key, made in objects.items()}

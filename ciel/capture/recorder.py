@@ -95,6 +95,7 @@ class Recorder:
         try:
             request = self._mirror.translate(request)
             command = parse(dialect, request.args, request.cwd)
+            command.program = request.program
             command.options += _search_paths(request.env)
             return self._perform(request, command)
         except (CielError, OSError, ValueError) as error:

@@ -45,11 +45,11 @@ def capture_command(job: Job, side: Side, build: str, runner: Runner, cache: Cac
     while True:
         renamed = {name: stand_in for name, stand_in in missing.items() if name.startswith("/")}
         mirror = Mirror(job.folder, runner, commands, renamed=renamed, keep=keep, widely=widely)
-        tools = Tools(job, side.configuration, mirror.kernels, runner, cache)
+        tools = Tools(job, side, mirror.kernels, runner, cache)
         recorder = Recorder(tools, mirror, stand_ins, in_background)
         finished = recorder.run(build)
         output = "\n".join(_MISSING_FILE.findall((finished.stdout + finished.stderr).decode(errors="replace")))
-        absent = _supply_missing(finished.errors, stand_ins, missing)
+        absent = {} if side.own else _supply_missing(finished.errors, stand_ins, missing)
         # Old objects in a folder that was not copied may have kept the build from compiling their sources.
         incomplete = mirror.strayed or (not recorder.ledger.objects and (absent or mirror.cut_short))
         if finished.ok and not recorder.background.failure and not incomplete:

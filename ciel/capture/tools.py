@@ -11,8 +11,10 @@ from typing import TypeVar
 from ciel.capture import per_file, spelling
 from ciel.capture.command import Command, Dialect
 from ciel.capture.options import Kind, Option
+from ciel.capture.own import OwnCompilers
 from ciel.errors import BuildError
 from ciel.program.job import Job
+from ciel.program.side import Side
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.configuration import Configuration
@@ -40,12 +42,12 @@ _NAMED_LANGUAGES |= dict.fromkeys(("f77", "f95", "f77-cpp-input", "f95-cpp-input
 class Tools:
     """`kernels` are the kernel languages among the project's files, which need not all be built."""
 
-    def __init__(
-        self, job: Job, configuration: Configuration, kernels: Collection[Language], runner: Runner, cache: Cache
-    ) -> None:
-        self.configuration, self.runner, self.cache = configuration, runner, cache
+    def __init__(self, job: Job, side: Side, kernels: Collection[Language], runner: Runner, cache: Cache) -> None:
+        self.configuration, self.runner, self.cache = side.configuration, runner, cache
+        self.own = OwnCompilers(side.own, side.configuration) if side.own else None
+        """None where the configuration replaces the project's compilers."""
         self._refused: dict[str, frozenset[str]] = dict.fromkeys(("compile", "fortran", "link"), frozenset())
-        self._side = _anchored(configuration, job.folder)
+        self._side = _anchored(side.configuration, job.folder)
         self._kernels = set(kernels)
         self._named_kernels = job.kernel_language
         self._compilers: Memo[Compiler] = Memo()
@@ -56,13 +58,14 @@ class Tools:
 
     def recall(self, build: str) -> None:
         """Take what an earlier run of this build command showed about the project's usual flags."""
-        if (key := ("usual flags", self._folder, build)) in self.runner.shared:
+        key = "usual flags", self._folder, build
+        if not self.own and key in self.runner.shared:
             self._usual = json.loads(self.runner.shared.get(key, bytes))
 
     def learn(self, build: str, objects: Iterable[Path]) -> bool:
         """Note the usual flags among the objects of the program. True if some of these have flags of their own
         that were not kept, so that the build must be repeated."""
-        if self._usual:
+        if self._usual or self.own:
             return False
         made = [self._tuning[path] for path in objects]
         files: dict[str, list[list[str]]] = {}
@@ -92,6 +95,16 @@ class Tools:
         """Flags that a compilation went without, because its compiler does not know them."""
         return self._refused["compile"] | self._refused["fortran"]
 
+    @property
+    def may_link_device_code(self) -> bool:
+        return bool(self._kernels if self.own else self.configuration.family.relocatable)
+
+    def configuration_of(self, command: Command) -> Configuration:
+        return self.own.of(command) if self.own else self._side
+
+    def link_configuration(self, command: Command, languages: Collection[Language]) -> Configuration:
+        return self.own.of_link(command, languages) if self.own else self._side
+
     def language(self, command: Command, source: Option, text: bytes) -> Language:
         name, given = source.words
         language = _NAMED_LANGUAGES.get(given, Language.OTHER) if given else language_of(Path(name), text)
@@ -104,8 +117,8 @@ class Tools:
     def replaced(self, command: Command, made: Path | None = None) -> list[Option]:
         """The flags that give way to the configuration, in the command that made the object `made` if given."""
         own = self._own(self._tuning[made][2], self._tuning[made][1]) if made else []
-        kinds = (Kind.REPLACED, Kind.MACHINE)
-        found = (o for o in command.options if o.kind in kinds or spelling.is_overruled(o, self._side))
+        kinds, side = (Kind.REPLACED, Kind.MACHINE), self.configuration_of(command)
+        found = (o for o in command.options if o.kind in kinds or spelling.is_overruled(o, side))
         return [option for option in found if option not in own]
 
     def compile(
@@ -115,15 +128,16 @@ class Tools:
         name, given = source.words
         if language.has_kernels:
             self._kernels.add(language)
-        options = self._kept(command, on_host=bool(self._kernels) and self._side.device is Device.HOST)
+        side = self.configuration_of(command)
+        options = self._kept(command, on_host=bool(self._kernels) and not self.own and side.device is Device.HOST)
         step = "fortran" if language is Language.FORTRAN else "compile"
         named = ("-x", given) if given and language in (Language.FORTRAN, Language.OTHER) else ()
 
         def chosen() -> Compiler:
             """Anew for each attempt, since Fortran's may have refused a flag of the configuration."""
             if step == "fortran":
-                return self.compiler(self._fortran(), ())
-            return self._compiler_for(name, language, command.dialect)
+                return self.compiler(self._fortran(side), ())
+            return self._compiler_for(side, name, language, command.dialect)
 
         def attempt(options: Sequence[Option]) -> tuple[Unit, Compiler, Path]:
             compiler = chosen()
@@ -136,29 +150,30 @@ class Tools:
         group, tuning = "fortran" if step == "fortran" else language.value, per_file.tuning(command)
         options = spelling.in_vocabulary([*options, *self._own(tuning, group)], chosen().configuration)
         try:
-            return self._leniently(attempt, options, step)
+            return self._leniently(attempt, options, step, side)
         except BuildError as error:
             if not (machine := command.of(Kind.MACHINE)) or not _NEEDS_MACHINE.search(error.errors):
                 raise
-            return self._leniently(attempt, options + spelling.in_vocabulary(machine, chosen().configuration), step)
+            options += spelling.in_vocabulary(machine, chosen().configuration)
+            return self._leniently(attempt, options, step, side)
 
     def link_options(self, command: Command, languages: Collection[Language]) -> list[Option]:
         own_runtime = any(language.has_kernels for language in languages)
-        return self._kept(command, on_host=own_runtime and self._side.device is Device.HOST)
+        return self._kept(command, on_host=own_runtime and not self.own and self._side.device is Device.HOST)
 
     def link_languages(self, command: Command, languages: Iterable[Language]) -> frozenset[Language]:
         """Those of a link's objects, and those whose libraries the project's command would bring."""
         found = set(languages)
         if command.dialect in (Dialect.CXX, Dialect.NVCC, Dialect.HIPCC):
             found.add(Language.CXX)
-        if command.dialect in (Dialect.NVCC, Dialect.HIPCC) or any(
-            spelling.is_gpu_runtime(option, command.cwd) for option in command.of(Kind.LIBRARY, Kind.FILE)
-        ):
+        names_runtime = any(spelling.is_gpu_runtime(o, command.cwd) for o in command.of(Kind.LIBRARY, Kind.FILE))
+        if command.dialect in (Dialect.NVCC, Dialect.HIPCC) or (names_runtime and not self.own):
             found |= self._kernels
         return frozenset(found)
 
     def link(
         self,
+        side: Configuration,
         options: Sequence[Option],
         languages: Collection[Language],
         fortran: bool,
@@ -166,8 +181,8 @@ class Tools:
         cwd: Path,
         extra: Sequence[str],
     ) -> None:
-        side, libraries = self._side, []
-        if fortran and "gfortran" in (driver := self._fortran()).compiler.name:
+        libraries = []
+        if fortran and "gfortran" in (driver := self._fortran(side)).compiler.name:
             libraries = [f"-L{self._fortran_libraries(driver)}", "-lgfortran"]
         elif fortran:
             side = driver
@@ -176,7 +191,7 @@ class Tools:
             words = spelling.link_words(options, side, output.parent)
             self.compiler(side, languages).link([*words, *libraries], output, cwd, extra)
 
-        self._leniently(attempt, spelling.in_vocabulary(options, side, is_link=True), "link")
+        self._leniently(attempt, spelling.in_vocabulary(options, side, is_link=True), "link", side)
 
     def compiler(self, configuration: Configuration, languages: Collection[Language]) -> Compiler:
         key = configuration.compiler, configuration.flags, configuration.language, frozenset(languages)
@@ -193,12 +208,15 @@ class Tools:
         kept = (option for option in command.options if option not in replaced and option.kind is not Kind.IGNORED)
         return [option for option in kept if not (on_host and spelling.is_gpu_runtime(option, command.cwd))]
 
-    def _leniently(self, attempt: Callable[[Sequence[Option]], T], options: Sequence[Option], step: str) -> T:
+    def _leniently(
+        self, attempt: Callable[[Sequence[Option]], T], options: Sequence[Option], step: str, side: Configuration
+    ) -> T:
         """The project chose its flags for another compiler, so those that this one refuses are left out, unless
         they change what the program means."""
         optional = {option.words[0] for option in options if option.kind in _OPTIONAL}
         if step == "fortran":
-            optional = {flag for flag in (*optional, *self._fortran().flags) if not re.fullmatch(FORTRAN_MEANING, flag)}
+            optional |= set(self._fortran(side).flags)
+            optional = {flag for flag in optional if not re.fullmatch(FORTRAN_MEANING, flag)}
         optional = {flag for flag in optional if not re.fullmatch(_CHANGES_MEANING, flag)}
         while True:
             refused = self._refused[step]
@@ -209,10 +227,9 @@ class Tools:
                     raise
                 self._refused[step] |= unknown
 
-    def _compiler_for(self, name: str, language: Language, dialect: Dialect) -> Compiler:
-        side = self._side
+    def _compiler_for(self, side: Configuration, name: str, language: Language, dialect: Dialect) -> Compiler:
         if side.is_fortran and side.family.name != GCC.name:  # only gcc's Fortran driver compiles C as well
-            side = self._beside(side.sibling(0) or Path(host_compiler()))
+            side = self._beside(side, side.sibling(0) or Path(host_compiler()))
         if language is Language.OTHER:
             side = Configuration.parse(host_compiler()) if side.family.host_prefix else side
             return self.compiler(dataclasses.replace(side, language=None), ())
@@ -221,20 +238,19 @@ class Tools:
             side = dataclasses.replace(side, flags=flags, language=language)
         elif not language.has_kernels and SUFFIXES.get(Path(name).suffix) is not language:
             side = dataclasses.replace(side, language=language)
+        if self.own and side.device is Device.HOST:  # the project gave it what it needs to call the GPU's runtime
+            return self.compiler(side, {language})
         implied = {Dialect.NVCC: {Language.CUDA}, Dialect.HIPCC: {Language.HIP}}.get(dialect, set())
         return self.compiler(side, {language, *(self._kernels or implied)})
 
-    def _fortran(self) -> Configuration:
-        side = self._side
-        return side if side.is_fortran else self._beside(driver_for(side))
+    def _fortran(self, side: Configuration) -> Configuration:
+        return side if side.is_fortran else self._beside(side, driver_for(side))
 
-    def _beside(self, compiler: Path) -> Configuration:
+    def _beside(self, side: Configuration, compiler: Path) -> Configuration:
         """The side with a compiler for another language."""
         family = Configuration.parse(shlex.quote(str(compiler))).family
-        flags = tuple(
-            flag for flag in spelling.shared_flags(self._side, family) if flag not in self._refused["fortran"]
-        )
-        return dataclasses.replace(self._side, compiler=compiler, flags=flags, family=family, language=None)
+        flags = tuple(flag for flag in spelling.shared_flags(side, family) if flag not in self._refused["fortran"])
+        return dataclasses.replace(side, compiler=compiler, flags=flags, family=family, language=None)
 
     def _fortran_libraries(self, driver: Configuration) -> Path:
         command = (str(driver.compiler), "-print-file-name=libgfortran.so")

@@ -18,10 +18,12 @@ from ciel.program.settings import SETTINGS_FILE, checked, read_settings
 from ciel.program.side import Side
 from ciel.source.text import SOURCE_LIMIT
 from ciel.toolchain.configuration import Configuration
+from ciel.toolchain.natives import host_compiler
 from ciel.toolchain.unit import SUFFIXES, Language
 
 _BUILDS, _RUNS = ("build", "good_build", "bad_build"), ("run", "good_run", "bad_run")
 _WAYS = ("sources", *_BUILDS, "compile_commands")
+_ONLY_VARIABLES = r"""\s*(\w+=([^\s'"]|'[^']*'|"[^"]*")*(\s+|$))*"""
 _RULES = ("rtol", "atol", "ulps", "ignore", "only", "outputs", "mask")
 _AS_GIVEN = ("test", "functions", "promote", "timeout", "budget", "rounds", "precise", "jobs")
 
@@ -44,13 +46,14 @@ def make_job(
         settings = _over_stored(settings, read_settings(folder / SETTINGS_FILE))
         chosen.append(SETTINGS_FILE)
     for side in sides:
-        if side not in settings:
+        if side not in settings and not _is_built_as_it_is(settings, side):
             unread = "sources" in settings and not chosen
             other = (
                 f"; {SETTINGS_FILE} is read only if no source is named" if unread else f", or set it in {SETTINGS_FILE}"
             )
             raise CielError(f"no {side} configuration: give one such as --{side} 'gcc -O2'{other}")
-    configurations = {side: Configuration.parse(settings[side], folder) for side in sides}
+    database = _existing(folder, settings.get("compile_commands"), "--compile-commands")
+    made = tuple(_side(folder, settings, name, database) for name in sides)
     sources = _sources(folder, settings, sides, chosen)
     if settings.get("promote") == "wide" and any(SUFFIXES[Path(name).suffix] is Language.FORTRAN for name in sources):
         raise CielError("Fortran has no wide promotion; leave out --promote wide")
@@ -62,13 +65,9 @@ def make_job(
     for name in rules.output_names:
         if (folder / name).is_dir():
             raise CielError(f"--output {name} is a folder; name each file in it that is to be compared")
-    database = _existing(folder, settings.get("compile_commands"), "--compile-commands")
     return Job(
         folder,
-        tuple(
-            Side(name, configurations[name], _own(settings, name, "build"), database, _own(settings, name, "run"))
-            for name in sides
-        ),
+        made,
         sources,
         tuple(args or ()),
         stdin=_existing(folder, settings.get("stdin"), "--stdin"),
@@ -83,9 +82,10 @@ def make_job(
 def make_single_job(folder: Path, configuration: str | None, given: Mapping[str, object]) -> Job:
     """A job with one side, which is `bad` of `ciel.toml` if none is given. That file's `test` judges comparisons, so
     it is left out."""
+    stored = {}
     if configuration is None and not given.get("sources") and (folder / SETTINGS_FILE).exists():
-        configuration = str(read_settings(folder / SETTINGS_FILE).get("bad", ""))
-    if not configuration:
+        stored = read_settings(folder / SETTINGS_FILE)
+    if not (configuration or "bad" in stored or _is_built_as_it_is(stored, "bad")):
         raise CielError(f"no configuration: give one such as --config 'gcc -O2', or set bad in {SETTINGS_FILE}")
     job = make_job(folder, {**given, "bad": configuration}, sides=("bad",))
     return job if given.get("test") else replace(job, test=None)
@@ -106,6 +106,19 @@ def _over_stored(given: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[st
 def _own(settings: Mapping[str, Any], side: str, command: str) -> str | None:
     """The `build` or `run` command of a side."""
     return settings.get(f"{side}_{command}") or settings.get(command)
+
+
+def _is_built_as_it_is(settings: Mapping[str, Any], side: str) -> bool:
+    """A side needs no configuration if it has a build, and something else sets the sides apart."""
+    return bool(_own(settings, side, "build")) and not settings.keys().isdisjoint((*_BUILDS[1:], *_RUNS[1:]))
+
+
+def _side(folder: Path, settings: Mapping[str, Any], name: str, database: Path | None) -> Side:
+    text, build, run = settings.get(name, ""), _own(settings, name, "build"), _own(settings, name, "run")
+    if build and re.fullmatch(_ONLY_VARIABLES, text):
+        unknown = replace(Configuration.parse(f"{text} {shlex.quote(host_compiler())}"), text=build)
+        return Side(name, unknown, build, run=run, own=unknown)
+    return Side(name, Configuration.parse(text, folder), build, database, run)
 
 
 def _plain(value: object) -> object:

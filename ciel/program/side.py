@@ -20,6 +20,9 @@ class Side:
     compile_commands: Path | None = None
     run: str | None = None
     """A shell command that runs the program, or for named sources a launcher; the job's `args` are appended to it."""
+    own: Configuration | None = None
+    """Set where the project's own compilers and flags are kept: the leading one of them, which `configuration` is
+    too unless an experiment has changed it. Until the side is built, both only hold its environment."""
 
     @property
     def identity(self) -> str:
@@ -28,4 +31,5 @@ class Side:
 
     def under(self, configuration: Configuration) -> Self:
         """The same side with another compiler or other flags."""
-        return replace(self, configuration=configuration)
+        keeps_own = self.own is not None and self.own.compiler == configuration.compiler
+        return replace(self, configuration=configuration, own=self.own if keeps_own else None)

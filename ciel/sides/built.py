@@ -125,8 +125,10 @@ def build_side(context: Context, side: Side, will_run: bool = True) -> BuiltSide
         if will_run:
             build.compiler.require_gpu()
     context.count(builds=1)
-    built = BuiltSide(side, build, context)
     is_variant = all(side.configuration.text != own.configuration.text for own in job.sides)
+    if side.own and not is_variant:
+        side = replace(side, configuration=build.compiler.configuration, own=build.compiler.configuration)
+    built = BuiltSide(side, build, context)
     if will_run and not is_variant:
         refuse_races(built)
     return built
