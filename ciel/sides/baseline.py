@@ -12,6 +12,7 @@ from ciel.program.side import Side
 from ciel.sides.built import UNJUDGED, BuiltSide, build_side
 from ciel.sides.cautions import cautions, last_words
 from ciel.sides.context import Context
+from ciel.sides.library_order import refuse_unknown_order
 from ciel.sides.repeats import run_again, settle
 from ciel.toolchain.process import Ending
 
@@ -83,6 +84,7 @@ def measure(context: Context, when_built: Callable[[BuiltSide], object] | None =
     settled = settle({good: good_runs, bad: bad_runs}, limit)
     baseline = Baseline(context, good, bad, settled.runs[good][0], settled.runs[bad][0], settled.judge)
     _require_work(baseline)
+    refuse_unknown_order(baseline)
     for caution in cautions(baseline):
         context.warn(caution)
     return baseline

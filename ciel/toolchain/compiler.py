@@ -152,7 +152,7 @@ class Compiler:
             self._call([*command, "-c", name, "-o", output], unit.cwd, summary, modules)
         elif unit.language.has_kernels and self.device is Device.HOST:
             text = output.with_suffix(".ii")
-            flags = portable.host_flags(unit.language is Language.HIP)
+            flags = [*portable.host_flags(unit.language is Language.HIP), *portable.library_flags(toolkit_folder())]
             self._call([*command, *flags, "-x", "c++", "-E", name, "-o", text], unit.cwd, summary)
             code, needed = portable.prepare(text.read_bytes(), unit.cwd, is_clang=self.family.name != GCC.name)
             text.write_bytes(code)
@@ -254,7 +254,7 @@ class Compiler:
     def _language_flags(self, unit: Unit) -> list[str]:
         flags = []
         if self.device is Device.HOST:
-            flags += portable.include_flags()
+            flags += [*portable.include_flags(), *portable.library_flags(toolkit_folder())]
         if self.device is Device.NVIDIA and Language.HIP in self.languages:
             flags += portable.nvcc_hip_flags()
         if toolkit := self._toolkit():
