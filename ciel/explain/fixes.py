@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from ciel.explain.groups import is_arithmetic, symbol
 from ciel.promote.edits import Edit, Layer, Replace, Wrap
 from ciel.source import lexer, library
-from ciel.source.model import Binding, Conversion, Form, Format, Operand, ParsedUnit, Site
+from ciel.source.model import Binding, Conversion, Form, Format, Lanes, Operand, ParsedUnit, Site
 from ciel.source.retyping import FixedTypes
 from ciel.source.text import Span
 from ciel.source.written import Written
@@ -96,6 +96,8 @@ class Fixer:
         if site.form is Form.CONSTANT:
             self._fix.how, done = "a barrier", True
             self._wrap(self._written.span, f"{self._use('barrier')}(", layer=Layer.SITE)
+        elif site.lanes:
+            done = self._lanes(site.lanes, style)
         elif (
             site.format in _COMPLEX
             or self._cause is Cause.COMPLEX_RANGE
@@ -180,6 +182,20 @@ class Fixer:
         self._tight(target[1], value[0], f" = {before}{self._spelled(target)}{between}")
         self._wrap(self._written.span, "", after, Layer.SITE)
         return True
+
+    def _lanes(self, lanes: Lanes, style: Style) -> bool:
+        """Barriers are all that a vector can be given: at first only where a product meets its sum."""
+        is_light = style is Style.IDIOM and self._cause is Cause.CONTRACTION
+        is_product, barrier = self._site.operation == "mul", f"{self._use('barrier')}("
+        operands = list(zip(self._site.operands, self._written.operands, strict=True))[lanes.updates :]
+        if not (is_light and is_product):
+            for operand, span in operands:
+                if not operand.is_literal:
+                    self._wrap(span, barrier)
+        if not lanes.updates and (is_product or not is_light):
+            self._wrap(self._written.span, barrier, layer=Layer.SITE)
+        self._fix.how = "a barrier"
+        return bool(self._fix.edits)
 
     def _intrinsic(self) -> bool:
         site, letter = self._site, {Format.FLOAT: "f", Format.DOUBLE: "d"}.get(self._site.format)

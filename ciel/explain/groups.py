@@ -154,6 +154,8 @@ class Grouper:
 
     @staticmethod
     def _can_watch(site: Site) -> bool:
+        if site.lanes:
+            return False
         if site.is_fortran and site.form is not Form.COMPARISON and not is_arithmetic(site):
             is_power = site.callee == "**" and site.operands[1].format in (Format.INTEGER, None)
             return not (site.conversion or is_power or len(site.operands) > 2 or site.callee in intrinsics.TO_INTEGER)

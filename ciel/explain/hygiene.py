@@ -28,7 +28,8 @@ def objection(unit: ParsedUnit, site: Site, written: Written, texts: Iterable[st
     macro = read_macro(text, name.start(), end)
     # Without parentheses, `a * b` is not a product in every use: not in `MUL(x + 1, y)`, and not in `1 / MUL(x, y)`.
     exposed = set(_outside_brackets(words)) & set(macro.parameters or ())
-    is_enclosed = site.form in (Form.CALL, Form.ALGORITHM, Form.CONSTANT) or lexer.is_atomic(" ".join(words))
+    is_call = site.form in (Form.CALL, Form.ALGORITHM, Form.CONSTANT) or bool(site.lanes and site.lanes.vector)
+    is_enclosed = is_call or lexer.is_atomic(" ".join(words))
     body = len(lexer.words(text[name.start() : end])) - len(macro.body)
     starts_body = not is_enclosed and len(lexer.words(text[name.start() : written.span[0]])) == body
     ends_body = not is_enclosed and not lexer.words(text[written.span[1] : end])

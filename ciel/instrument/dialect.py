@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ciel import portable
+from ciel import portable, source
 from ciel.source.parse import built_in_headers
 from ciel.toolchain.compiler import STUB_HEADERS, Compiler, toolkit_folder
 from ciel.toolchain.families import Device
@@ -19,6 +19,7 @@ _PATH_FLAG = re.compile(r"(-I|-isystem|-iquote|-idirafter|-include) ?(?!-pch )(.
 _DEFINING = re.compile(r"-O[0-3sg]?|-Ofast|-ffast-math|-ffinite-math-only|-m(arch=[\w-]+|fma|f16c|avx\w*|s?sse[\d.]*)")
 _C_STANDARDS = {199901: "gnu99", 201112: "gnu11", 201710: "gnu17", 202311: "gnu23"}
 _CXX_STANDARDS = {201103: "gnu++11", 201402: "gnu++14", 201703: "gnu++17", 202002: "gnu++20", 202302: "gnu++23"}
+_SHIMS = Path(source.__file__).with_name("native")
 _LENIENT = (
     "-ferror-limit=0",
     "-w",
@@ -137,7 +138,7 @@ def _folders(said: str) -> list[str]:
     flags = []
     for folder in (os.path.realpath(line.strip()) for line in listed.strip().splitlines()):
         if Path(folder, "stdarg.h").exists() and Path(folder, "float.h").exists():
-            flags += ["-isystem", str(built_in_headers()), "-idirafter", folder]
+            flags += ["-isystem", str(built_in_headers()), "-idirafter", str(_SHIMS), "-idirafter", folder]
         else:
             flags += ["-isystem", folder]
     return ["-nostdlibinc", *flags] if flags else []

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ciel.promote.edits import Edit, Layer, Replace, Wrap
+from ciel.promote.lanes import promote_lanes
 from ciel.source import library
 from ciel.source.model import Form, Format, Operand, Site
 
@@ -101,6 +102,8 @@ def promote_exactly(site: Site, number: int, route: Route = PROMOTED) -> Iterato
             yield from _call(site, number, route)
         case Form.ALGORITHM:
             yield _algorithm(site, number, route)
+        case Form.LANES:
+            yield from promote_lanes(site, number, lambda function, name: opening(function, name, number, route))
 
 
 def _algorithm(site: Site, number: int, route: Route) -> Edit:

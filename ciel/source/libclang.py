@@ -88,6 +88,7 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "getDiagnosticLocation": (Location, [c_void_p]),
     "getDiagnosticSeverity": (c_int, [c_void_p]),
     "getDiagnosticSpelling": (_String, [c_void_p]),
+    "getElementType": (Type, [Type]),
     "getFileLocation": (None, [Location, *_PLACE]),
     "getFileName": (_String, [c_void_p]),
     "getIncludedFile": (c_void_p, [Cursor]),

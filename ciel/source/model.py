@@ -57,6 +57,8 @@ class Form(enum.Enum):
     """In Fortran. Its operands are the literals in it."""
     ALGORITHM = "library algorithm"
     """A call of one; or, with no operands, the `std::plus` or the like that it is given."""
+    LANES = "SIMD operation"
+    """An intrinsic, or an operator on vector types. Its format is that of one lane."""
 
 
 class Binding(enum.IntEnum):
@@ -80,6 +82,24 @@ class Operand:
     binding: Binding = Binding.LOOSE
     in_c: str = ""
     """For a Fortran literal, or a name for one, the same value as a literal of C."""
+
+
+@dataclass(frozen=True, slots=True)
+class Lanes:
+    """What a SIMD operation does in each lane. Its operands are called `a`, `b` and `c`."""
+
+    formula: tuple[str, ...] = ("a", "b")
+    """What the scalar operation takes, such as `("-a", "b", "c")`."""
+    vector: str = ""
+    """The type of an intrinsic's vectors. Empty for an operator."""
+    scalars: tuple[str, ...] = ()
+    """The operands that are one number, which serves every lane."""
+    first_only: bool = False
+    """The other lanes are those of `a`."""
+    in_two_steps: bool = False
+    """It rounds the product of the formula's first two terms, and adds the third."""
+    updates: bool = False
+    """It is a compound assignment."""
 
 
 SiteKey = tuple[str, Span, str]
@@ -122,6 +142,8 @@ class Site:
     unsequenced: bool = False
     """Its statement has operands that may affect each other, in an order that the compiler chooses."""
     is_fortran: bool = False
+    lanes: Lanes | None = None
+    """Also for an operator of a template that some instantiation gives vectors."""
 
     @property
     def key(self) -> SiteKey:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ciel.source import kinds, libclang, library
+from ciel.source import kinds, libclang, library, simd
 from ciel.source.braces import element_sorts
 from ciel.source.library import SYMBOLS
-from ciel.source.model import Conversion, Form, Format
+from ciel.source.model import Conversion, Form, Format, Lanes
 from ciel.source.nodes import Node, is_library_function, library_call
 from ciel.source.types import COMPLEX, FLOATING, INTEGRAL, REAL, Sort
 
@@ -54,6 +54,8 @@ class Operation:
     natural: bool = True
     """For a call, whether it computes in the type that its arguments suggest, as `std::sqrt` does."""
     conversion: Conversion | None = None
+    lanes: Lanes | None = None
+    """For a SIMD operation, whose `sort` is that of one lane."""
 
 
 def operations(node: Node, is_c: bool) -> Iterator[Operation]:
@@ -85,6 +87,9 @@ def _operator(node: Node, symbol: str, operands: list[Node], is_c: bool) -> Iter
     sort = _common(operands)
     if not sort or (node.kind == kinds.CALL_EXPR and sort is not Sort.DEPENDENT and not library_call(node)):
         return
+    if sort is Sort.EXOTIC and (lane := node.type.lane) and len(operands) == 2 and symbol.rstrip("=") in SYMBOLS:
+        yield _vector_operator(node, symbol, operands, lane)
+        return
     obstacle = _UNPROMOTED if sort is Sort.EXOTIC or (is_c and sort is Sort.HALF) else None
     if len(operands) == 1:
         if symbol == "-" and sort not in COMPLEX and (not node.is_literal or _is_zero(operands[0].core)):
@@ -97,6 +102,13 @@ def _operator(node: Node, symbol: str, operands: list[Node], is_c: bool) -> Iter
         yield Operation(node, Form.COMPARISON, _COMPARISONS[symbol], sort, tuple(operands), symbol, obstacle)
     elif symbol[:-1] in SYMBOLS and symbol[-1] == "=":
         yield Operation(node, Form.COMPOUND, SYMBOLS[symbol[0]], sort, tuple(operands), symbol, obstacle)
+
+
+def _vector_operator(node: Node, symbol: str, operands: list[Node], lane: Sort) -> Operation:
+    updates = symbol not in SYMBOLS
+    scalars = tuple(letter for letter, item in zip("ab", operands, strict=True) if item.core.sort is not Sort.EXOTIC)
+    form, lanes = Form.COMPOUND if updates else Form.BINARY, Lanes(scalars=scalars, updates=updates)
+    return Operation(node, form, SYMBOLS[symbol[0]], lane, tuple(operands), symbol, lanes=lanes)
 
 
 def _is_zero(node: Node) -> bool:
@@ -114,6 +126,10 @@ def _call(node: Node) -> Iterator[Operation]:
         return
     if name in library.TAKE_FUNCTORS and not unresolved and library_call(node) and _in_std(node.referenced):
         yield from _functors(node, arguments)
+    if (vector := simd.intrinsic(name)) and node.sort is Sort.EXOTIC and library_call(node):
+        lane = Sort.DOUBLE if vector.is_double else Sort.FLOAT
+        yield Operation(node, Form.CALL, vector.operation, lane, tuple(arguments), lanes=vector.lanes)
+        return
     operation = library.operation_of(name)
     if not arguments or not (operation or name in library.ALGORITHMS or library.is_unsupported(name)):
         return

@@ -21,7 +21,7 @@ class Sort(enum.Enum):
     UNSIGNED_LONG = enum.auto()
     DEPENDENT = enum.auto()
     EXOTIC = enum.auto()
-    """Floating point that Ciel does not promote: SIMD vectors, `__float128`, `valarray`."""
+    """Floating point that no one scalar call can stand for: SIMD vectors, `__float128`, `valarray`."""
     OTHER = enum.auto()
 
 
@@ -36,7 +36,7 @@ _BUILT_IN |= dict.fromkeys((4, 5, 8, 9, 13, 14, 16, 17, 106), Sort.INT) | dict.f
 _BUILT_IN |= dict.fromkeys((10, 11), Sort.UNSIGNED_LONG) | dict.fromkeys((32, 39), Sort.HALF)
 _UNEXPOSED, _AUTO = 1, 118
 _VOID, _POINTER, _RECORD, _ARRAY, _VARIABLE_ARRAY, _DEPENDENT_ARRAY = 2, 101, 105, 112, 115, 116
-_REFERENCES = (103, 104)
+_REFERENCES, _VECTORS = (103, 104), (113, 176)
 _UNSIGNED_BITS = {4: 8, 5: 8, 8: 16, 9: 32, 10: 64, 11: 64}
 _SIGNED_BITS = {13: 8, 14: 8, 16: 16, 17: 32, 18: 64, 19: 64}
 _SPELLED = (
@@ -44,7 +44,7 @@ _SPELLED = (
     (r"_Complex double", Sort.COMPLEX_DOUBLE),
     (r"(std|thrust|cuda::std)::(\w+::)?complex<(float|double)>", Sort.COMPLEX_CLASS),
     (r"__half2?|__nv_bfloat162?", Sort.HALF),
-    (r"(.*vector_size.*|_Complex long) (float|double)\b[^*&]*", Sort.EXOTIC),
+    (r"_Complex long double", Sort.EXOTIC),
     (r"std::(valarray|complex)<[a-z ]*(float|double)>", Sort.EXOTIC),
 )
 
@@ -78,8 +78,16 @@ class Type:
             return _BUILT_IN[self.handle.kind]
         if self.handle.kind in (_UNEXPOSED, _AUTO):
             return Sort.DEPENDENT
+        if self.lane:
+            return Sort.EXOTIC
         spelled = re.sub(r"\b(const|volatile|struct) ", "", self.spelling)
         return next((sort for pattern, sort in _SPELLED if re.fullmatch(pattern, spelled)), Sort.OTHER)
+
+    @property
+    def lane(self) -> Sort | None:
+        """Of a SIMD vector of `float` or `double`, which."""
+        sort = Type(clang.getElementType(self.handle)).sort if self.handle.kind in _VECTORS else None
+        return sort if sort in (Sort.FLOAT, Sort.DOUBLE) else None
 
     @property
     def is_const(self) -> bool:

@@ -272,6 +272,10 @@ class Walk:
             conversion=operation.conversion,
             unsequenced=self._order.is_open_around(node),
         )
+        if operation.lanes:
+            site = replace(site, lanes=operation.lanes)
+            if operation.lanes.vector or not context.instance:
+                site = replace(site, form=Form.LANES, format=FORMATS[operation.sort])
         if operation.name == "reduce" and len(operation.operands) == 2:
             if context.instance:
                 raise UnplacedError("the type of its sum depends on the instantiation")

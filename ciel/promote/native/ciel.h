@@ -18,6 +18,12 @@
 #define CIEL_BOOL int
 #endif
 
+#if defined(__cplusplus) && __cplusplus >= 201103L
+#define CIEL_AUTO auto
+#else
+#define CIEL_AUTO __auto_type
+#endif
+
 /* Whether __LINE__ in a macro's body is the last line of a use that spans several, or the first. */
 #ifdef __clang__
 #define CIEL_LINE_ENDS_USE 1

@@ -29,13 +29,44 @@ namespace ciel_ {
 #define CIEL_IF_THEIRS(A, B, ...) \
     typename lazily<!ours<A, B>::value, typename plain<Operation>::template __VA_ARGS__>::type
 
+// A SIMD vector is what has a subscript, and is no class, pointer or array. Its other operand may be one number.
+template <class T, bool = __is_class(T) || __is_union(T), class = void> struct lane_of { typedef void type; };
+template <class T>
+struct lane_of<T, false, __decltype(void(any<T>()[0]), void(any<T>() * any<T>()))> : bare<__decltype(any<T>()[0])> {};
+template <class A> struct is_vector { static const bool value = kind<typename lane_of<A>::type>::value == real; };
+template <class A, class B, bool = is_vector<A>::value> struct vector_of : lane_of<B> {
+    static const bool value = is_vector<B>::value && kind<A>::value != other;
+    typedef B whole;
+};
+template <class A, class B> struct vector_of<A, B, true> : lane_of<A> {
+    static const bool value = is_vector<B>::value || kind<B>::value != other;
+    typedef A whole;
+};
+template <class A, class B> struct lanes : vector_of<typename bare<A>::type, typename bare<B>::type> {};
+template <class L, class A> CIEL_FUNCTION typename when<is_vector<A>::value, L>::type lane(A a, unsigned i) { return a[i]; }
+template <class L, class A> CIEL_FUNCTION typename when<!is_vector<A>::value, L>::type lane(A a, unsigned) { return L(a); }
+#define CIEL_IF_LANES(A, B, ...) typename when<lanes<A, B>::value, __VA_ARGS__>::type
+#define CIEL_IF_NEITHER(A, B, ...) \
+    typename lazily<!ours<A, B>::value && !lanes<A, B>::value, typename plain<Operation>::template __VA_ARGS__>::type
+
+CIEL_PAIR CIEL_FUNCTION CIEL_IF_LANES(A, B, typename lanes<A, B>::whole) arithmetic(int number, A a, B b)
+{
+    typedef typename lanes<A, B>::type L;
+    typename lanes<A, B>::whole result;
+    for (unsigned i = 0; i < sizeof result / sizeof(L); i++)
+        result[i] = exact<L>::template op<Operation>(number, lane<L>(a, i), lane<L>(b, i));
+    return result;
+}
+CIEL_PAIR CIEL_FUNCTION CIEL_IF_LANES(A, B, A &) assign(int number, A &a, B b)
+{ return a = arithmetic<Operation>(number, a, b); }
+
 CIEL_PAIR CIEL_CONSTEXPR CIEL_IF_OURS(A, B, typename common<A, B>::type) arithmetic(int number, A a, B b)
 {
     typedef exact<typename common<A, B>::type> E;
     return CIEL_AT_COMPILE_TIME ? typename common<A, B>::type(plain<Operation>::of(a, b))
                                 : E::template op<Operation>(number, E::from(a), E::from(b));
 }
-CIEL_PAIR CIEL_CONSTEXPR CIEL_IF_THEIRS(A, B, result<A, B>) arithmetic(int, CIEL_ANY(A) a, CIEL_ANY(B) b)
+CIEL_PAIR CIEL_CONSTEXPR CIEL_IF_NEITHER(A, B, result<A, B>) arithmetic(int, CIEL_ANY(A) a, CIEL_ANY(B) b)
 { return plain<Operation>::of(CIEL_PASS(a), CIEL_PASS(b)); }
 
 CIEL_PAIR CIEL_CONSTEXPR CIEL_IF_OURS(A, B, bool) compare(int number, A a, B b)
@@ -64,7 +95,7 @@ CIEL_PAIR CIEL_CONSTEXPR CIEL_IF_OURS(A, B, A &) assign(int number, A &a, B b)
                                     : stored<T>::of(number, arithmetic<Operation>(number, a, b)),
            a;
 }
-CIEL_PAIR CIEL_CONSTEXPR CIEL_IF_THEIRS(A, B, assigned<A, B>) assign(int, CIEL_CHANGING(A) a, CIEL_ANY(B) b)
+CIEL_PAIR CIEL_CONSTEXPR CIEL_IF_NEITHER(A, B, assigned<A, B>) assign(int, CIEL_CHANGING(A) a, CIEL_ANY(B) b)
 { return plain<Operation>::assign(CIEL_PASS(a), CIEL_PASS(b)); }
 
 #define CIEL_SINGLE template <int Operation, class A>
