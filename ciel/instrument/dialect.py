@@ -108,6 +108,8 @@ class Dialects:
             definitions.append(portable.NARROW_WARPS)
         if compiler.device and not unit.language.has_kernels:
             arguments += portable.include_flags()
+        if compiler.device is Device.HOST:
+            arguments += portable.library_flags(None if unit.language.has_kernels else toolkit_folder())
         arguments += [*definitions, *system.folders]
         on_gpu = unit.language.has_kernels and compiler.device is not Device.HOST
         gpu = compiler.gpu_architecture if on_gpu else None
