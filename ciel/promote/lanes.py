@@ -1,7 +1,7 @@
 """The edits that promote a SIMD operation: its operands are held in variables, and each lane goes through the call that
 a scalar site would.
 
-    _mm_mul_ps(x, y)    ->    ({ __m128 a = (x); __m128 b = (y); __m128 r = a; for (each lane) r[i] = mul(a[i], b[i]); r; })
+    _mm_mul_ps(x, y)    ->    ({ __m128 a = (x), b = (y), r = a; for (each lane) r[i] = mul(a[i], b[i]); r; })
 """
 
 from collections.abc import Callable, Iterator
