@@ -34,6 +34,7 @@ def intrinsic(name: str) -> Intrinsic | None:
 def _x86(found: re.Match[str]) -> Intrinsic:
     name, is_double, first_only = found["name"], found["lane"] == "d", found["shape"] == "s"
     vector = f"__m{found['bits'] or 128}{'d' if is_double else ''}"
+    formula: tuple[str, ...]
     if name == "sqrt":
         formula = ("b",) if first_only and is_double else ("a",)
     elif name.startswith("f"):
