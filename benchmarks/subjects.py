@@ -30,7 +30,7 @@ class Subject:
 def cases(suffix: str) -> Iterator[Subject]:
     for path in sorted(CASES.glob("*/case.json")):
         case = json.loads(path.read_text())
-        if case["sources"][0].endswith(suffix) and case["cause"] != "not-floating-point":
+        if "sources" in case and case["sources"][0].endswith(suffix) and case["cause"] != "not-floating-point":
             yield Subject(path.parent.name, path.parent, {key: case[key] for key in ("good", "bad", "sources", "args")})
 
 

@@ -167,7 +167,8 @@ def _named_executable(side: Side, mirror: Mirror) -> Path | None:
 
 
 def _with_main(objects: Sequence[Object], tools: Tools) -> list[Object]:
-    symbols = tools.call(["nm", "-A", "-g", "--defined-only", *(made.path for made in objects)]) if objects else ""
+    command = [tools.tool("nm"), "-A", "-g", "--defined-only"]
+    symbols = tools.call([*command, *(made.path for made in objects)]) if objects else ""
     paths = set(re.findall(r"(?m)^(.*):[-\w ]* T main$", symbols))
     return [made for made in objects if str(made.path) in paths]
 

@@ -27,6 +27,8 @@ class OwnCompilers:
     def __init__(self, leading: Configuration, wanted: Configuration) -> None:
         self._leading, self._wanted = leading, wanted
         self._known: Memo[Configuration] = Memo()
+        self.latest = wanted
+        """That of the last command."""
         self._for_kernels: Configuration | None = None
 
     def of(self, command: Command) -> Configuration:
@@ -35,7 +37,7 @@ class OwnCompilers:
         name = program.name if shutil.which(program.name) == str(program) else str(program)
         variables = [f"{name}={value}" for name, value in self._wanted.environment]
         text = shlex.join([*variables, name, *command.tuning])
-        configuration = self._known.get(text, lambda: self._changed(Configuration.parse(text)))
+        self.latest = configuration = self._known.get(text, lambda: self._changed(Configuration.parse(text)))
         if configuration.device is not Device.HOST:
             self._for_kernels = configuration
         return configuration

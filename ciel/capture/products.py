@@ -94,17 +94,17 @@ def walk(parts: Sequence[Part | Option], *, libraries: bool = True) -> Iterator[
 def make_bundle(bundle: Bundle, output: Path, changed: Mapping[Part, Path], tools: Tools) -> None:
     paths = [changed.get(part, part.path) for part in bundle.parts]
     if bundle.merge is not None:
-        tools.call(["ld", "-r", *bundle.merge, *paths, "-o", output])
+        tools.call([tools.tool("ld"), "-r", *bundle.merge, *paths, "-o", output])
     else:
         # A thin archive copies nothing. The linkers of device code cannot read one.
         mode = "qcs" if tools.may_link_device_code else "qcsT"
         # Left to find the format, ar loads every linker plug-in, which takes several times as long as the rest.
         target = [] if any(map(needs_plugin, paths)) else ["--target=default"]
         try:
-            tools.call(["ar", mode, *target, output, *paths])
+            tools.call([tools.tool("ar"), mode, *target, output, *paths])
         except BuildError:  # not GNU's ar
             output.unlink(missing_ok=True)
-            tools.call(["ar", mode, output, *paths])
+            tools.call([tools.tool("ar"), mode, output, *paths])
 
 
 def make_link(

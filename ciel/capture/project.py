@@ -74,7 +74,7 @@ class CapturedBuild:
         self._places = {mirror.original(str(path)): link for path, link in binaries.items()}
         self._libraries = self._runner.folder("libraries")
         self._overlay = {mirror.original(str(path)): self._take(path, link) for path, link in binaries.items()}
-        env = start.env
+        env = merged(configuration.env, self.compiler.emulation, start.env)
         if launch.may_build:
             env = merged(env, intercepting(libraries.interceptor(self._runner, tools.cache), Path(os.devnull)))
         for link in self._links:
@@ -216,6 +216,7 @@ def _find_binaries(mirror: Mirror, ledger: Ledger) -> dict[Path, Link]:
 
 def _link_words(link: Link) -> Iterable[str]:
     """An object that Ciel did not compile stands as its digest."""
+    yield from link.configuration.flags
     yield from (part.text for part in link.parts if isinstance(part, Option))
     yield from sorted(fingerprint(part.path.read_bytes()).hex() for part in link.contents if isinstance(part, Foreign))
 

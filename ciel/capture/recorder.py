@@ -75,6 +75,7 @@ class Recorder:
             "DISTCC_HOSTS": "localhost",
             "PYTHONDONTWRITEBYTECODE": "1",
             "LANGUAGE": "en",
+            **self._tools.compiler(self._tools.configuration, ()).emulation,  # for programs that generate sources
         }
         with self._mirror.sandbox() as sandbox, serving(self._folder, self._answer, runner):
             command = ["/bin/sh", "-c", self._mirror.relocate(build)]
@@ -173,7 +174,7 @@ class Recorder:
             for part in parts:
                 self.ledger.publish(part, self._tools.runner.folder("member") / "member.o")
             output.unlink(missing_ok=True)
-            self._tools.call(["ar", "qcs", output, *(part.path for part in parts)])
+            self._tools.call([self._tools.tool("ar"), "qcs", output, *(part.path for part in parts)])
         else:
             # The side's compiler links device code when it links the program, so this step needs no content.
             bare = dataclasses.replace(command, options=[], dialect=Dialect.C)

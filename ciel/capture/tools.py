@@ -197,6 +197,10 @@ class Tools:
         key = configuration.compiler, configuration.flags, configuration.language, frozenset(languages)
         return self._compilers.get(key, lambda: Compiler(configuration, languages, self.runner, self.cache))
 
+    def tool(self, name: str) -> str:
+        """The program of binutils for the side's target."""
+        return self.compiler(self.own.latest if self.own else self._side, ()).tool(name)
+
     def call(self, command: Sequence[str | Path], cwd: Path | None = None) -> str:
         finished = self.runner.run(command, cwd=cwd, timeout=BUILD_TIMEOUT)
         if not finished.ok:

@@ -9,6 +9,7 @@ OBJECT, FUNCTION, THREAD_LOCAL = 1, 2, 6
 _SYMBOL_TABLE, _RELOCATIONS, _NO_BITS = 2, 4, 8
 _WRITE, _ALLOCATE, _EXECUTE = 1, 2, 4
 _HIDDEN = 2
+_AARCH64 = b"\xb7\0"
 _SECTION = struct.Struct("<IIQQQQIIQQ")
 _SYMBOL = struct.Struct("<IBBHQQ")
 _RELOCATION = struct.Struct("<QIIq")
@@ -69,6 +70,10 @@ class Elf:
             Section(self._text(rows[names][4] + name), kind, flags, offset, size, link, info)
             for name, kind, flags, _, offset, size, link, info, _, _ in rows
         ]
+
+    @property
+    def is_aarch64(self) -> bool:
+        return self.data[18:20] == _AARCH64
 
     def _text(self, offset: int) -> str:
         return self.data[offset : self.data.index(0, offset)].decode("latin-1")

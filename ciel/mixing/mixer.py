@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ciel.errors import BuildError
 from ciel.machine.elf import Elf
-from ciel.machine.instructions import ARITHMETIC_BYTES, FUSED_BYTES
+from ciel.machine.instructions import count_arithmetic
 from ciel.oracle import Observation
 from ciel.program.build import Program
 from ciel.search import Ending
@@ -35,7 +35,7 @@ def suspect_units(baseline: Baseline) -> list[str] | None:
     mixing cannot tell. One unit among n costs about 1.5 log2 n links and runs, and no compilation."""
     baseline.context.announce("finding the files that matter")
     mixer = Mixer(baseline)
-    if not mixer.possible:
+    if mixer.obstacle:
         return None
     ending, keys = mixer.units(_MOST_SUSPECTS)
     return keys if ending is Ending.MINIMAL else None
@@ -54,8 +54,12 @@ class Mixer:
         self.keys = list(self._weights)
 
     @property
-    def possible(self) -> bool:
-        return self._baseline.good.build.compiler.device is self._baseline.bad.build.compiler.device
+    def obstacle(self) -> str | None:
+        """Why the sides' objects cannot be mixed."""
+        good, bad = self._baseline.good.build.compiler, self._baseline.bad.build.compiler
+        if good.device is not bad.device:
+            return "they run kernels on different devices"
+        return f"they are for {good.target} and {bad.target}" if good.is_cross != bad.is_cross else None
 
     def good_objects(self, keys: Iterable[str]) -> dict[str, Path]:
         return {key: self._baseline.good.build.objects[key] for key in keys}
@@ -115,7 +119,7 @@ class Mixer:
 def _weight(good: Path, bad: Path) -> float:
     """How likely a unit is to matter; 0 when its two objects are the same.
 
-    Instructions are told by their x86 bytes without decoding, so this only orders the search.
+    Instructions are told by their bytes without decoding, so this only orders the search.
     """
     first, second = Elf(good.read_bytes()), Elf(bad.read_bytes())
     if _essence(first) == _essence(second):
@@ -124,11 +128,10 @@ def _weight(good: Path, bad: Path) -> float:
     if not (first.sections and second.sections) or any(re.search("fatbin|lto", part.name) for part in sections):
         return _FLOATING
     codes = [b"".join(elf.content(part) for part in elf.sections if part.is_code) for elf in (first, second)]
-    if len(FUSED_BYTES.findall(codes[0])) != len(FUSED_BYTES.findall(codes[1])):
+    counts = [count_arithmetic(code, elf.is_aarch64) for code, elf in zip(codes, (first, second), strict=True)]
+    if counts[0].fused != counts[1].fused:
         return _FUSING
-    return (
-        _FLOATING if any(ARITHMETIC_BYTES.search(code) or FUSED_BYTES.search(code) for code in codes) else _INTEGER_ONLY
-    )
+    return _FLOATING if any(count.fused or count.other for count in counts) else _INTEGER_ONLY
 
 
 def _essence(elf: Elf) -> list[bytes]:

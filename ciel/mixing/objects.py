@@ -38,8 +38,8 @@ def bisect_objects(baseline: Baseline) -> Mixed:
     """The functions, or else the files, whose good object code gives the good answer; or the link's part in it."""
     baseline.context.announce("mixing the two sides' objects")
     mixer = Mixer(baseline)
-    if not mixer.possible:
-        return Mixed("Their objects cannot be mixed, since they run kernels on different devices.")
+    if mixer.obstacle:
+        return Mixed(f"Their objects cannot be mixed, since {mixer.obstacle}.")
     everything = mixer.run(mixer.good_objects(mixer.keys))
     if not everything:
         lines = mixer.failure.errors.splitlines() if mixer.failure else []
@@ -81,6 +81,8 @@ def _functions(baseline: Baseline, mixer: Mixer, keys: Sequence[str]) -> Mixed |
     """
     if baseline.bad.build.compiler.uses_gpu:
         return "kernels cannot be taken from their objects one by one"
+    if baseline.bad.build.compiler.is_cross:
+        return "that is not done for a cross compiler"
     if not (shutil.which("objcopy") and shutil.which("ld")):
         return "that needs objcopy and ld, from binutils"
     baseline.context.announce("mixing functions")
@@ -161,6 +163,10 @@ def _link_cause(baseline: Baseline, mixer: Mixer, mixed: Observation) -> str:
         return f"{start}. The cause is {' '.join(as_typed(found))} at the link."
     if found := fewest(baseline.context, only_good, repairs)[1]:
         return f"{start}. The cause is that only the good side links with {' '.join(as_typed(found))}."
+    if baseline.good.spec.run != baseline.bad.spec.run:
+        return (
+            "The good side's objects give another answer on the bad side, so the cause is in its run command or link."
+        )
     if changed := sorted({name for name, _ in set(good.environment) ^ set(bad.environment)}):
         where = f"the environment ({', '.join(changed)})"
         return f"The good side's objects give another answer on the bad side, so the cause is in {where} or the link."

@@ -10,7 +10,7 @@ from ciel.errors import BuildError, CielError
 from ciel.program.build import Program
 from ciel.program.fortran import flatten, in_waves
 from ciel.program.job import Job
-from ciel.program.running import SOURCES_PROGRAM, naming_program, started
+from ciel.program.running import SOURCES_PROGRAM, merged, naming_program, started
 from ciel.program.workspace import Workspace
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import Compiler
@@ -118,4 +118,5 @@ class DirectBuild:
     def link(self, replaced: Mapping[str, Path], added: Sequence[Path] = (), extra: Sequence[str] = ()) -> Program:
         output = self._runner.folder("program") / self._name
         self.compiler.link([*{**self.objects, **replaced}.values(), *added], output, self.root, extra)
-        return replace(self._start, overlay={self._name: output}, products=output.parent)
+        env = merged(self.compiler.configuration.env, self.compiler.emulation, self._start.env)
+        return replace(self._start, overlay={self._name: output}, env=env, products=output.parent)

@@ -50,7 +50,7 @@ def environment(workspace: Workspace, program: Program, folder: Path) -> dict[st
     """For a run in `folder`. The build may have told the program to look for its libraries where it made them."""
     libraries = ((workspace.folder / name).parent for name in program.overlay if ".so" in name)
     search = sorted({str(folder / os.path.relpath(path, workspace.folder)) for path in libraries})
-    search += filter(None, [os.environ.get("LD_LIBRARY_PATH")])
+    search += filter(None, [program.env.get("LD_LIBRARY_PATH", os.environ.get("LD_LIBRARY_PATH"))])
     return {**program.env, "PWD": str(folder), "LD_LIBRARY_PATH": ":".join(search)}
 
 

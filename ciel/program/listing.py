@@ -25,7 +25,7 @@ _CALLER = re.compile(r"@\[ (.+?):(\d+)(?::\d+)? ")
 
 def instructions(build: Build, unit: Unit, runner: Runner) -> Listing:
     """By real path and line, from one more compile with line tables, which change no code. Empty if that fails."""
-    folder, family = runner.folder("listing"), build.compiler.family
+    folder, family = runner.folder("listing"), build.compiler_of(unit).family
     on_gpu = unit.language.has_kernels and build.compiler.device is not Device.HOST
     try:
         if family.host_prefix:  # `-S` reaches only the host compiler, so the PTX has to be kept

@@ -52,5 +52,6 @@ def merged(*environments: Mapping[str, str]) -> dict[str, str]:
     """The last value of each variable, but all the libraries to preload."""
     variables = {name: value for env in environments for name, value in env.items()}
     if "LD_PRELOAD" in variables:
-        variables["LD_PRELOAD"] = ":".join(filter(None, (env.get("LD_PRELOAD") for env in environments)))
+        libraries = " ".join(env.get("LD_PRELOAD", "") for env in environments).replace(":", " ").split()
+        variables["LD_PRELOAD"] = ":".join(dict.fromkeys(libraries))
     return variables

@@ -29,6 +29,10 @@ class Side:
         """Two sides with the same one are built and run in the same way."""
         return repr((self.configuration.identity, self.build, self.compile_commands, self.run))
 
+    def has_commands_of(self, other: Self) -> bool:
+        """Whether the two would be the same side under one configuration."""
+        return (self.build, self.run, self.own is None) == (other.build, other.run, other.own is None)
+
     def under(self, configuration: Configuration) -> Self:
         """The same side with another compiler or other flags."""
         keeps_own = self.own is not None and self.own.compiler == configuration.compiler

@@ -4,6 +4,7 @@ import shutil
 import signal
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ciel.errors import CielError
 from ciel.oracle import Observation
@@ -12,14 +13,15 @@ from ciel.program.direct import DirectBuild, direct_units
 from ciel.program.running import merged
 from ciel.program.side import Side
 from ciel.program.workspace import View
-from ciel.sides.clock import REAL, Clock, Script
+from ciel.sides.clock import REAL, Clock, Page, Script
 from ciel.sides.context import Context
 from ciel.sides.host_runner import raise_refusal, refuse_races, with_matching_warps
 from ciel.sides.results import Gatherer
-from ciel.toolchain import witness
+from ciel.toolchain import cross, witness
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.process import Ending, Finished
 
+_CLOCK = Path(__file__).with_name("native") / "all.c"
 _CANNOT_TELL = 125
 UNJUDGED = b"the test cannot tell\n"
 _FATAL = {signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV, signal.SIGTRAP}
@@ -58,7 +60,7 @@ class BuiltSide:
         job = self.context.job
         self.context.count(runs=1)
         with self.build.workspace.view(program.overlay) as view, self.clock.page(REAL if echo else script) as page:
-            variables = page.variables(merged(self.spec.configuration.env, program.env, env or {}))
+            variables = self._variables(page, merged(self.spec.configuration.env, program.env, env or {}))
             run = self._corrected(view.run(program.command, variables, job.stdin, timeout, echo))
             observation = page.noted_in(Observation(run))
             gatherer = Gatherer(job.rules, view, self.build.root, job.folder, observation.pids)
@@ -68,6 +70,13 @@ class BuiltSide:
             if run.ending is not Ending.EXITED:
                 return observation
             return self._tested(job.test, observation.run, view, timeout)
+
+    def _variables(self, page: Page, env: Mapping[str, str]) -> dict[str, str]:
+        compiler = self.build.compiler
+        if not compiler.is_cross:
+            return page.variables(env)
+        library = compiler.support_library(_CLOCK, "-O0", "-ldl")
+        return cross.with_own_preloads(replace(page, library=library).variables(env), library)
 
     def run_once(self, program: Program, timeout: float, env: Mapping[str, str] | None = None) -> Observation:
         """Also removes the program."""
@@ -117,6 +126,7 @@ def build_side(context: Context, side: Side, will_run: bool = True) -> BuiltSide
         compiler = Compiler(side.configuration, {unit.language for unit in units}, runner, context.cache)
         if will_run:
             compiler.require_gpu()
+            compiler.require_emulator(side.run)
         build = DirectBuild(job, units, compiler, context.workspace(), runner, side.run)
     else:
         from ciel.capture import capture
@@ -124,6 +134,7 @@ def build_side(context: Context, side: Side, will_run: bool = True) -> BuiltSide
         build = capture(job, side, runner, context.cache)
         if will_run:
             build.compiler.require_gpu()
+            build.compiler.require_emulator(side.run)
     context.count(builds=1)
     is_variant = all(side.configuration.text != own.configuration.text for own in job.sides)
     if side.own and not is_variant:

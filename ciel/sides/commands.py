@@ -3,8 +3,11 @@
 import shlex
 import shutil
 from collections.abc import Sequence
+from pathlib import Path
 
+from ciel.program.running import SOURCES_PROGRAM, naming_program
 from ciel.sides.built import BuiltSide
+from ciel.toolchain import cross
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.families import Device
 from ciel.toolchain.flags import as_typed
@@ -17,11 +20,25 @@ def side_commands(side: BuiltSide) -> tuple[str, ...]:
     is_ported = compiler.device is Device.NVIDIA and Language.HIP in compiler.languages
     if not job.sources or compiler.device is Device.HOST or is_ported:
         return ()
-    run = shlex.join([f"./{side.name}", *job.args])
+    name, run = side.name, run_command(compiler, side.name)
+    if side.spec.run:
+        name, run = SOURCES_PROGRAM, _variables(compiler) + naming_program(side.spec.run)
+    run = f"{run} {shlex.join(job.args)}".rstrip()
     if job.stdin:
-        name = job.stdin.relative_to(job.folder) if job.stdin.is_relative_to(job.folder) else job.stdin
-        run += f" < {shlex.quote(str(name))}"
-    return build_command(compiler, side.build.units, side.name), run
+        source = job.stdin.relative_to(job.folder) if job.stdin.is_relative_to(job.folder) else job.stdin
+        run += f" < {shlex.quote(str(source))}"
+    return build_command(compiler, side.build.units, name), run
+
+
+def run_command(compiler: Compiler, name: str) -> str:
+    """For the executable `name`, under an emulator if it needs one."""
+    emulator, sysroot = (compiler.emulation.get(variable) for variable in (cross.EMULATOR, cross.SYSROOT))
+    words = [Path(emulator).name, "-L", sysroot or "/"] if emulator else []
+    return _variables(compiler) + shlex.join([*words, f"./{name}"])
+
+
+def _variables(compiler: Compiler) -> str:
+    return "".join(f"{name}={shlex.quote(value)} " for name, value in compiler.configuration.environment)
 
 
 def build_command(compiler: Compiler, units: Sequence[Unit], output: str, extra: Sequence[str] = ()) -> str:

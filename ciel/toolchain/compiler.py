@@ -5,13 +5,13 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ciel import portable
 from ciel.errors import BuildError, CielError
-from ciel.toolchain import fortran, witness
+from ciel.toolchain import cross, fortran, witness
 from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.configuration import Configuration
@@ -20,7 +20,7 @@ from ciel.toolchain.flags import as_typed, read, unwrapped
 from ciel.toolchain.fortran import Modules
 from ciel.toolchain.gpu import has_amd_gpu, nvidia_gpu
 from ciel.toolchain.memo import Memo
-from ciel.toolchain.natives import build_native, host_compiler
+from ciel.toolchain.natives import build_native, host_compiler, plain_name
 from ciel.toolchain.process import BUILD_TIMEOUT, Runner
 from ciel.toolchain.sandbox import run_contained
 from ciel.toolchain.unit import Language, Unit
@@ -76,12 +76,33 @@ class Compiler:
     @functools.cached_property
     def target(self) -> str:
         """The architecture that it compiles host code for, such as `x86_64` or `aarch64`."""
-        command = (self.c_compiler, *self.abi_flags, "-dumpmachine")
+        triple = re.match(r"(\w+)-", self._ask("-dumpmachine"))
+        return triple[1] if triple else os.uname().machine
+
+    def _ask(self, option: str) -> str:
+        """What the compiler prints about itself."""
+        command = (self.c_compiler, *self.abi_flags, option)
         said = self._runner.shared.get(
             command, lambda: self._runner.run(command, env=self.configuration.env, timeout=60).stdout
         )
-        triple = re.match(rb"(\w+)-", said)
-        return triple[1].decode() if triple else os.uname().machine
+        return os.fsdecode(said).strip()
+
+    @property
+    def is_cross(self) -> bool:
+        return cross.is_foreign(self.target)
+
+    @functools.cached_property
+    def emulation(self) -> Mapping[str, str]:
+        """The variables with which a view runs its programs. Only a cross compiler has any."""
+        if not self.is_cross:
+            return {}
+        found = {cross.EMULATOR: cross.find_emulator(self.target), cross.SYSROOT: cross.find_sysroot(self._ask)}
+        given = os.environ | self.configuration.env
+        return {name: given.get(name) or str(value) for name, value in found.items() if value or given.get(name)}
+
+    def tool(self, name: str) -> str:
+        """The program of binutils, such as `ar`, that can read its objects."""
+        return (self.is_cross and shutil.which(self._ask(f"-print-prog-name={name}"))) or name
 
     @functools.cached_property
     def gpu_architecture(self) -> str | None:
@@ -126,6 +147,16 @@ class Compiler:
     @property
     def uses_openmp(self) -> bool:
         return self.configuration.has_flag(r"-[fq]i?openmp.*|-mp(=.*)?|-h omp")
+
+    def require_emulator(self, run: str | None) -> None:
+        """The command `run` may bring its own."""
+        is_named = cross.EMULATOR in self.emulation or "qemu" in (run or "")
+        if self.is_cross and not is_named and not cross.is_registered(self.target):
+            raise CielError(
+                f"{self.configuration.text!r} compiles for {self.target}, and this machine is {os.uname().machine}. "
+                f"Install qemu-{cross.qemu_name(self.target)} (the package qemu-user), with which Ciel runs such "
+                "programs, or run Ciel on that machine with --expect and this one's output"
+            )
 
     def require_gpu(self) -> None:
         if (self.device is Device.NVIDIA and not nvidia_gpu()) or (self.device is Device.AMD and not has_amd_gpu()):
@@ -183,6 +214,18 @@ class Compiler:
     def support_object(self, source: Path, *flags: str) -> Path:
         """One of Ciel's own C files, compiled with none of the configuration's arithmetic flags, and cached."""
         return self._support.get((source, flags), lambda: self._build_support(source, flags))
+
+    def support_library(self, source: Path, *flags: str) -> Path:
+        """One of Ciel's own C files as a library for its target, by a path that can stand in LD_PRELOAD."""
+
+        def build() -> Path:
+            options, compiler = [*self.abi_flags, "-shared", "-fPIC", *flags], Path(shutil.which(self.c_compiler) or "")
+            made = build_native(
+                "own.so", [source], options, self._runner, self._cache, compiler, self.configuration.env
+            )
+            return plain_name(made.parent) / made.name
+
+        return self._support.get(("library", source, flags), build)
 
     def fortran_module(self, name: str, text: Callable[[bool], str]) -> fortran.Module:
         """One of Ciel's own, compiled as `support_object` is. `text` is told whether there are reals of kind 16."""

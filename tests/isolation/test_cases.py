@@ -11,7 +11,7 @@ CASES = sorted(path.parent for path in (Path(__file__).parents[2] / "corpora" / 
 def floating_point_cases():
     for folder in CASES:
         case = json.loads((folder / "case.json").read_text())
-        if case["cause"] != "not-floating-point":
+        if "sources" in case and case["cause"] != "not-floating-point":
             yield pytest.param(folder, case, id=folder.name, marks=[pytest.mark.gpu] * ("nvcc" in case["bad"]))
 
 

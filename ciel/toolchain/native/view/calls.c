@@ -1,9 +1,16 @@
 /* What is done at each system call that names a file: it goes on as it is, goes on with another path, or is answered.
  */
 #include "view.h"
+#include <elf.h>
 #include <stddef.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+
+#if defined __x86_64__
+#define IS_NATIVE(machine) ((machine) == EM_X86_64 || (machine) == EM_386)
+#else
+#define IS_NATIVE(machine) ((machine) == EM_AARCH64)
+#endif
 
 static void answer(struct call *call, long value) { call->treatment = ANSWERED, call->answer = value; }
 
@@ -103,26 +110,12 @@ static void note_use(const struct place *place) {
     if (place->layer != TOP && place->layer != view.real) note('u', "%s", place->name);
 }
 
-/* The kernel would look for a script's interpreter outside the view, and tell it the script's real path. */
-static bool start_interpreter(struct call *call, const struct place *script) {
-    text path;
-    char line[257] = "";
-    int file = S_ISREG(script->status.st_mode) && !access(path_of(path, script), X_OK) ? open(path, O_RDONLY) : -1;
-    if (file < 0) return false;
-    bool is_script = read(file, line, sizeof line - 1) > 2 && !strncmp(line, "#!", 2);
-    close(file);
-    if (!is_script) return false;
-    char *end = line + strcspn(line, "\n"), *name = line + 2 + strspn(line + 2, " \t");
-    do *end-- = 0;
-    while (*end == ' ' || *end == '\t');
-    char *option = name + strcspn(name, " \t");
-    if (*option) *option++ = 0;
-    option += strspn(option, " \t");
-
+/* Has `name` execute the file. The kernel may be left to do that, if it would come to the same files. */
+static bool start_with(struct call *call, const char *name, const char *option, bool kernel_may) {
     struct place interpreter;
-    if (!*name || fails(call, resolve(&interpreter, call->thread, AT_FDCWD, name, FOLLOW_TO_READ))) return *name;
+    if (fails(call, resolve(&interpreter, call->thread, AT_FDCWD, name, FOLLOW_TO_READ))) return true;
     if (fails(call, interpreter.layer == MISSING ? ENOENT : 0)) return true;
-    if (script->straight && interpreter.straight) return true;
+    if (kernel_may && interpreter.straight) return true;
     note_use(&interpreter);
     size_t word = call->abi == I386 ? 4 : 8, count = 0;
     for (unsigned long arg = 0; peek(call, call->args[1] + count * word, &arg, word) == word && arg;) count++;
@@ -136,6 +129,34 @@ static bool start_interpreter(struct call *call, const struct place *script) {
     free(args);
     redirect(call, 0, &interpreter);
     return true;
+}
+
+/* Whether these first bytes are those of a program that this processor cannot run. */
+static bool is_foreign(const char *start) {
+    Elf32_Half machine;
+    memcpy(&machine, start + offsetof(Elf32_Ehdr, e_machine), sizeof machine);
+    return !strncmp(start, ELFMAG, SELFMAG) && !IS_NATIVE(machine);
+}
+
+/* The kernel would look for a script's interpreter outside the view, and tell it the script's real path. A program for
+   another architecture is started as if it were a script for the emulator. */
+static bool start_interpreter(struct call *call, const struct place *script) {
+    text path;
+    char line[257] = "";
+    int file = S_ISREG(script->status.st_mode) && !access(path_of(path, script), X_OK) ? open(path, O_RDONLY) : -1;
+    if (file < 0) return false;
+    bool is_script = read(file, line, sizeof line - 1) > 2 && !strncmp(line, "#!", 2);
+    close(file);
+    char *emulator = is_foreign(line) ? getenv("CIEL_EMULATOR") : NULL;
+    if (emulator) return start_with(call, emulator, "", false);
+    if (!is_script) return false;
+    char *end = line + strcspn(line, "\n"), *name = line + 2 + strspn(line + 2, " \t");
+    do *end-- = 0;
+    while (*end == ' ' || *end == '\t');
+    char *option = name + strcspn(name, " \t");
+    if (*option) *option++ = 0;
+    option += strspn(option, " \t");
+    return *name && start_with(call, name, option, script->straight);
 }
 
 /* These have another process, outside the view, start the program. */
