@@ -23,6 +23,10 @@ from ciel.rounding.sensitive import sensitive
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
 
+_MORE_RUNS = (16, 32, 64)
+_MORE_ROUNDS, _MORE_SECONDS = 3, 30.0
+"""The further runs may take as long as the larger of these."""
+
 
 class Accuracy:
     def __init__(self, baseline: Baseline, rounder: Rounder, spread: Spread) -> None:
@@ -31,9 +35,28 @@ class Accuracy:
         self.loose = replace(baseline, judge=rounder.allowing(spread))
         """The baseline under a comparison that sees only what lies beyond the spread."""
 
-    @property
+    @functools.cached_property
     def is_within_spread(self) -> bool:
-        return self.loose.agree(self._baseline.good_run, self._baseline.bad_run)
+        """A bad side that stops early, as at a failed test, is judged by what it wrote, if rounding stops it there."""
+        good, bad = self._baseline.good_run, self._baseline.bad_run
+        if good.exits_like(bad):
+            return self.loose.agree(good, bad)
+        return bool(self.spread.ending_like(bad)) and self.spread.agree_until_it_ends(self.loose.judge, good, bad)
+
+    @property
+    def reason(self) -> str:
+        """For a difference within the spread."""
+        good, bad, spread = self._baseline.good_run, self._baseline.bad_run, self.spread
+        said = "Too many expressions differ to list, and rounding alone moves every number as far."
+        if not good.exits_like(bad):
+            return (
+                f"{said} It also decides how the program ends: the bad side {bad.run.describe()}, and so did "
+                f"{len(spread.ending_like(bad))} of {len(spread.runs)} runs of the good side with random rounding, at "
+                "the same point. What the bad side did not reach was not compared."
+            )
+        if spread.reshaped and spread.effect(bad).reshaped:
+            return f"{said} It also changes which lines are written; only those that both sides have were compared."
+        return said
 
     @property
     def keeps_good_output(self) -> bool:
@@ -79,6 +102,8 @@ class Accuracy:
     def with_numbers(self, result: Result) -> Result:
         baseline = self._baseline
         numbers = compared_numbers(self.spread, self.loose.judge, baseline.good_run, baseline.bad_run)
+        if self.is_within_spread:  # then a number that one side lacks is not beyond it
+            numbers = tuple(replace(number, beyond=False) for number in numbers)
         return replace(result, numbers=numbers, rounding_runs=len(self._rounder.random_runs))
 
 
@@ -94,6 +119,18 @@ def _precise_run(baseline: Baseline, instrument: Instrumenter) -> PreciseRun:
     return precise_run(instrument, baseline.good, baseline.timeout(baseline.good))
 
 
+def _with_enough_runs(baseline: Baseline, rounder: Rounder, spread: Spread) -> Accuracy:
+    """Where rounding changes the program's course, a few runs show only some of the courses that it can take."""
+    accuracy, started = Accuracy(baseline, rounder, spread), baseline.context.elapsed
+    patience = max(_MORE_SECONDS, _MORE_ROUNDS * (baseline.context.round_seconds or 0))
+    for runs in _MORE_RUNS if spread.reshaped and not rounder.failures else ():
+        cost = (runs - len(rounder.random_runs)) * spread.reference.run.seconds
+        if accuracy.is_within_spread or baseline.context.elapsed - started + cost > patience:
+            break
+        accuracy = Accuracy(baseline, rounder, rounder.spread(runs) or accuracy.spread)
+    return accuracy
+
+
 def measure_accuracy(baseline: Baseline, instrument: Instrumenter, survey: Survey | None) -> Accuracy | None:
     """Every unit must have been read. None, with a warning, if the program cannot be rounded at random."""
     context, good = baseline.context, baseline.good
@@ -106,6 +143,6 @@ def measure_accuracy(baseline: Baseline, instrument: Instrumenter, survey: Surve
         if not spread:
             context.warn(f"could not measure how far rounding moves the output: {rounder.obstacle}")
             return None
-        return Accuracy(baseline, rounder, spread)
+        return _with_enough_runs(baseline, rounder, spread)
 
     return context.attempt("measure how far rounding moves the output", measure)

@@ -8,6 +8,7 @@
 Every number costs a few machine words; `Number` objects are made only for those asked for.
 """
 
+import functools
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -16,20 +17,69 @@ import numpy as np
 
 from ciel.oracle import noise
 from ciel.oracle.comparer import Comparer
+from ciel.oracle.courses import Aligned, Course, Elastic, Leeway, aligned, course, without_last_words
 from ciel.oracle.judge import Judge
 from ciel.oracle.outputs import part_name, where_of
 from ciel.oracle.records import Effect, Number, Observation
-from ciel.oracle.table import Array, Changes, Table
+from ciel.oracle.table import Array, Changes
+from ciel.oracle.text import Text
+
+_FEWEST_RUNS = 4
+"""A number that fewer runs print, while others do not, has an infinite spread."""
+_COUNT_FACTOR = 4
+_KEPT = 70
+"""Aligned texts: those of the random runs are asked for again and again."""
 
 
 class _Output:
     """The numbers of one output, and their spreads."""
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
-        self.sizes = np.abs(np.nan_to_num(table.values, nan=0, posinf=0, neginf=0))
+    def __init__(self, comparer: Comparer, data: bytes) -> None:
+        self.text, self.data = comparer if isinstance(comparer, Text) else None, data
+        self.table = comparer.table(data)
+        self.sizes = np.abs(np.nan_to_num(self.table.values, nan=0, posinf=0, neginf=0))
         self.spreads = np.zeros(len(self.sizes))
         self.steps = np.full(len(self.sizes), np.inf)
+        self.absences = np.zeros(len(self.sizes), int)
+        self.is_reshaped = False
+        self._aligned = functools.lru_cache(_KEPT)(self._align)
+
+    def compared(self, data: bytes | None) -> tuple[Changes, Array]:
+        """The changes of the numbers that `data` has, and the positions of those that it lacks."""
+        if data is None:
+            return Changes.none()._replace(reshaped=True), np.arange(len(self.sizes))
+        changes = self.table.changes(data)
+        placed = self._aligned(data) if changes.reshaped else None
+        if not placed:
+            return changes, np.zeros(0, int)
+        return self.table.changes(placed.data)._replace(reshaped=True), self._on_lines(placed.absent)
+
+    def texts(self, data: bytes | None, positions: Sequence[int]) -> Sequence[str | None]:
+        if data is None:
+            return [None] * len(positions)
+        placed = self._aligned(data) if self.is_reshaped else None
+        if not placed:
+            return self.table.texts(data, positions)
+        is_absent = np.isin(positions, self._on_lines(placed.absent))
+        found = self.table.texts(placed.data, positions)
+        return [None if lacks else text for text, lacks in zip(found, is_absent, strict=True)]
+
+    def _align(self, data: bytes) -> Aligned | None:
+        """None unless it is a text that takes another course."""
+        if not self.text or course(self.text, data) == self.course:
+            return None
+        return aligned(self.text, self.data, data)
+
+    @functools.cached_property
+    def course(self) -> Course:
+        return course(self.text, self.data) if self.text else Course()
+
+    @functools.cached_property
+    def _lines(self) -> Array:
+        return np.array([number.line for number in self.table.numbers("", range(len(self.sizes)))], int)
+
+    def _on_lines(self, numbers: Sequence[int]) -> Array:
+        return np.flatnonzero(np.isin(self._lines, numbers))
 
     def widen(self, changes: Changes) -> None:
         at = changes.positions
@@ -73,20 +123,23 @@ class Spread:
     """Made by `Judge.spread`; safe to share between threads.
 
     A number's *spread* is its largest change from the reference in any of the runs. It is infinite if in some run the
-    number is absent, or turns into or from a NaN, an infinity or a word. Tolerances play no part in it.
+    number turns into or from a NaN, an infinity or a word, or if few runs print it. Tolerances play no part in it.
     """
 
     def __init__(self, judge: Judge, reference: Observation, runs: Sequence[Observation]) -> None:
         self._judge, self.reference, self.runs = judge, reference, tuple(runs)
         parts = judge.outputs(reference)
-        self._outputs = {part: _Output(judge.comparer(part, data).table(data)) for part, data in parts.items()}
+        self._outputs = {part: _Output(judge.comparer(part, data), data) for part, data in parts.items()}
         reshaped = dict.fromkeys("exit" for run in runs if not reference.exits_like(run))
         for run in runs:
-            for part, output, changes in self._changes(run):
+            for part, output, changes, absent in self._changes(run):
                 output.widen(changes)
+                output.absences[absent] += 1
                 if changes.reshaped:
-                    reshaped[where_of(part)] = None
+                    output.is_reshaped, reshaped[where_of(part)] = True, None
             reshaped |= dict.fromkeys(self._added(run))
+        for output in self._outputs.values():
+            output.spreads[output.absences > max(len(runs) - _FEWEST_RUNS, 0)] = np.inf
         self.reshaped = tuple(reshaped)
         """The outputs (or "exit") in which some run changed more than numbers: words, lines, shapes or opaque bytes."""
 
@@ -111,7 +164,7 @@ class Spread:
         With `moved_in`, the numbers that this run changes come before all others, the farthest in spreads first.
         Each number has its text in the runs, and in the `further` ones.
         """
-        leading = {part: changes for part, _, changes in self._changes(moved_in)} if moved_in else {}
+        leading = {part: changes for part, _, changes, _ in self._changes(moved_in)} if moved_in else {}
         ranked: list[tuple[float, float, int, int, str]] = []
         for order, (part, output) in enumerate(self._outputs.items()):
             first, second = np.full(len(output.spreads), -1.0), _ratio(output.spreads, output.sizes)
@@ -131,7 +184,10 @@ class Spread:
         """How far `run` lies from the reference: in all numbers, or only in those given."""
         count, relative, spreads, reshaped = 0, 0.0, 0.0, not self.reference.exits_like(run)
         reshaped |= bool(self._added(run))
-        for part, output, changes in self._changes(run):
+        for part, output, present, absent in self._changes(run):
+            lost = Changes.all_lost(len(absent))._replace(positions=absent)
+            positions, amounts, steps = map(np.concatenate, zip(present[:3], lost[:3], strict=True))
+            changes = Changes(positions, amounts, steps, present.reshaped)
             kept = np.ones(len(changes.positions), bool)
             if among is not None:
                 ours = [number.position for number in among if part_name(number.where, number.variable) == part]
@@ -143,27 +199,62 @@ class Spread:
         return Effect(count, relative, spreads, reshaped)
 
     def widened(self, part: str, comparer: Comparer, factor: float) -> Comparer:
-        """`comparer`, allowing each number of `part` at least `factor` times its spread."""
+        """`comparer`, allowing each number of `part` at least `factor` times its spread, and likewise each count of
+        lines."""
         output = self._outputs.get(part)
-        if output is None or not output.spreads.any():
+        if output is None:
             return comparer
-        return output.table.allowing(comparer, output.allowances(factor))
+        if output.spreads.any():
+            comparer = output.table.allowing(comparer, output.allowances(factor))
+        if not (isinstance(comparer, Text) and output.is_reshaped):
+            return comparer
+        leeway = Leeway.of(output.course, self._courses(part, self._completed), min(factor, _COUNT_FACTOR))
+        return Elastic(comparer.rules, comparer.stream, comparer.habits, leeway)
+
+    def ending_like(self, run: Observation) -> list[Observation]:
+        """The runs that end with the exit status of `run`, and at the same point."""
+        found = [other for other in self.runs if other.exits_like(run)]
+        found = [other for other in found if self._judge.outputs(other).keys() == self._judge.outputs(run).keys()]
+        for part, output in self._outputs.items():
+            leeway = Leeway.of(output.course, self._courses(part, self._completed), _COUNT_FACTOR)
+            courses = self._courses(part, [run, *found])
+            own, *others = (without_last_words(item, output.course) if part == "stderr" else item for item in courses)
+            found = [other for other, theirs in zip(found, others, strict=True) if leeway.covers(own, theirs)]
+        return found
+
+    def agree_until_it_ends(self, judge: Judge, whole: Observation, cut: Observation) -> bool:
+        """Whether `judge` accepts the lines and the files that both runs have."""
+        theirs = judge.outputs(cut)
+        for part, data in judge.outputs(whole).items():
+            comparer, other = judge.comparer(part, data), theirs.get(part, data)
+            if isinstance(comparer, Text):
+                other = aligned(comparer, data, other).data
+            if next(comparer.mismatches(data, other), None):
+                return False
+        return True
+
+    @property
+    def _completed(self) -> list[Observation]:
+        """A run that stops early says nothing of how many lines a whole one may have."""
+        return [run for run in self.runs if run.exits_like(self.reference)]
+
+    def _courses(self, part: str, runs: Sequence[Observation]) -> list[Course]:
+        text = self._outputs[part].text
+        return [course(text, self._judge.outputs(run).get(part, b"")) if text else Course() for run in runs]
 
     def _added(self, run: Observation) -> list[str]:
         return [where_of(part) for part in self._judge.outputs(run) if part not in self._outputs]
 
-    def _changes(self, run: Observation) -> Iterator[tuple[str, _Output, Changes]]:
+    def _changes(self, run: Observation) -> Iterator[tuple[str, _Output, Changes, Array]]:
         parts = self._judge.outputs(run)
         for part, output in self._outputs.items():
-            data = parts.get(part)
-            yield part, output, Changes.all_lost(len(output.sizes)) if data is None else output.table.changes(data)
+            yield part, output, *output.compared(parts.get(part))
 
     def _numbers(self, part: str, positions: Sequence[int], further: Sequence[Observation]) -> Iterator[Number]:
         output = self._outputs[part]
 
         def texts(run: Observation) -> Sequence[str | None]:
-            data = self._judge.outputs(run).get(part)
-            return [None] * len(positions) if data is None else output.table.texts(data, positions)
+            return output.texts(self._judge.outputs(run).get(part), positions)
 
         in_runs, in_further = [texts(run) for run in self.runs], [texts(run) for run in further]
         for index, number in enumerate(output.table.numbers(where_of(part), positions)):
