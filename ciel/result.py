@@ -253,6 +253,22 @@ class Side:
     ending: str
     status: int
     notes: tuple[str, ...] = ()
+    build: str | None = None
+    """Its build command, where the other side has another."""
+    run: str | None = None
+    """Its run command, where the other side has another."""
+    saved: str | None = None
+    """The file of `--expect`. `configuration` then stands in for the machine that wrote it, or is empty."""
+
+    @property
+    def label(self) -> str:
+        """All that sets it apart, on one line."""
+        commands = (("built with", self.build), ("run with", self.run))
+        parts = [self.configuration, *(f"{verb} `{command}`" for verb, command in commands if command)]
+        own = ", ".join(filter(None, parts))
+        if self.saved:
+            return f"{self.saved}, for which {own} stands in" if self.configuration else self.saved
+        return own
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -38,6 +38,8 @@ class Variants:
     def _run(self, side: BuiltSide, flags: Sequence[Flag]) -> Observation | None:
         baseline, configuration = self._baseline, side.build.compiler.configuration
         for known in (baseline.good, baseline.bad):
+            if known is not side and not known.spec.has_commands_of(side.spec):
+                continue
             other = known.build.compiler.configuration
             is_alike = (other.compiler, other.env, other.language) == (
                 configuration.compiler,

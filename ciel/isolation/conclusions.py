@@ -88,7 +88,7 @@ def only_rounding(draft: Result, accuracy: Accuracy, flags: Flags | None) -> Res
         accuracy.with_nearer(draft),
         verdict="rounding",
         confirmed=True,
-        reason="Too many expressions differ to list, and rounding alone moves every number as far.",
+        reason=accuracy.reason,
         tolerance=accuracy.tolerance or draft.tolerance,
         sensitive=accuracy.sensitive,
         flags=flags,

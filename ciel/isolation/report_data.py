@@ -39,8 +39,8 @@ def gather(
     return ReportData(
         version=__version__,
         command=command,
-        build=job.bad.build,
-        run=job.bad.run and f"{job.bad.run} {shlex.join(job.args)}".rstrip(),
+        build=None if result.bad.build else job.bad.build,
+        run=f"{job.bad.run} {shlex.join(job.args)}".rstrip() if job.bad.run and job.bad.run == job.good.run else None,
         system=" ".join(filter(None, (platform.system(), platform.release(), platform.machine(), *_libc()))),
         processor=_processor(),
         gpu=f"{gpu.name} ({gpu.architecture})" if gpu else None,

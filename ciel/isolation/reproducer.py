@@ -13,7 +13,7 @@ from ciel.isolation import fortran_reproducer
 from ciel.result import Culprit, Operand, Parting, Reproducer
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
-from ciel.sides.commands import build_command
+from ciel.sides.commands import build_command, run_command
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.families import Device
 from ciel.toolchain.sandbox import run_contained
@@ -140,14 +140,16 @@ class _Build:
         self._unit = Unit(name, name, context.job.folder, Language.CXX if as_cxx else language)
         configuration = side.build.compiler.configuration
         self._compiler = Compiler(configuration, {self._unit.language}, context.runner, context.cache)
-        self.command = f"{build_command(self._compiler, [self._unit], side.name, self._extra)} && ./{side.name}"
+        built = build_command(self._compiler, [self._unit], side.name, self._extra)
+        self.command = f"{built} && {run_command(self._compiler, side.name)}"
 
     def output(self, source: Path) -> str:
         context = self._context
         executable = context.runner.folder("program") / "reproducer"
         context.count(builds=1, runs=1)
         self._compiler.link([self._compiler.compile(self._unit, source, self._extra)], executable, context.job.folder)
-        run = run_contained(context.runner, [executable], cwd=executable.parent, timeout=_RUN_SECONDS)
+        env = {**self._compiler.configuration.env, **self._compiler.emulation}
+        run = run_contained(context.runner, [executable], cwd=executable.parent, env=env, timeout=_RUN_SECONDS)
         if not run.ok:
             raise CielError(f"under {self._compiler.configuration.text!r} it {run.describe()}")
         return run.stdout.decode(errors="replace").strip()

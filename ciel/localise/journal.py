@@ -41,7 +41,7 @@ class Journal:
             repr(os.uname()),
             native_digest(NATIVE),
             *(path.read_bytes() for path in sorted(NATIVE.parent.glob("*.py"))),
-            repr([(side.configuration.identity, side.build, side.run) for side in job.sides]),
+            repr([side.spec.identity for side in sides]),
             repr((job.folder, job.sources, job.args, job.stdin, job.test, job.rules)),
             repr(sorted(item for item in os.environ.items() if item[0] not in _SHELL_STATE)),
             *(name + digest(text.encode("latin-1")) for name, text in sorted(texts)),
@@ -60,7 +60,8 @@ class Journal:
 
     def _recipe(self, build: Build) -> str:
         """Without the scratch folders, whose names are new each time."""
-        words = repr((sorted((unit.key, unit.flags) for unit in build.units), build.link_flags))
+        units = sorted((unit.key, unit.flags, build.compiler_of(unit).configuration.identity) for unit in build.units)
+        words = repr((units, build.link_flags))
         words = re.sub(rf"{re.escape(str(self._context.runner.scratch))}/[\w-]+", "", words)
         return digest(words, *sorted(_source_digest(unit.source) for unit in build.units))
 

@@ -50,7 +50,7 @@ def _folded(title: str, body: str) -> str:
 def render(result: Result) -> str:
     blocks = [
         f"# {prose(wording.headline(result))}",
-        _bullets(f"{name}: {code(side.configuration)}" for name, side in wording.sides(result)),
+        _bullets(f"{name}: {code(side.label)}" for name, side in wording.sides(result)),
         prose(result.reason or ""),
         prose(wording.confirmation(result) or ""),
         *(text for index, item in enumerate(result.culprits[:SHOWN]) for text in _culprit(result, index, item)),
@@ -182,8 +182,8 @@ def _setting(result: Result) -> Iterator[str]:
     commands = [*dossier.good.commands, *dossier.bad.commands] if dossier.good.commands and dossier.bad.commands else []
     yield block("\n".join([*commands, dossier.command]), "sh")
     if dossier.run:
-        built = f"built with {code(dossier.build)}" if dossier.build else "built from its compilation database"
-        yield f"Under each configuration, the project was {built} and run with {code(dossier.run)}."
+        built = f"built with {code(dossier.build)} and " if dossier.build else ""
+        yield f"Under each configuration, the project was {built}run with {code(dossier.run)}."
     yield "## Environment"
     facts = {"good compiler": dossier.good.compiler, "bad compiler": dossier.bad.compiler}
     machine = {"system": dossier.system, "processor": dossier.processor, "GPU": dossier.gpu, "Ciel": dossier.version}

@@ -69,7 +69,7 @@ def _finding(rule: str, level: str, text: str, locations: list[Json]) -> Json:
 
 
 def _findings(result: Result) -> Iterator[Json]:
-    pair = f"'{result.good.configuration}' and '{result.bad.configuration}'"
+    pair = f"'{result.good.label}' and '{result.bad.label}'"
     for culprit in result.culprits:
         text = f"This expression makes {pair} disagree."
         if effect := accuracy.effect_of(culprit):

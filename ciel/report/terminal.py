@@ -19,7 +19,7 @@ _COLOURS = {"consistent": "green", "different": "yellow", "isolated": "cyan", "n
 
 
 def render(result: Result) -> str:
-    configurations = result.good.configuration, result.bad.configuration
+    configurations = result.good.label, result.bad.label
     colour = _colour_of(result.numbers) if result.verdict == "rounding" else _COLOURS.get(result.verdict, "red")
     blocks: list[Iterable[str]] = [
         heading(result.verdict, colour, wording.headline(result), *configurations),
