@@ -195,9 +195,9 @@ class Localiser:
 
     def _with_inlining_kept(self, found: Found, trials: Trials, without: Trial, most: int | None) -> Found | None:
         """What the search finds in its place, if this answer works only by keeping a function from being inlined."""
-        if found.ending is not Ending.MINIMAL or not inlines_less(
-            self._baseline, self._instrument, trials, found.sites
-        ):
+        if found.ending is not Ending.MINIMAL or trials.settled_in_pack(found.sites):
+            return None
+        if not inlines_less(self._baseline, self._instrument, trials, found.sites):
             return None
         inlined = Inlined(self._baseline, self._instrument, trials)
         try:

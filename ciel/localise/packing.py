@@ -2,6 +2,7 @@
 
 Reading the system's headers, and starting CUDA, is then paid for once. A copy is optimised as the program alone would
 be, almost always. Each pack therefore holds an unpromoted copy, and is believed only if that acts as the plain build.
+On the host the inliner's limits are raised, so that no copy agrees only because promotion made a function too large.
 """
 
 import math
@@ -49,10 +50,11 @@ class _Pack(Probe):
         compiler = target.side.build.compiler
         # Optimising each copy's host code would be half the cost of a CUDA pack.
         host_matters = not compiler.uses_gpu or compiler.configuration.has_flag("-Xcompiler .*")
+        inlining = () if compiler.uses_gpu else compiler.family.eager_inlining
         return Change(
             headers=(HEADER,),
             defines={name for change in changes for name in change.defines},
-            flags=() if host_matters else compiler.family.unoptimised_host,
+            flags=(*(() if host_matters else compiler.family.unoptimised_host), *inlining),
             copies=_packed(target.copies((), "first-"), versions),
         )
 

@@ -35,6 +35,7 @@ class Trials:
         self._fresh: Memo[Observation] = Memo()
         self._pairs: dict[Trial, tuple[Observation, Observation]] = {}
         self._fewest = 0
+        self._packed: dict[Trial, Observation] = {}
         self.packed_on_host = False
         self.careful = False
         """When set, every trial is a plain build of both sides, made now."""
@@ -81,6 +82,11 @@ class Trials:
         if len(functions) == 1 and min(functions):
             where = f"{min(functions)} ({where})"
         self._context.announce(f"searching: down to {len(settled)} of the operations in {where}")
+
+    def settled_in_pack(self, trial: Trial) -> bool:
+        """Whether the bad side's copy in a pack gave what its plain build with `trial` gives."""
+        run = self._packed.get(trial)
+        return run is not None and self.baseline.repeats(run, self.fresh(self.baseline.bad, trial))
 
     def plainly(self, trials: Sequence[Trial]) -> list[bool]:
         return self._answers(trials, packs=False)
@@ -148,6 +154,8 @@ class Trials:
                     found[trial] = run
                     if run:
                         self._journal.put(side, trial, self.strength, True, run)
+        if packs and side is self.baseline.bad:
+            self._packed |= {trial: run for trial, run in found.items() if run}
         missing = [trial for trial, run in found.items() if not run]
         found |= zip(missing, runner.map(lambda trial: self.fresh(side, trial), missing), strict=True)
         return [run for trial in trials if (run := found[trial])]
