@@ -9,6 +9,7 @@ from ciel.detect import annotate_binary, edits
 from ciel.detect.checker import Checker, fewer_registers
 from ciel.errors import BuildError, CielError
 from ciel.instrument.builder import Instrumenter
+from ciel.localise.survey import Survey
 from ciel.result import Birth, Culprit
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
@@ -19,7 +20,8 @@ from native_detectors.source.settings import EXCEPTIONAL, Settings
 from native_detectors.source.table import FLUSHED, Tally
 
 _FEW_SITES = 400
-"""Up to this many are all checked at once. Of more, the others are checked only if a birth has to be looked for."""
+"""Up to this many, in the culprits' own units, are all checked at once. Else the others are checked only if a birth has
+to be looked for."""
 _SETTINGS = Settings(kinds=EXCEPTIONAL)
 _ROUNDING_CAUSES = ("contraction", "reassociation", "reciprocal", "approx-function", "math-library", "excess-precision")
 _NOT_FINITE = re.compile(r"(?<![a-z])(nan|inf)(inity)?(?![a-z])", re.IGNORECASE)
@@ -39,14 +41,22 @@ class _Watch:
         return [tally for tally in self.tallies if tally.site in sites]
 
 
-def annotate(baseline: Baseline, instrument: Instrumenter, sites: Trial) -> Callable[[Culprit], Culprit]:
+def annotate(
+    baseline: Baseline, instrument: Instrumenter, sites: Trial, survey: Survey | None = None
+) -> Callable[[Culprit], Culprit]:
     """Runs the checks, and returns what adds their findings to a culprit at `sites`, best once its cause is known.
-    If the checks fail, that leaves the culprit as it is."""
+    If the checks fail, that leaves the culprit as it is. A good side that was surveyed may need no checks."""
     context = baseline.context
     context.announce("looking for exceptions")
     checker = Checker(instrument, _SETTINGS)
+
+    def watched(side: BuiltSide) -> _Watch:
+        if side is baseline.good and survey and survey.is_uneventful(sites):
+            return _Watch(side, (), faithful=True)
+        return _watch(baseline, checker, side, sites)
+
     try:
-        watches = context.runner.map(lambda side: _watch(baseline, checker, side, sites), (baseline.good, baseline.bad))
+        watches = context.runner.map(watched, (baseline.good, baseline.bad))
     except (CielError, OSError) as error:
         context.warn(f"the culprits could not be checked for exceptions: {error}")
         return lambda culprit: culprit
@@ -97,12 +107,12 @@ def _shares_lines(culprit: Culprit, instrument: Instrumenter, own: Trial) -> boo
 
 def _watch(baseline: Baseline, checker: Checker, side: BuiltSide, sites: Trial) -> _Watch:
     everything, catalogue = checker.checkable(side), checker.catalogue
-    held = frozenset().union(
-        *(checker.instrument.held_by(reading, sites) for reading in checker.instrument.readings[side].values())
-    )
+    readings = checker.instrument.readings[side].values()
+    held = frozenset().union(*(checker.instrument.held_by(reading, sites) for reading in readings))
+    others = [reading for reading in readings if not checker.instrument.held_by(reading, sites)]
     if any(edits.can_occur(catalogue.sites[number]) for number in held - everything):
         raise CielError("a call outside any function cannot be checked")
-    if len(everything) > _FEW_SITES:
+    if len(everything) > _FEW_SITES or any(reading.sites for reading in others):
         watch = _run(baseline, checker, side, sites & everything)
         if all(_origin_of(tally, watch.at(sites)) for tally in watch.at(sites)):
             return watch

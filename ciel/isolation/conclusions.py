@@ -11,6 +11,7 @@ from ciel.isolation.effects import by_effect
 from ciel.isolation.partial import with_region
 from ciel.localise.localiser import Answer
 from ciel.localise.ranking import rank
+from ciel.localise.survey import Survey
 from ciel.result import Flags, Result
 from ciel.search import Ending, Trial
 from ciel.sides.baseline import Baseline
@@ -53,14 +54,14 @@ def unproven(draft: Result, instrument: Instrumenter, answer: Answer) -> Result 
     return None
 
 
-def explained(result: Result, instrument: Instrumenter, answer: Answer) -> Result:
+def explained(result: Result, instrument: Instrumenter, answer: Answer, survey: Survey | None) -> Result:
     """With causes, exceptions, flags and a patch, as the job asks. Each is confirmed as the answer was."""
     from ciel.detect.annotate import annotate
     from ciel.explain import explainer
 
     baseline, sites = answer.trials.baseline, answer.found.sites
     context = baseline.context
-    notes = context.runner.start(lambda: annotate(baseline, instrument, sites)) if context.job.explain else None
+    notes = context.runner.start(lambda: annotate(baseline, instrument, sites, survey)) if context.job.explain else None
     result = explainer.explained(result, baseline, instrument, answer.trials, sites)
     culprits = map(explainer.with_flush, map(notes.result(), result.culprits)) if notes else result.culprits
     return replace(result, culprits=tuple(culprits))

@@ -5,17 +5,10 @@ from dataclasses import replace
 
 from ciel.instrument import places
 from ciel.instrument.reading import Catalogue
+from ciel.isolation.interruption import Interrupted as Interrupted
 from ciel.promote.promotion import Strength
 from ciel.result import Flags, Result
 from ciel.search import Trial
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C or SIGTERM ended the search. `result` holds what was known by then."""
-
-    def __init__(self, result: Result) -> None:
-        super().__init__()
-        self.result = result
 
 
 def so_far(

@@ -218,7 +218,7 @@ class Strategy:
         if self._job.explain and self._has_numbers:
             instrument.read()
             measuring = self._context.runner.start(self._measure_with_precise)
-        self.known = result = conclusions.explained(result, instrument, answer)
+        self.known = result = conclusions.explained(result, instrument, answer, survey)
         accuracy = measuring.result() if measuring else None
         if accuracy:
             result = accuracy.with_nearer(result)

@@ -73,6 +73,12 @@ class Survey:
     def steady(self) -> bool:
         return self.baseline.agree(self.baseline.good_run, self.run)
 
+    def is_uneventful(self, sites: Trial) -> bool:
+        """Whether the plain good side is known to meet no exceptional value anywhere, `sites` having been watched."""
+        is_strict = not self.baseline.good.build.compiler.may_change_arithmetic
+        is_quiet = all(marks <= Seen.RAN for marks in self.seen.values())
+        return is_strict and is_quiet and sites <= self.seen.keys() and self.steady
+
     def reach(self, number: int, without: Callable[[], Sequence[Observation]]) -> Reach:
         """Which part of the output changes when this site gives wrong results. `without` runs both sides with only the
         other culprits promoted: errors that cancel in the plain runs show there."""

@@ -12,10 +12,10 @@ def flags_for(write, text, *given):
     return lean_flags(Unit("a.cpp", "a.cpp", write("a.cpp", text), Language.CXX), given)
 
 
-def test_a_file_written_as_c_compiles_to_the_same_code(write, tmp_path):
-    lean = flags_for(write, PLAIN, "-O2")
+def test_a_file_written_as_c_compiles_to_the_same_code(write):
+    lean, folder = flags_for(write, PLAIN, "-O2"), write("a.cpp", PLAIN)
     plain, quick = (
-        subprocess.check_output(["g++", "-O2", *more, "-S", "a.cpp", "-o", "-"], cwd=tmp_path, text=True)
+        subprocess.check_output(["g++", "-O2", *more, "-S", "a.cpp", "-o", "-"], cwd=folder, text=True)
         for more in ((), lean)
     )
     assert lean

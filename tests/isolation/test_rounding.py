@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import ciel
+from ciel.isolation.interruption import Interrupted
 from ciel.isolation.limits import FEW_CULPRITS, MANY_CULPRITS, most_culprits
-from ciel.isolation.partial import Interrupted
 from ciel.isolation.verdict import isolate
 from ciel.program.request import make_job
 
