@@ -12,6 +12,7 @@ from ciel.toolchain.unit import SUFFIXES
 HEADER_SUFFIXES = frozenset({".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl"})
 _CODE_SUFFIXES = {*HEADER_SUFFIXES, *SUFFIXES, ".a", ".so", ".o"}
 _PATH = re.compile(r"""(?:^|[\s"'<=,:]|-[IL])((?:\.\./|/)[\w.+@/-]+)""")
+_QUOTED_PATH = re.compile(r"""(["'])((?:\.\./|/)[^\n\0]{1,255}?)\1""")
 _TEXT_LIMIT = 1 << 20
 
 
@@ -23,14 +24,17 @@ def machine() -> str:
 
 
 def fingerprint(texts: Iterable[str], folder: Path) -> list[str]:
-    """A line for each file outside `folder` that `texts` name by a path, and for the code in each folder so named.
-    An absolute path counts only if it is code: other files there are as likely a log that the program writes."""
+    """A line for each file outside `folder` that `texts` name by a path, and for the code in each folder so named."""
     found = []
-    for name in sorted({name for text in texts for name in _PATH.findall(text)}):
+    for name in sorted({name for text in texts for name in _paths(text)}):
         path = Path(os.path.realpath(folder / name))
-        if not path.is_relative_to(folder.resolve()):
-            found += [f"{name}: {line}" for line in _described(path, name.startswith(".."))]
+        if not any(path.is_relative_to(other) for other in (folder.resolve(), Path("/proc"), Path("/sys"))):
+            found += [f"{name}: {line}" for line in _described(path)]
     return found
+
+
+def _paths(text: str) -> list[str]:
+    return [*_PATH.findall(text), *(name for _, name in _QUOTED_PATH.findall(text))]
 
 
 def start_of(path: Path) -> str:
@@ -42,13 +46,10 @@ def start_of(path: Path) -> str:
 
 
 @functools.lru_cache(maxsize=256)
-def _described(path: Path, with_data: bool) -> list[str]:
+def _described(path: Path) -> list[str]:
     """By size and time, since a folder of libraries is too large to read for every run."""
     try:
-        if path.is_dir():
-            files = [file for file in sorted(path.iterdir()) if file.suffix in _CODE_SUFFIXES]
-        else:
-            files = [path] if with_data or path.suffix in _CODE_SUFFIXES else []
+        files = [file for file in sorted(path.iterdir()) if file.suffix in _CODE_SUFFIXES] if path.is_dir() else [path]
         return [f"{file.name} {file.stat().st_size} {file.stat().st_mtime_ns}" for file in files if file.is_file()]
     except OSError:
         return []

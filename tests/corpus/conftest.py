@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 # Logs "NAME PID WORKER" to a pipe each time it runs, then waits while its gate exists. Fast math cancels `big`.
+# The gate's path follows a `+`, or opening it would count as a change to the program's data.
 PROGRAM = r"""
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +23,7 @@ int main(int argc, char **argv) {
     FILE *log = fopen(argv[1], "a");
     fprintf(log, "NAME %d %d\n", (int)getpid(), worker);
     fclose(log);
-    while (access(argv[2], F_OK) == 0) usleep(10000);
+    while (access(argv[2] + 1, F_OK) == 0) usleep(10000);
     double big = atof(argv[3]), small = atof(argv[4]);
     printf("%.17g\n", (big + small) - big);
     return 0;
@@ -49,7 +50,7 @@ class Lab:
         program = self.corpus / name
         program.mkdir(parents=True, exist_ok=True)
         (program / "main.c").write_text(source or PROGRAM.replace("NAME", name))
-        (program / input_name).write_text(f"{shlex.join([str(self.log), str(self.gate(name))])} {numbers}\n")
+        (program / input_name).write_text(f"{shlex.join([str(self.log), f'+{self.gate(name)}'])} {numbers}\n")
         return program
 
     def gate(self, name):

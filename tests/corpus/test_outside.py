@@ -12,14 +12,14 @@ PAIRS = [("gcc -I../../include", "gcc -O2")]
 
 
 def test_a_change_to_a_named_file_outside_the_corpus_is_another_program(write):
-    write("corpus/p/m.c", '#include "../../shared.h"\nint main(void) {}')
-    folder = write("corpus/p/input.txt", "../../mesh.dat")
+    folder = write("corpus/p/m.c", '#include "../../shared.h"\nint main(void) {}')
+    write("corpus/p/input.txt", f'../../mesh.dat "{folder}/table.dat"')
     digests = set()
-    for name in ("shared.h", "include/a.h", "mesh.dat", "unrelated.h"):
+    for name in ("shared.h", "include/a.h", "mesh.dat", "table.dat", "unrelated.h"):
         write(name, "changed")
         outside._described.cache_clear()
         digests |= {task.digest for task in Plan(Corpus.find(folder / "corpus"), PAIRS, Shard()).tasks()}
-    assert len(digests) == 3
+    assert len(digests) == 4
 
 
 def test_a_warning_shows_in_every_export(write):
