@@ -162,5 +162,10 @@ def _is_paired(case: Case) -> bool:
 def _share_a_library(baseline: Baseline) -> bool:
     """Two libraries can differ on so few operands that the watch keeps none of them."""
     good, bad = (side.build.compiler.configuration for side in (baseline.good, baseline.bad))
+    if (
+        baseline.good.spec.run != baseline.bad.spec.run
+        or baseline.good.build.compiler.is_cross != baseline.bad.build.compiler.is_cross
+    ):
+        return False
     changed = dict(set(good.environment) ^ set(bad.environment))
     return good.family is bad.family and not any(name.startswith(("LD_", "GLIBC_")) for name in changed)
