@@ -10,7 +10,7 @@ from ciel.result import Flags
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
 from ciel.toolchain.arithmetic import Cause
-from ciel.toolchain.flags import LEVEL, Flag, as_typed, subject
+from ciel.toolchain.flags import LEVEL, Flag, as_typed, read, subject
 from ciel.toolchain.unit import Language
 
 # Flags that a build may need, and that change no arithmetic.
@@ -22,11 +22,18 @@ _MOST_DROPPED = 6
 
 
 class FlagSearch:
-    """`functions` are the math functions among the culprits."""
+    """`functions` are the math functions among the culprits. `switches` are flags with which a library that holds
+    culprits turns its own SIMD code off."""
 
     def __init__(
-        self, baseline: Baseline, variants: Variants, causes: Collection[Cause], functions: Collection[str]
+        self,
+        baseline: Baseline,
+        variants: Variants,
+        causes: Collection[Cause],
+        functions: Collection[str],
+        switches: Sequence[str] = (),
     ) -> None:
+        self._switches = [read([switch], baseline.bad.build.compiler.family.syntax) for switch in switches]
         self._baseline, self._variants, self._causes = baseline, variants, frozenset(causes)
         self._sides = {
             side: Candidates(
@@ -52,9 +59,12 @@ class FlagSearch:
         return flags if self._has_tried or flags.trigger or flags.avoid else None
 
     def _search(self, trigger: bool) -> Flags:
+        switched = self._switched()
         if not trigger:
-            return self._with_remedy(Flags(), self._avoid() or self._dropped(self._bad.flags))
-        if self._bad.on_gpu:  # the few starts go to the more useful answer first
+            return switched or self._with_remedy(Flags(), self._avoid() or self._dropped(self._bad.flags))
+        if switched:
+            avoid, found = None, self._trigger()
+        elif self._bad.on_gpu:  # the few starts go to the more useful answer first
             avoid, found = self._avoid(), self._trigger()
         else:
             started = self._baseline.context.runner.start(self._avoid)
@@ -63,7 +73,19 @@ class FlagSearch:
         own = [flag for flag in found if flag not in self._shared]
         chosen_code = [] if self._bad.family.host_prefix else matching("-[DUl].+|-fopenmp.*|-std.*", own)
         blamed, text = as_typed(without(_NEEDED, own) or chosen_code), _text(self._baseline.bad, found)
+        if switched:
+            return replace(switched, trigger=blamed, trigger_configuration=text)
         return self._with_remedy(Flags(trigger=blamed, trigger_configuration=text), avoid)
+
+    def _switched(self) -> Flags | None:
+        """A library's switch on both sides. What is left of its code may still be fused, so that is tried too."""
+        allowed = self._good.allowed(self._good.flags) | self._bad.allowed(self._bad.flags)
+        blamed = self._causes & allowed
+        for switch in self._switches:
+            for causes in dict.fromkeys((blamed, blamed | allowed & {Cause.CONTRACTION})):
+                if flags := self._given_to_both(Flags(), causes, switch):
+                    return flags
+        return None
 
     def _with_remedy(self, flags: Flags, avoid: tuple[BuiltSide, Remedy] | None) -> Flags:
         if not avoid:
@@ -83,13 +105,16 @@ class FlagSearch:
             return flags
         causes = {Cause.CONTRACTION} if self._causes == {Cause.UNKNOWN} else self._causes
         shared = self._good.allowed(self._good.flags) & self._bad.allowed(self._bad.flags) & causes
-        if not (added := self._bad.avoiding(shared)):
-            return flags
+        return self._given_to_both(flags, shared) or flags
+
+    def _given_to_both(self, flags: Flags, causes: Collection[Cause], switch: Sequence[Flag] = ()) -> Flags | None:
+        if not (added := [*switch, *self._bad.avoiding(causes)]):
+            return None
         sides = self._baseline.good, self._baseline.bad
-        changed = {side: [*self._sides[side].flags, *self._sides[side].avoiding(shared)] for side in sides}
+        changed = {side: [*own.flags, *switch, *own.avoiding(causes)] for side, own in self._sides.items()}
         good, bad = self._baseline.context.runner.map(lambda side: self._variants.run(side, changed[side]), sides)
         if not (good and bad and self._baseline.agree(good, bad)):
-            return flags
+            return None
         text = "; ".join(_text(side, changed[side]) for side in sides)
         return replace(flags, avoid=as_typed(added), avoid_side="both", avoid_configuration=text)
 

@@ -7,7 +7,7 @@ from ciel.instrument.builder import Instrumenter
 from ciel.instrument.reading import Catalogue
 from ciel.result import Culprit, Located, Part, Skipped
 from ciel.source.model import Form, Format, Site
-from ciel.source.text import Place
+from ciel.source.text import Place, SourceFile, Span
 
 _TYPES = {
     Format.FLOAT: "float",
@@ -32,21 +32,30 @@ def culprits(catalogue: Catalogue, sites: Iterable[int]) -> tuple[Culprit, ...]:
     places: dict[tuple[str, Place], list[Site]] = {}
     for number in sorted(sites):
         places.setdefault((catalogue.sites[number].file, catalogue.place(number)), []).append(catalogue.sites[number])
-    found = (
-        Culprit(
-            file=file,
-            line=place.line,
-            column=place.column,
-            end_line=place.end_line,
-            end_column=place.end_column,
-            function=there[0].function,
-            expression=place.expression,
-            operations=tuple(map(operation_name, sorted(there, key=lambda site: site.form is Form.CONVERSION))),
-            source=place.lines,
-        )
-        for (file, place), there in places.items()
-    )
+    found = []
+    for (file, place), there in places.items():
+        operations = map(operation_name, sorted(there, key=lambda site: site.form is Form.CONVERSION))
+        found.append(_culprit(file, place, there[0].function, tuple(operations)))
     return tuple(sorted(found, key=lambda culprit: (culprit.file, culprit.line, culprit.column, -culprit.end_column)))
+
+
+def culprit_at(file: SourceFile, span: Span, function: str, operations: tuple[str, ...]) -> Culprit:
+    """For a stretch of text that is no site."""
+    return _culprit(file.name, file.place(span, span[0]), function, operations)
+
+
+def _culprit(file: str, place: Place, function: str, operations: tuple[str, ...]) -> Culprit:
+    return Culprit(
+        file=file,
+        line=place.line,
+        column=place.column,
+        end_line=place.end_line,
+        end_column=place.end_column,
+        function=function,
+        expression=place.expression,
+        operations=operations,
+        source=place.lines,
+    )
 
 
 def extent(place: Located) -> tuple[str, int, int, int, int]:

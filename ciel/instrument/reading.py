@@ -113,6 +113,8 @@ def _reads_alike(other: Reading, dialect: Dialect, other_view: View, view: View)
     first, parsed = other.dialect, other.parsed
     if (first.is_c, first.language) != (dialect.is_c, dialect.language):
         return False
+    if other_view.compiler.target != view.compiler.target:
+        return False
     if other_view.root != view.root and not all(_same_in(view.root, file) for file in parsed.files.values()):
         return False
     if _folders(first, other_view.root) != _folders(dialect, view.root):

@@ -79,8 +79,11 @@ class FileLayout:
 
     def macro(self, begin: int, end: int) -> Macro:
         """The one that is defined here, with its places in the user's text."""
-        begin, end = (self.source.position(index) // EXPANSION_LIMIT for index in (begin, end))
-        return read_macro(self.source.text, begin, end, self.source.name)
+        return read_macro(self.source.text, *self.offsets(begin, end), self.source.name)
+
+    def offsets(self, begin: int, end: int) -> Span:
+        """In the user's text."""
+        return self.source.position(begin) // EXPANSION_LIMIT, self.source.position(end) // EXPANSION_LIMIT
 
     def span(self, begin: int, end: int) -> Span:
         return self.source.position(lexer.past_splices(self.text, begin)), self.source.position(end)
@@ -130,6 +133,14 @@ class Layout:
         for handle, count in collections.Counter(handle for handle, _ in inclusions).items():
             if count > 1 and (file := self._by_handle.get(handle)):
                 file.repeated = True
+        self.skipped = {
+            file.source.name: tuple(file.offsets(*stretch) for stretch in unit.skipped(handle))
+            for handle, file in self._by_handle.items()
+            if file
+        }
+        """For each of the project's files, what its conditional directives left out."""
+        self.headers = [libclang.text(clang.getFileName(handle)) for handle in dict(inclusions)]
+        """Every file that was read."""
 
     def _adopt(self, name: str, definition: Cursor) -> bool:
         if name in _ADOPTED and name not in self._adopted:

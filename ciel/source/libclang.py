@@ -7,7 +7,7 @@ import ctypes
 import functools
 import importlib.util
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from ctypes import POINTER, Structure, byref, c_char_p, c_int, c_uint, c_ulong, c_void_p
 from pathlib import Path
 from typing import Any, Self
@@ -35,6 +35,10 @@ class _Range(Structure):
     _fields_ = (("first", c_void_p), ("second", c_void_p), ("begin", c_uint), ("end", c_uint))
 
 
+class _Ranges(Structure):
+    _fields_ = (("count", c_uint), ("ranges", POINTER(_Range)))
+
+
 class _String(Structure):
     _fields_ = (("data", c_void_p), ("flags", c_uint))
 
@@ -55,6 +59,7 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "Cursor_getNumArguments": (c_int, [Cursor]),
     "Cursor_getStorageClass": (c_int, [Cursor]),
     "Cursor_isBitField": (c_uint, [Cursor]),
+    "CXXMethod_isConst": (c_uint, [Cursor]),
     "CXXMethod_isDefaulted": (c_uint, [Cursor]),
     "CXXMethod_isStatic": (c_uint, [Cursor]),
     "EvalResult_dispose": (None, [c_void_p]),
@@ -62,10 +67,12 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "EvalResult_getAsDouble": (ctypes.c_double, [c_void_p]),
     "PrintingPolicy_dispose": (None, [c_void_p]),
     "PrintingPolicy_setProperty": (None, [c_void_p, c_int, c_uint]),
+    "Type_getSizeOf": (ctypes.c_longlong, [Type]),
     "Type_visitFields": (c_uint, [Type, _FieldVisitor, ctypes.py_object]),
     "createIndex": (c_void_p, [c_int, c_int]),
     "disposeDiagnostic": (None, [c_void_p]),
     "disposeIndex": (None, [c_void_p]),
+    "disposeSourceRangeList": (None, [POINTER(_Ranges)]),
     "disposeString": (None, [_String]),
     "disposeTranslationUnit": (None, [c_void_p]),
     "getArrayElementType": (Type, [Type]),
@@ -99,6 +106,7 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "getPointeeType": (Type, [Type]),
     "getRangeEnd": (Location, [_Range]),
     "getRangeStart": (Location, [_Range]),
+    "getSkippedRanges": (POINTER(_Ranges), [c_void_p, c_void_p]),
     "getSpecializedCursorTemplate": (Cursor, [Cursor]),
     "getTranslationUnitCursor": (Cursor, [c_void_p]),
     "getTypeDeclaration": (Cursor, [Type]),
@@ -106,6 +114,7 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "isConstQualifiedType": (c_uint, [Type]),
     "isPODType": (c_uint, [Type]),
     "isVolatileQualifiedType": (c_uint, [Type]),
+    "visitCXXBaseClasses": (c_uint, [Type, _FieldVisitor, ctypes.py_object]),
     "visitChildren": (c_uint, [Cursor, _Visitor, ctypes.py_object]),
 }
 
@@ -152,16 +161,39 @@ def children(cursor: Cursor) -> list[Cursor]:
     return found
 
 
-def _collect_field(field: Cursor, found: list[Type]) -> int:
-    found.append(clang.getCursorType(field))
+def _collect_kinds(cursor: Cursor, parent: Cursor, wanted: tuple[Container[int], list[Cursor]]) -> int:
+    if cursor.kind in wanted[0]:
+        wanted[1].append(cursor)
+    return 2  # go on with its children
+
+
+def find_within(cursor: Cursor, kinds: Container[int]) -> list[Cursor]:
+    """The descendants of these kinds, with no node made for the others."""
+    found: list[Cursor] = []
+    clang.visitChildren(cursor, _COLLECT_KINDS, (kinds, found))
+    return found
+
+
+def _collect_field(field: Cursor, found: list[Cursor]) -> int:
+    found.append(field)
     return 1
 
 
 def field_types(record: Type) -> list[Type]:
     """Empty for any other type."""
-    found: list[Type] = []
+    found: list[Cursor] = []
     clang.Type_visitFields(record, _COLLECT_FIELD, found)
-    return found
+    return [clang.getCursorType(field) for field in found]
+
+
+def members(record: Type) -> list[tuple[str, Type]]:
+    """Its bases, which have no name, and its fields."""
+    bases: list[Cursor] = []
+    fields: list[Cursor] = []
+    clang.visitCXXBaseClasses(record, _COLLECT_FIELD, bases)
+    clang.Type_visitFields(record, _COLLECT_FIELD, fields)
+    named = [(spelling(field), clang.getCursorType(field)) for field in fields]
+    return [*(("", clang.getCursorType(base)) for base in bases), *named]
 
 
 def _note_inclusion(file: int, stack: Any, depth: int, found: list[tuple[int, bool]]) -> None:
@@ -169,7 +201,7 @@ def _note_inclusion(file: int, stack: Any, depth: int, found: list[tuple[int, bo
 
 
 _COLLECT, _COLLECT_FIELD = _Visitor(_collect), _FieldVisitor(_collect_field)
-_NOTE_INCLUSION = _InclusionVisitor(_note_inclusion)
+_COLLECT_KINDS, _NOTE_INCLUSION = _Visitor(_collect_kinds), _InclusionVisitor(_note_inclusion)
 
 
 def text(string: _String) -> str:
@@ -259,6 +291,14 @@ class TranslationUnit:
         """A file's handle for each time that it is read, and whether the command line asked for that."""
         found: list[tuple[int, bool]] = []
         clang.getInclusions(self._handle, _NOTE_INCLUSION, found)
+        return found
+
+    def skipped(self, file: int) -> list[tuple[int, int]]:
+        """The stretches of a file that its conditional directives left out, by their offsets."""
+        listed = clang.getSkippedRanges(self._handle, file)
+        ranges = listed.contents.ranges[: listed.contents.count]
+        found = [(place(clang.getRangeStart(item))[1], place(clang.getRangeEnd(item))[1]) for item in ranges]
+        clang.disposeSourceRangeList(listed)
         return found
 
     def errors(self) -> list[tuple[int, int, str]]:

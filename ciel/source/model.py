@@ -239,6 +239,10 @@ class ParsedUnit:
     unparsed: frozenset[tuple[str, str]] = frozenset()
     """The file and the name of each function in which libclang met an error, as `Site.function` spells it."""
     fortran: FortranText | None = None
+    skipped: Mapping[str, tuple[Span, ...]] = field(default_factory=dict)
+    """For each file, the byte offsets of what its conditional directives left out."""
+    calls_third_party: bool = False
+    """Whether its C++ calls a function that a header of others defines, beyond the standard library's."""
 
     def is_doubtful(self, site: Site) -> bool:
         """Whether other sites of its function may be missing, so that promoting it could stand in for them."""

@@ -23,6 +23,7 @@ class Trait(enum.Enum):
 
     GLOBAL_STORAGE = "Cursor_hasVarDeclGlobalStorage"
     BIT_FIELD = "Cursor_isBitField"
+    CONST_METHOD = "CXXMethod_isConst"
     DEFAULTED = "CXXMethod_isDefaulted"
     STATIC_METHOD = "CXXMethod_isStatic"
 
@@ -203,6 +204,16 @@ class Node:
     def parameters(self) -> "list[Node]":
         count = clang.Cursor_getNumArguments(self.cursor)
         return [self.related(clang.Cursor_getArgument(self.cursor, n)) for n in range(count)]
+
+    @property
+    def arguments(self) -> "list[Node]":
+        """Of a call. Those of a member operator start with its object."""
+        return self.parameters
+
+    @property
+    def is_instance(self) -> bool:
+        """Whether a function comes from a template, or is a member of a class that does."""
+        return clang.getSpecializedCursorTemplate(self.cursor).kind in kinds.FUNCTIONS
 
     @property
     def identity(self) -> int:

@@ -81,6 +81,8 @@ def _read(
         walk.has_kernels,
         tuple(layout.forced),
         frozenset(walk.unparsed),
+        skipped=layout.skipped,
+        calls_third_party=walk.calls_third_party,
     )
     return parsed, expanded
 

@@ -278,7 +278,7 @@ def is_accumulation(operation: Operation) -> bool:
     if operation.form in (Form.COMPOUND, Form.STEP):
         return operation.operands[0].core.kind in kinds.NAMES
     user, _ = operation.node.user
-    if operation.form is not Form.BINARY or not user or user.operation[0] != "=":
+    if not (operation.form is Form.BINARY or operation.lanes) or not user or user.operation[0] != "=":
         return False
     target = user.operation[1][0].core
     return target.kind in kinds.NAMES and any(

@@ -57,7 +57,7 @@ class Type:
         kind = self.handle.kind
         self.is_void, self.is_pointer, self.is_record = kind == _VOID, kind == _POINTER, kind == _RECORD
         self.is_array, self.has_variable_length = kind in (_ARRAY, _VARIABLE_ARRAY), kind == _VARIABLE_ARRAY
-        self.is_reference = kind in _REFERENCES
+        self.is_reference, self.is_lvalue_reference = kind in _REFERENCES, kind == _REFERENCES[0]
         self.is_integer = 3 <= kind <= 20
         self.is_dependent = _BUILT_IN.get(kind) is Sort.DEPENDENT or kind in (_UNEXPOSED, _DEPENDENT_ARRAY)
         self.is_signed = kind in _SIGNED_BITS

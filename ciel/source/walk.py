@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ciel.source import constants, kinds, lexer, libclang, pragmas
+from ciel.source.callees import is_third_party
 from ciel.source.layout import FileLayout
 from ciel.source.ledger import Ledger
 from ciel.source.libclang import clang
@@ -49,7 +50,7 @@ class Walk:
         self._repeats = any(file.repeated for file in layout.files.values())
         self.variables: list[Variable] = []
         self.main_end: tuple[str, int] | None = None
-        self.has_kernels = False
+        self.has_kernels = self.calls_third_party = False
         self._pending: list[tuple[Node, _Context]] = []
         for cursor in layout.declarations:
             self._pending.append((Node(cursor, None, tree), _Context()))
@@ -218,12 +219,15 @@ class Walk:
             return
         self._entered.add(callee.identity)
         definition = callee.definition
-        template = clang.getSpecializedCursorTemplate(callee.cursor)
-        if template.kind in kinds.FUNCTIONS and definition.kind in kinds.FUNCTIONS:
-            if self._layout.holds(definition.cursor):
-                self._pending.append((definition, _Context(instance=True)))
-            else:
-                self._library_calls.append(definition)
+        if definition.kind not in kinds.FUNCTIONS:
+            return
+        is_own = self._layout.holds(definition.cursor)
+        if not is_own and node.file and not self.calls_third_party:
+            self.calls_third_party = is_third_party(definition)
+        if callee.is_instance and is_own:
+            self._pending.append((definition, _Context(instance=True)))
+        elif callee.is_instance:
+            self._library_calls.append(definition)
 
     def _operations(self, node: Node, context: _Context) -> None:
         if context.unevaluated:
