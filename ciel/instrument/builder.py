@@ -165,6 +165,7 @@ class Instrumenter:
                 flags.append("-nocpp")
         else:
             flags += [word for home in homes for word in (side.build.compiler.family.quoted_folder_flag, str(home))]
+            flags += target.reading.dialect.lean if target.reading else ()
             flags += sorted({f"-D{name}" for change in changes for name in change.defines})
             flags += [word for header in _headers(changes) for word in ("-include", str(header))]
         unforced = replace(unit, unforced=frozenset(Path(name).name for name in target.parsed.forced))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ciel import portable, source
+from ciel.instrument.lean import lean_flags
 from ciel.source.parse import built_in_headers
 from ciel.toolchain.compiler import STUB_HEADERS, Compiler, toolkit_folder
 from ciel.toolchain.families import Device
@@ -47,6 +48,8 @@ class Dialect:
     """What `-include` names."""
     gpu: str | None = None
     """The NVIDIA architecture that kernels are compiled for."""
+    lean: tuple[str, ...] = ()
+    """Flags that only make it quicker to compile."""
 
     def flags(self, device: bool = False, toolkit: bool = False) -> list[str] | None:
         """With `toolkit`, by NVIDIA's own headers, which are slow to read; None when there are none."""
@@ -113,7 +116,10 @@ class Dialects:
         arguments += [*definitions, *system.folders]
         on_gpu = unit.language.has_kernels and compiler.device is not Device.HOST
         gpu = compiler.gpu_architecture if on_gpu else None
-        return Dialect(is_c, tuple(arguments), frozenset(definitions), unit.language, on_gpu, tuple(included), gpu)
+        lean = lean_flags(unit, configuration.flags)
+        return Dialect(
+            is_c, (*arguments, *lean), frozenset(definitions), unit.language, on_gpu, tuple(included), gpu, lean
+        )
 
     def _ask(self, compiler: Compiler, is_c: bool) -> _System:
         asked = ["-x", "c" if is_c else "c++", "-E", "-dM", "-v", os.devnull]
