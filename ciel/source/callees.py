@@ -1,7 +1,7 @@
 """What Ciel must know of a third party's code: which of its functions compute, and which of its types hold numbers.
 
-Both are read from the instantiated templates. Eigen's `a + b` only builds an expression, and `m.col(j)` a view, so neither
-computes. The `operator=` that evaluates them does.
+Both are read from the instantiated templates. Eigen's `a + b` only builds an expression, and `m.col(j)` a view, so
+neither computes. The `operator=` that evaluates them does.
 """
 
 import re
@@ -19,7 +19,7 @@ _OF_THE_TOOLCHAIN = re.compile(
 
 
 def is_third_party(definition: Node) -> bool:
-    """For a function outside the project's files, whether it is from neither the C and C++ libraries nor the compiler."""
+    """For a function outside the project's files, whether it is neither the C or C++ library's nor the compiler's."""
     handle, _ = libclang.place(clang.getCursorLocation(definition.cursor))
     return bool(handle) and not _OF_THE_TOOLCHAIN.search(libclang.text(clang.getFileName(handle)))
 
