@@ -88,7 +88,9 @@ class Dialects:
     def of(self, unit: Unit, compiler: Compiler) -> Dialect:
         configuration = compiler.configuration
         is_c = unit.language is Language.C and not configuration.compiles_c_as_cxx
-        system = self._searched.get((compiler.c_compiler, compiler.abi_flags, is_c), lambda: self._ask(compiler, is_c))
+        library = [] if is_c else [flag for flag in configuration.flags if flag.startswith("-stdlib=")]
+        key = compiler.c_compiler, compiler.abi_flags, is_c, *library
+        system = self._searched.get(key, lambda: self._ask(compiler, is_c, library))
         arguments, definitions, included = [*system.language, *_LENIENT], [], []
         for word in (
             flag.text for flag in unwrapped(read([*configuration.flags, *unit.flags], compiler.family.syntax))
@@ -121,8 +123,8 @@ class Dialects:
             is_c, (*arguments, *lean), frozenset(definitions), unit.language, on_gpu, tuple(included), gpu, lean
         )
 
-    def _ask(self, compiler: Compiler, is_c: bool) -> _System:
-        asked = ["-x", "c" if is_c else "c++", "-E", "-dM", "-v", os.devnull]
+    def _ask(self, compiler: Compiler, is_c: bool, library: list[str]) -> _System:
+        asked = [*library, "-x", "c" if is_c else "c++", "-E", "-dM", "-v", os.devnull]
         command = [compiler.c_compiler, *compiler.abi_flags, *asked]
         said = self._runner.run(command, env={**compiler.configuration.env, "LC_ALL": "C"}, timeout=60)
         language = [_standard(said.stdout.decode(errors="replace"), is_c)]

@@ -119,12 +119,18 @@ def _reads_alike(other: Reading, dialect: Dialect, other_view: View, view: View)
         return False
     if _folders(first, other_view.root) != _folders(dialect, view.root):
         return False
+    if not dialect.is_c and _cxx_library(first) != _cxx_library(dialect):  # a name may have other overloads
+        return False
     defined = {word[2:].partition("=")[0] for word in first.definitions ^ dialect.definitions}
     if any(name in file.text for name in defined for file in parsed.files.values()):
         return False
     return not any(
         _BY_FLAGS.fullmatch(name) or (name in _BY_PASS and first.on_gpu != dialect.on_gpu) for name in _tested(parsed)
     )
+
+
+def _cxx_library(dialect: Dialect) -> list[str]:
+    return [word for word in dialect.arguments if "/c++/" in word]
 
 
 def _same_in(root: Path, file: SourceFile) -> bool:
