@@ -113,8 +113,8 @@ def _precise_run(baseline: Baseline, instrument: Instrumenter) -> PreciseRun:
     good, bad = (
         {name for item in instrument.readings[side].values() for name in item.dialect.definitions} for side in sides
     )
-    environments = {side.spec.configuration.environment for side in sides}
-    if good != bad or len(environments) > 1 or different_code(instrument, sides):
+    environments = {(side.spec.configuration.environment, side.spec.run) for side in sides}
+    if (good ^ bad) - {"-DNDEBUG"} or len(environments) > 1 or different_code(instrument, sides):
         return PreciseRun(None, cannot("the sides differ in their macros or their environment, not only in arithmetic"))
     return precise_run(instrument, baseline.good, baseline.timeout(baseline.good))
 
