@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
+from ciel.explain.fortran_helpers import keeping_subnormals, modules_first, strictly
 from ciel.promote.edits import Edit, Replace, Wrap, apply
 from ciel.source import lexer
 from ciel.source.fortran.lines import Form as LineForm
@@ -57,6 +58,15 @@ def _every_step(unit: ParsedUnit, site: Site) -> list[Edit]:
     return _enclosed(unit, site, [item.span for item in _arithmetic(unit, site)])
 
 
+def _with_neighbours(unit: ParsedUnit, site: Site) -> list[Edit]:
+    """A compiler also regroups across statements, as when it cancels the `t = s + y` and `t - s` of a Kahan sum."""
+    if site.form is not Form.BINARY:
+        return _every_step(unit, site)
+    block = [item for item in unit.sites if (item.file, item.regions[:-1]) == (site.file, site.regions[:-1])]
+    sums = [item for item in block if item.form is Form.BINARY and item.operation in ("add", "sub")]
+    return [*_every_step(unit, site), *(edit for item in sums for edit in _enclosed(unit, item, [item.span]))]
+
+
 def _scalar_loop(unit: ParsedUnit, site: Site) -> list[Edit]:
     """Each compiler takes the other's directive for a comment."""
     text = unit.files[site.file].text
@@ -69,17 +79,38 @@ def _scalar_loop(unit: ParsedUnit, site: Site) -> list[Edit]:
     return [directives, *_products(unit, site)]
 
 
+def _by_helper(barrier: str) -> Fix:
+    def fix(unit: ParsedUnit, site: Site) -> list[Edit]:
+        return _named_kind(unit, site) if site.form is Form.LITERAL else strictly(unit, site, barrier)
+
+    return fix
+
+
+def _unflushed(unit: ParsedUnit, site: Site) -> list[Edit]:
+    return [*keeping_subnormals(unit, site), *_products(unit, site)]
+
+
+def _strict_and_unflushed(unit: ParsedUnit, site: Site) -> list[Edit]:
+    return [*keeping_subnormals(unit, site), *_by_helper("barrier")(unit, site)]
+
+
+_UNFLUSHED = "a call that ends the flushing of subnormals in its thread, from there on"
 FIXES: dict[str, Fix] = {
     "parentheses around products": _products,
     "parentheses around each operation": _every_step,
     "a directive that keeps the loop scalar": _scalar_loop,
+    "parentheses around each sum of the block": _with_neighbours,
+    "strict helpers, which it adds to the file": _by_helper("barrier"),
+    "pure strict helpers, which it adds to the file": _by_helper("pure_barrier"),
+    _UNFLUSHED: _unflushed,
+    f"strict helpers and {_UNFLUSHED}": _strict_and_unflushed,
 }
 
 
 def patched_text(file: SourceFile, edits: Sequence[Edit], form: LineForm) -> str:
     """A line that grows too long is continued."""
     old = set(lexer.NEWLINE.split(file.text))
-    lines = re.findall(r"([^\r\n]*)(\r\n|\r|\n|$)", apply(file, edits, keep_lines=False))
+    lines = re.findall(r"([^\r\n]*)(\r\n|\r|\n|$)", apply(file, modules_first(edits), keep_lines=False))
     fixed_tails = _tails(file.text, form)
     return "".join(
         line + ending if line in old else (ending or "\n").join(_fitted(line, form, fixed_tails)) + ending
