@@ -18,6 +18,7 @@ from ciel.source.model import Form, Format, Site
 
 MODULE = "ciel_promotion"
 _NATIVE = Path(__file__).with_name("native")
+PRINTING = _NATIVE / "printing.c"
 _OPERATIONS = 128
 _REDUCTIONS = {"sum": "add", "product": "mul", "norm2": "hypot", "maxval": "fmax", "minval": "fmin"}
 
@@ -54,6 +55,9 @@ def promote_fortran(site: Site, number: int) -> Iterator[Edit]:
     first = site.operands[0]
     if site.form is Form.LITERAL:
         yield from (Wrap(operand.core, "", "_8") for operand in site.operands)
+    elif site.operation == intrinsics.OUTPUT:
+        yield from (Wrap(item.span, call("print", "convert"), ")", Layer.CONVERSION) for item in site.operands)
+        yield Wrap(site.span, "", "; call ciel_printed()")
     elif site.conversion and site.conversion.target is Format.INTEGER:
         yield Wrap(first.span, call("op1", "trunc"), ")", Layer.CONVERSION)
     elif site.conversion:

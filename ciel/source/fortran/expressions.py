@@ -27,6 +27,8 @@ COMPARISONS |= {f".{name}.": name for name in COMPARISONS.values()}
 _LEVELS = {"**": 9, "*": 8, "/": 8, "+": 7, "-": 7, "//": 6, **dict.fromkeys(COMPARISONS, 5), ".not.": 4, ".and.": 3}
 _LEVELS |= {".or.": 2, ".eqv.": 1, ".neqv.": 1, ".xor.": 1}
 _DEFINED_UNARY = 10
+REMEMBERED = 4096
+"""Statements. Old libraries repeat most of theirs, and each side of a job reads them all."""
 
 
 class UnreadableError(Exception):
@@ -71,6 +73,7 @@ def _language() -> tree_sitter.Language:
     return tree_sitter.Language(tree_sitter_fortran.language())
 
 
+@functools.lru_cache(REMEMBERED)
 def _root(text: str) -> Node:
     root = tree_sitter.Parser(_language()).parse(f"{text}\nend\n".encode("ascii", "replace")).root_node
     if root.has_error:

@@ -42,3 +42,5 @@ UNSUPPORTED = _words(
     scale fraction spacing rrspacing nearest set_exponent sind cosd tand asind acosd atand atan2d cotan ieee_fma"""
 )
 """They compute in floating point, in a way that Ciel cannot promote."""
+OUTPUT = "output"
+"""The operation of a PRINT or WRITE of reals."""

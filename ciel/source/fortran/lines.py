@@ -76,7 +76,10 @@ class Statement:
 
     def span(self, begin: int, end: int) -> Span:
         """The positions in its file of `text[begin:end]`."""
-        first, last = (self.runs[bisect.bisect_right(self.runs, at, key=_start) - 1] for at in (begin, end - 1))
+        runs = self.runs
+        first = last = runs[0]
+        if len(runs) > 1:
+            first, last = (runs[bisect.bisect_right(runs, at, key=_start) - 1] for at in (begin, end - 1))
         return first.position + (begin - first.start) * first.step, last.position + (end - last.start) * last.step
 
     def index(self, position: int, is_end: bool) -> int:

@@ -15,6 +15,17 @@ from ciel.source.model import Format, FortranText, LeftOut, ParsedUnit, Region, 
 from ciel.source.text import EXPANSION_LIMIT, SourceFile, Span
 
 _EXECUTABLE = (Kind.ASSIGNMENT, Kind.ACTION, Kind.LOOP, Kind.BRANCH, Kind.OTHER_BRANCH, Kind.INNER)
+_CLOSES = {
+    Kind.END_SCOPE: Kind.UNIT,
+    Kind.END_INTERFACE: Kind.INTERFACE,
+    Kind.END_TYPE: Kind.TYPE,
+    Kind.END_INNER: Kind.INNER,
+    Kind.END_LOOP: Kind.LOOP,
+    Kind.END_BRANCH: Kind.BRANCH,
+    Kind.OTHER_BRANCH: Kind.BRANCH,
+}
+_FLAT = (Kind.ASSIGNMENT, Kind.ACTION, Kind.DECLARATION, Kind.INERT, Kind.USE)
+"""They neither open nor close anything."""
 _COMPUTES = re.compile(r"[-+*/<>]|\.[lg][te]\.")
 _ERRORS_KEPT = 5
 
@@ -56,6 +67,8 @@ class Outline:
         self._open: list[Open] = []
         self.placed: list[Placed] = []
         """The executable statements, and the declarations that give values."""
+        self.scoped: list[tuple[Syntax, Scope]] = []
+        """Every statement but FORMAT."""
         self._unread: list[Placed] = []
         self._starts: list[int] = []
         is_atomic = False
@@ -73,6 +86,11 @@ class Outline:
             self._take(syntax, is_atomic)
             is_atomic = False
 
+    @property
+    def executable(self) -> list[Placed]:
+        """Those that can be edited."""
+        return [placed for placed in self.placed if placed.syntax.statement.runs and not placed.initialised]
+
     def _module(self, name: str) -> Scope | None:
         return self.modules.get(name) or self.others(name)
 
@@ -86,10 +104,13 @@ class Outline:
                 self._unread.append(placed)
             else:
                 self._specify(placed)
-                self._nest(placed)
+                if syntax.kind not in _FLAT:
+                    self._nest(placed)
         except (UnreadableError, RecursionError):
             within.scope.is_open = True
             self._unread.append(placed)
+        if syntax.kind is not Kind.INERT or not syntax.text.startswith("format"):
+            self.scoped.append((syntax, within.scope))
         if syntax.kind in _EXECUTABLE or placed.initialised:
             self.placed.append(placed)
         label = syntax.statement.label.lstrip("0")
@@ -148,15 +169,7 @@ class Outline:
 
     def _nest(self, placed: Placed) -> None:
         syntax, within, kind = placed.syntax, placed.within, placed.syntax.kind
-        closed = {
-            Kind.END_SCOPE: Kind.UNIT,
-            Kind.END_INTERFACE: Kind.INTERFACE,
-            Kind.END_TYPE: Kind.TYPE,
-            Kind.END_INNER: Kind.INNER,
-            Kind.END_LOOP: Kind.LOOP,
-            Kind.END_BRANCH: Kind.BRANCH,
-            Kind.OTHER_BRANCH: Kind.BRANCH,
-        }.get(kind)
+        closed = _CLOSES.get(kind)
         if closed and any(item.kind is closed for item in self._open):
             while self._open.pop().kind is not closed:
                 pass
@@ -214,8 +227,13 @@ class Outline:
             left_out=tuple(found.left_out),
             errors=tuple(errors[:_ERRORS_KEPT]),
             unparsed=frozenset(unparsed),
-            fortran=FortranText(self.statements, self.form, self._starts),
+            fortran=OutlinedText(self.statements, self.form, self._starts, self),
         )
+
+
+@dataclass(frozen=True)
+class OutlinedText(FortranText):
+    outline: Outline = field(compare=False)
 
 
 def _find_sites(placed: Placed, widths: Widths, found: Found) -> None:

@@ -117,6 +117,8 @@ class Scope:
         return self.symbols.setdefault(name, Symbol(self, name))
 
     def find(self, name: str) -> Symbol | None:
+        if name in self.symbols:
+            return self.symbols[name]
         return self._find_here(name, set()) or (self.host.find(name) if self.host else None)
 
     def _find_here(self, name: str, seen: set[tuple["Scope", str]]) -> Symbol | None:
@@ -164,6 +166,8 @@ class Scope:
             found = self.find(spec.name.removeprefix("type "))
             return found.known if found and found.known and found.known.members else OTHER
         default = _DEFAULTS.get(spec.name, UNKNOWN)
+        if not (spec.size or spec.kind):
+            return default
         if default.is_floating and spec.size:
             return Type(default.category, spec.size // 2 if default.category is Category.COMPLEX else spec.size)
         return Type(default.category, self.kind(spec.kind)) if default.is_floating and spec.kind else default

@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -27,12 +27,14 @@ _SUMS = ("+", "-")
 
 @dataclass(frozen=True)
 class Widths:
-    """What the sides' flags do to the kinds of reals."""
+    """What the sides' flags do to reals."""
 
     changed: bool = False
     """Whether a flag of either side changes a kind, so that the declarations do not tell the formats."""
     narrower: bool = False
     """Whether a plain literal has single precision here, and double precision on the other side."""
+    misprints: bool = False
+    """Whether a side flushes subnormals, and has a library that then prints them wrongly."""
 
 
 @dataclass
@@ -67,6 +69,8 @@ class Finder:
         """OpenMP must see the last operation of an atomic update as it is written."""
         if item.shape is not Shape.BINARY or item.word != "=":
             self._value(item)
+            if self._widths.misprints and item.word in ("print_statement", "write_statement"):
+                self._output(item)
             return
         target, source = item.parts
         self._target = self._text(target)
@@ -89,6 +93,18 @@ class Finder:
         self._convert(source, value, stored, f"real(0, kind({self._target}))")
         if target.shape is Shape.NAME and (uses := self._uses(target)):
             uses[1].append(Write(self._operand(source, value)))
+
+    def _output(self, statement: Expression) -> None:
+        lists = [part for part in statement.parts if part.word == "output_item_list"]
+        types = [(item, self.type_of(item)) for own in lists for item in _items(own.parts)]
+        reals = [(item, own) for item, own in types if own.category is Category.REAL and own in _FORMATS]
+        if reals:
+            span, own = self._syntax.span(statement.begin, len(self._syntax.text.rstrip())), _FORMATS[reals[0][1]]
+            operands = tuple(self._operand(item, _Value(kind)) for item, kind in reals)
+            site = Site(self._file, span, Form.CONVERSION, intrinsics.OUTPUT, own, operands, span, self._function)
+            self._found.sites.append(
+                replace(site, regions=self._regions, conversion=Conversion(own, own), is_fortran=True)
+            )
 
     def initialiser(self, symbol: Symbol, source: Expression) -> None:
         """Only a literal's kind can differ in one, since the compiler evaluates it."""
@@ -296,6 +312,15 @@ class Finder:
 
     def _text(self, item: Expression) -> str:
         return self._syntax.text[item.begin : item.end].replace(" ", "")
+
+
+def _items(parts: Sequence[Expression]) -> Iterator[Expression]:
+    """Those of an output list, also in its implied loops."""
+    for part in parts:
+        if part.word == "implied_do_loop_expression":
+            yield from _items(part.parts[:-1])
+        else:
+            yield part
 
 
 def _common(values: Sequence[_Value]) -> Type:

@@ -10,7 +10,15 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ciel.source.fortran.expressions import Expression, Shape, expression, parse_expression, parse_statement
+from ciel.source.fortran.expressions import (
+    REMEMBERED,
+    Expression,
+    Shape,
+    UnreadableError,
+    expression,
+    parse_expression,
+    parse_statement,
+)
 from ciel.source.fortran.lines import Statement
 from ciel.source.text import Span
 
@@ -55,6 +63,8 @@ class Kind(enum.Enum):
 _KINDS = re.compile("|".join(f"(?P<{kind.name}>{kind.value})" for kind in Kind if kind is not Kind.ASSIGNMENT))
 _STRING = re.compile(r"""'[^']*'|"[^"]*\"""")
 _BRACKET = re.compile(r"[][()]")
+_NAME = re.compile(r"[a-z][\w$]* ?")
+_COMMA_OR_BRACKET = re.compile(r"[,([]")
 _NAMED = re.compile(r"[a-z][\w$]* ?:(?!:) ?")
 _GUARDED = re.compile(r"(?:(?:else ?)?(?:if|where)|forall|do\b[ \d,]*(?:while|concurrent)|select ?case) ?(?=\()")
 _SIZED = r"(?:integer|real|complex|logical|character)(?:\*\d+|\*?\((?:[^()]|\([^()]*\))*\))?"
@@ -89,13 +99,28 @@ class Syntax:
         return "".join(self.statement.text[self.indexes[at]] for at in range(*found.span())) if found else name
 
     @functools.cached_property
-    def expressions(self) -> list[Expression]:
+    def expressions(self) -> Sequence[Expression]:
         """Those of an executable statement. An assignment is a binary `=`. Raises `UnreadableError`."""
-        return list(_expressions(self.text, self.start))
+        return _parsed(self.text, self.start)
+
+    def parts(self) -> Iterator[Expression]:
+        """Its expressions and all that are in them. Nothing if it cannot be read."""
+        try:
+            pending = list(self.expressions)
+        except (UnreadableError, RecursionError):
+            return
+        while pending:
+            yield (item := pending.pop())
+            pending += item.parts
 
 
 def read_statement(statement: Statement, is_fixed: bool, may_open_procedure: bool) -> Syntax:
-    masked = _STRING.sub(lambda found: f"'{'s' * (len(found[0]) - 2)}'", statement.text).lower().replace("\t", " ")
+    return Syntax(statement, *_read(statement.text, is_fixed, may_open_procedure))
+
+
+@functools.lru_cache(4 * REMEMBERED)
+def _read(written: str, is_fixed: bool, may_open_procedure: bool) -> tuple[Kind, str, Sequence[int], int]:
+    masked = _STRING.sub(lambda found: f"'{'s' * (len(found[0]) - 2)}'", written).lower().replace("\t", " ")
     indexes = [at for at, sign in enumerate(masked) if sign != " " or (not is_fixed and at and masked[at - 1] != " ")]
     text = "".join([masked[at] for at in indexes])
     named = _NAMED.match(text)
@@ -104,7 +129,7 @@ def read_statement(statement: Statement, is_fixed: bool, may_open_procedure: boo
         if text[at : at + 1].isalnum():
             text = f"{text[:at]} {text[at:]}"
             indexes.insert(at, indexes[at - 1])
-    return Syntax(statement, _kind(text, start), text, indexes, start)
+    return _kind(text, start), text, tuple(indexes), start
 
 
 def _kind(text: str, start: int) -> Kind:
@@ -127,7 +152,7 @@ def closing(text: str, opening: int) -> int:
 def _equals_sign(text: str, start: int) -> int | None:
     """The index of the `=` or `=>` of an assignment."""
     at = start
-    while name := re.compile(r"[a-z][\w$]* ?").match(text, at):
+    while name := _NAME.match(text, at):
         at = name.end()
         while text[at : at + 1] in ("(", "[", " "):
             at = at + 1 if text[at] == " " else closing(text, at)
@@ -137,7 +162,7 @@ def _equals_sign(text: str, start: int) -> int | None:
     if at == start or not text.startswith("=", at):
         return None
     rest = at
-    while found := re.compile(r"[,([]").search(text, rest):  # `do10i=1,5`
+    while found := _COMMA_OR_BRACKET.search(text, rest):  # `do10i=1,5`
         if found[0] == ",":
             return None
         rest = closing(text, found.start())
@@ -159,6 +184,11 @@ def _word_ends(text: str, start: int, may_open_procedure: bool) -> Iterator[int]
         yield from (*ends[1:], header.end())
     elif found := _FIRST_WORDS.match(text, start):
         yield from (found.end(group) for group, words in enumerate(found.groups(), 1) if words)
+
+
+@functools.lru_cache(4 * REMEMBERED)
+def _parsed(text: str, start: int) -> Sequence[Expression]:
+    return tuple(_expressions(text, start))
 
 
 def _expressions(text: str, start: int) -> Iterator[Expression]:
