@@ -105,7 +105,7 @@ def _module(helper: str, module: str) -> str:
     import jinja2
 
     template = jinja2.Template(_TEMPLATE.read_text(), trim_blocks=True, lstrip_blocks=True)
-    return template.render(helper=helper, module=module)
+    return str(template.render(helper=helper, module=module))
 
 
 def modules_first(edits: Iterable[Edit]) -> list[Edit]:
