@@ -1,5 +1,6 @@
 """Loads the chosen subcommand, and turns errors and signals into exit statuses."""
 
+import gc
 import importlib
 import os
 import signal
@@ -58,6 +59,7 @@ def _interrupted_status() -> int:
 
 
 def run() -> None:
+    gc.set_threshold(50_000)  # by default a tenth of the time of importing goes to collections
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if ending == signal.SIGINT or signal.getsignal(ending) != signal.SIG_IGN:  # nohup keeps its meaning
             signal.signal(ending, _stop)

@@ -39,7 +39,7 @@ def command(patch: Path | None, report: Path | None, **options: Any) -> None:
     Exit status: 0 for consistent, isolated, rounding or not-floating-point; 1 for unresolved or unstable;
     2 for an error. Ctrl-C and SIGTERM end the search with what is known by then.
     """
-    from ciel.isolation.partial import Interrupted
+    from ciel.isolation.interruption import Interrupted
     from ciel.isolation.verdict import isolate
 
     if patch:
