@@ -96,7 +96,7 @@ def _trace(given: dict[str, Any], options: "Options") -> "TraceResult":
         rules = Rules(ignore=job.rules.ignore, only=job.rules.only, mask=job.rules.mask)
         timeout = job.timeout or (_SOURCES_TIMEOUT if job.sources else options.timeout)
         options = replace(options, rules=rules, timeout=timeout)
-    with Progress() as progress, Runner(job.jobs if job else given["jobs"]) as runner:
+    with Progress() as progress, job.runner() if job else Runner(given["jobs"]) as runner:
         if job:
             progress("building both sides", Stats())
             subjects, notes = built(job, runner)

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from ciel.oracle import Rules
 from ciel.program.discover import find_sources
+from ciel.program.launchers import GRACE, names_srun, shared_scratch
 from ciel.program.side import Side
+from ciel.toolchain.process import Runner
 from ciel.toolchain.unit import Language
 
 
@@ -37,6 +39,11 @@ class Job:
     jobs: int | None = None
     chosen: str = ""
     """What Ciel chose by itself, as a sentence for the user."""
+
+    def runner(self) -> Runner:
+        if any(side.run and names_srun(self.folder, side.run) for side in self.sides):
+            return Runner(self.jobs, shared_scratch(self.folder), GRACE)
+        return Runner(self.jobs)
 
     @property
     def good(self) -> Side:

@@ -100,9 +100,11 @@ def default_jobs() -> int:
 
 class Runner:
     """Runs at most `jobs` processes at once, from any thread. Leaving its `with` block kills them all and removes
-    the scratch folder; a janitor process does the same if Ciel is killed."""
+    the scratch folder; a janitor process does the same if Ciel is killed. That folder is made in `place`, or else in
+    `TMPDIR`. With `grace`, a process that must be stopped first gets SIGTERM and so many seconds."""
 
-    def __init__(self, jobs: int | None = None) -> None:
+    def __init__(self, jobs: int | None = None, place: Path | None = None, grace: float = 0) -> None:
+        self._place, self._grace = place, grace
         self.jobs = jobs or default_jobs()
         self.shared: Memo[bytes] = Memo()
         """Files that both sides need, by their cache key, so that they are built once."""
@@ -118,7 +120,7 @@ class Runner:
         self._pool = ThreadPoolExecutor(max_workers=1 << 16)
 
     def __enter__(self) -> Self:
-        self.scratch = Path(tempfile.mkdtemp(prefix="ciel-")).resolve()
+        self.scratch = Path(tempfile.mkdtemp(prefix="ciel-", dir=self._place)).resolve()
         self._janitor = subprocess.Popen(
             ["/bin/sh", Path(__file__).with_name("janitor.sh"), self.scratch],
             stdin=subprocess.PIPE,
@@ -135,12 +137,22 @@ class Runner:
         with self._lock:
             self._closed = True
             for group in self._groups:
+                _kill(group, signal.SIGTERM if self._grace else signal.SIGKILL)
+        self._wait_for_grace(lambda: not self._groups)
+        with self._lock:
+            for group in self._groups:
                 _kill(group)
         self._pool.shutdown(cancel_futures=True)
         shutil.rmtree(self.scratch, ignore_errors=True)
         self._janitor.communicate()
         if isinstance(error, OSError) and error.errno in _FULL and self._is_ours(error):
             raise self.full() from None
+
+    def _wait_for_grace(self, is_over: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + self._grace
+        with contextlib.suppress(KeyboardInterrupt):  # a second Ctrl-C ends the wait
+            while time.monotonic() < deadline and not is_over():
+                time.sleep(0.02)
 
     def _is_ours(self, error: OSError) -> bool:
         """A failed write names no file."""
@@ -237,6 +249,9 @@ class Runner:
                     self._track(child.pid, running=True)
                     ending, stdout, stderr = _collect(child, None if timeout is None else started + timeout, echo)
                 finally:
+                    if self._grace and not _has_exited(child):
+                        _kill(child.pid, signal.SIGTERM)
+                        self._wait_for_grace(lambda: _has_exited(child))
                     _kill(child.pid)
                     self._track(child.pid, running=False)
         if self._closed:
@@ -287,9 +302,9 @@ class Runner:
                 raise StoppedError
 
 
-def _kill(group: int) -> None:
+def _kill(group: int, how: signal.Signals = signal.SIGKILL) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, signal.SIGKILL)
+        os.killpg(group, how)
 
 
 def _has_exited(child: "subprocess.Popen[bytes]") -> bool:

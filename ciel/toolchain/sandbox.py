@@ -3,7 +3,7 @@
 A view is a stack of layers over the real files. A layer is a folder that holds `/a/b` as `LAYER/a/b`, and the top one
 takes every write. `native/view` stops the command at each system call that names a file, and points the call at the
 right layer. That needs no privilege and no namespace, and holds for static programs too. Only the runner's scratch
-folder, devices, /proc and /sys are reached directly.
+folder, devices, /proc and /sys are reached directly. Each task of `srun` gets its own tracer, with the same layers.
 
     finished = run_contained(runner, ["./app"], cwd=folder)
 """
@@ -28,7 +28,7 @@ _GONE = ".ciel-gone"
 _WORTH_KEEPING = 1 << 20
 _NO_SPACE = os.strerror(errno.ENOSPC).encode()
 # The kinds of record in the tracer's log.
-READ, LISTED, USED, PRIVATE, _COPIED, _REFUSED, _NOT_STARTED, _FULL = "rlupc!xf"
+READ, LISTED, USED, PRIVATE, _COPIED, _REFUSED, _NOT_STARTED, _FULL, _LAUNCHED = "rlupc!xfn"
 
 
 class Mode(enum.StrEnum):
@@ -139,13 +139,20 @@ class Sandbox:
         """As `Runner.run`. Also raises `CielError` if the command was stopped at something that cannot be contained."""
         wrapped, variables = self.wrap(command, env or {})
         finished = self._runner.run(wrapped, env=variables, stdin=stdin, timeout=timeout, slot=slot, echo=echo)
-        self.require_unrefused(command[0])
+        records = self.records()
+        self.require_unrefused(command[0], records)
+        if records[_LAUNCHED] and len(self._logs()) == 1:
+            raise CielError(
+                f"srun started no task, and {command[0]} {finished.describe()}. The nodes must see "
+                f"{self._runner.scratch.parent}; if they do not, set TMPDIR to a folder on the project's file system. "
+                f"If the job waited in the queue, start Ciel under salloc or sbatch\n{finished.errors[-1000:]}".strip()
+            )
         if not finished.ok and _NO_SPACE in finished.stderr:  # it may have freed the space again
             raise self._runner.full()
         return finished
 
-    def require_unrefused(self, program: str | Path) -> None:
-        records = self.records()
+    def require_unrefused(self, program: str | Path, records: Mapping[str, list[str]] | None = None) -> None:
+        records = records or self.records()
         if records[_REFUSED]:
             raise CielError(f"stopped {program}, with your files unchanged: {records[_REFUSED][0]}")
         if records[_FULL]:
@@ -157,9 +164,14 @@ class Sandbox:
         """The names that were looked up below the top layer (READ), the folders that were LISTED, the files of the
         middle layers that were opened or executed (USED), and what was made for its owner alone (PRIVATE)."""
         records = defaultdict(list)
-        for record in os.fsdecode(self._log.read_bytes()).split("\0")[:-1]:
-            records[record[0]].append(record[1:])
+        for log in self._logs():
+            for record in os.fsdecode(log.read_bytes()).split("\0")[:-1]:
+                records[record[0]].append(record[1:])
         return records
+
+    def _logs(self) -> list[Path]:
+        """Each task of a launcher has its own."""
+        return sorted(path for path in self._own.iterdir() if path.name.startswith(self._log.name))
 
     def find(self, paths: Sequence[str]) -> list[tuple[Path | None, Path | None]]:
         """For each path as a command would spell it: the name that it leads to, and where that file is."""

@@ -102,13 +102,13 @@ def test_endings_are_the_programs_own(write, runner):
     [
         ("os.chroot('missing')", r"calls chroot\(\)"),
         ("os.setxattr(os.open('a', 0), 'user.x', b'')", "changes the attributes of .*/a with fsetxattr"),
-        ("os.system('./srun true')", "starts ./srun"),
+        ("os.system('./sbatch true')", "starts ./sbatch"),
     ],
 )
 def test_what_cannot_be_contained_is_named(write, runner, code, message):
     write("a", "")
-    folder = write("srun", "#!/bin/sh\n")
-    (folder / "srun").chmod(0o755)
+    folder = write("sbatch", "#!/bin/sh\n")
+    (folder / "sbatch").chmod(0o755)
     with Workspace(folder, runner).view() as view, pytest.raises(CielError, match=message):
         view.run([sys.executable, "-c", f"import os; {code}"])
 

@@ -159,22 +159,12 @@ static bool start_interpreter(struct call *call, const struct place *script) {
     return *name && start_with(call, name, option, script->straight);
 }
 
-/* These have another process, outside the view, start the program. */
-static bool is_remote_launcher(const char *path) {
-    text word;
-    const char *leaf = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    return strstr(" srun sbatch qsub qrsh bsub blaunch jsrun lrun aprun flux ssh rsh docker ",
-                  join(word, " %s ", leaf));
-}
-
 static void execute(struct call *call) {
     struct place place, link;
     struct stat status;
     text path;
     if (!find_to_read(call, &place, path)) return;
-    if (!view.for_build && place.layer == view.real && is_remote_launcher(path))
-        stop("it starts %s, which would run the program where Ciel cannot keep it from your files. Start Ciel on the "
-             "node or in the container, and use a launcher that starts local processes, such as mpirun", path);
+    if (!view.for_build && place.layer == view.real) prepare_launcher(call, path, &place);
     note_use(&place);
     if (call->kind->folder == NONE && start_interpreter(call, &place)) return;
     /* A program knows itself by the name of the link that started it. */

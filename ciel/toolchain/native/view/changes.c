@@ -66,14 +66,17 @@ static bool copy_content(int from, int to, off_t size) {
 
 static long long nanoseconds(struct timespec time) { return time.tv_sec * 1000000000LL + time.tv_nsec; }
 
-/* Fortran opens its inputs for writing. A copy that an earlier run left unchanged is taken from the spares. */
+/* Fortran opens its inputs for writing. A copy that an earlier run left unchanged is taken from the spares.
+   The tracers of several tasks may copy a file at once, so it gets its name only when it is whole, and the first wins. */
 static void copy_file(const struct place *place, const char *source, const char *copy, bool with_content) {
-    text key, spare;
-    struct stat status = place->status;
+    text key, spare, draft;
+    struct stat status = place->status, named;
     join(key, "%lx-%lx-%llx-%llx", (long)status.st_dev, (long)status.st_ino, (long long)status.st_size,
          nanoseconds(status.st_ctim));
-    if (!with_content || rename(join(spare, "%s/%s", view.spares, key), copy)) {
-        int to = open(copy, O_WRONLY | O_CREAT | O_EXCL, 0600), from = with_content ? open(source, O_RDONLY) : -1;
+    join(draft, "%s/copy-%s", view.scratch, own_name(spare));
+    unlink(draft);
+    if (!with_content || rename(join(spare, "%s/%s", view.spares, key), draft)) {
+        int to = open(draft, O_WRONLY | O_CREAT | O_EXCL, 0600), from = with_content ? open(source, O_RDONLY) : -1;
         bool copied = to >= 0 && (!with_content || (from >= 0 && copy_content(from, to, status.st_size)));
         if (!copied && to >= 0) ftruncate(to, 0); /* makes room for the log */
         must(copied, place->name);
@@ -81,9 +84,13 @@ static void copy_file(const struct place *place, const char *source, const char 
         if (with_content) futimens(to, (struct timespec[]){status.st_atim, status.st_mtim}), close(from);
         must(!close(to), place->name);
     }
-    if (with_content && !stat(copy, &status))
+    must(!stat(draft, &status), place->name);
+    bool is_first = !link(draft, copy);
+    must(is_first || errno == EEXIST, place->name);
+    unlink(draft);
+    if (is_first && with_content && !stat(copy, &named))
         note('c', "%s %lld %lld %lld %s", key, (long long)status.st_size, nanoseconds(status.st_mtim),
-             nanoseconds(status.st_ctim), place->name);
+             nanoseconds(named.st_ctim), place->name);
 }
 
 /* Makes an existing file one that may be changed. */
@@ -97,9 +104,10 @@ void own(struct place *place, bool with_content) {
     else if (S_ISREG(mode))
         copy_file(place, source, clear_way(copy, place->name), with_content);
     else if (S_ISLNK(mode))
-        must(read_link(source, target) && !symlink(target, clear_way(copy, place->name)), place->name);
+        must(read_link(source, target) && (!symlink(target, clear_way(copy, place->name)) || errno == EEXIST),
+             place->name);
     else
-        must(!mknod(clear_way(copy, place->name), mode, place->status.st_rdev), place->name);
+        must(!mknod(clear_way(copy, place->name), mode, place->status.st_rdev) || errno == EEXIST, place->name);
     place->layer = TOP, place->straight = false;
 }
 

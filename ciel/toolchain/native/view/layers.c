@@ -41,6 +41,13 @@ char *join(text result, const char *format, ...) {
     return result;
 }
 
+/* What no other tracer is called, on any machine. */
+char *own_name(text result) {
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, HOST_NAME_MAX);
+    return join(result, "%s-%d", host, getpid());
+}
+
 bool is_under(const char *path, const char *folder) {
     size_t length = strlen(folder);
     return !strncmp(path, folder, length) && (!path[length] || path[length] == '/');
@@ -49,6 +56,7 @@ bool is_under(const char *path, const char *folder) {
 /* Whether the program reaches the real thing: these hold none of the user's files. */
 bool is_direct(const char *name) {
     if (is_under(name, view.scratch) || is_under(name, "/proc") || is_under(name, "/sys")) return true;
+    if (view.step && is_under(name, view.step)) return true;
     return is_under(name, "/dev") && !is_under(name, "/dev/shm");
 }
 

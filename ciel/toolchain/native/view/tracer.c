@@ -4,7 +4,7 @@
    Starts the command under a seccomp filter that stops it, and its descendants, at each call in kinds.h, and ends as
    the command does. With no tracer such a call fails, so no process can get out. `find` prints each path's name and
    place. MODE is `run` or `build`; or `opens` or `changes`, which stop less often, so the command may not see what it
-   wrote. */
+   wrote; or `task`, for one that a launcher has started, perhaps on another machine. */
 #include "view.h"
 #include <elf.h>
 #include <linux/audit.h>
@@ -15,6 +15,8 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
+#include <sys/select.h>
+#include <sys/time.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
@@ -161,10 +163,11 @@ static void forbid_core(pid_t thread) {
     prlimit(thread, RLIMIT_CORE, &limit, NULL);
 }
 
-/* Returns how `child` ended. */
+/* Returns how `child` ended. With NONE, goes on until every process has, or until a signal comes. */
 static int trace(pid_t child) {
     for (int status;;) {
         pid_t thread = waitpid(-1, &status, __WALL);
+        if (thread < 0 && child == NONE) return 0;
         if (thread < 0) stop("Ciel lost sight of it: %s", strerror(errno));
         int signal = WSTOPSIG(status), event = status >> 16;
         unsigned long former;
@@ -242,6 +245,32 @@ static _Noreturn void start(const char *folder, char **words) {
     _exit(127);
 }
 
+/* Ciel cannot kill a task, so one ends by itself once its view has been removed. */
+static void end_with_view(void) {
+    pid_t tracer = getpid(), watcher = fork();
+    if (watcher < 0) stop("no process could be started: %s", strerror(errno));
+    if (watcher) return;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (int file = 0; file < FD_SETSIZE; file++) close(file);
+    while (getppid() == tracer && (!access(view.log_path, F_OK) || (errno != ENOENT && errno != ESTALE))) usleep(200000);
+    if (getppid() == tracer) kill(tracer, SIGKILL);
+    _exit(0);
+}
+
+static void wake(int signal) {}
+
+/* An srun that outlives the command would be killed with the tracer, and leave its allocation held. */
+static void let_launchers_end(void) {
+    enum { GRACE = 4 };
+    sigset_t alarms;
+    sigemptyset(&alarms), sigaddset(&alarms, SIGALRM);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = wake}, NULL);
+    sigprocmask(SIG_UNBLOCK, &alarms, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {GRACE, 0}, .it_interval = {0, 10000}}, NULL);
+    kill(0, SIGTERM);
+    trace(NONE);
+}
+
 static int run(const char *folder, char **words) {
     int traced[2];
     char byte;
@@ -263,6 +292,7 @@ static int run(const char *folder, char **words) {
              "strace or a debugger, on a machine where kernel.yama.ptrace_scope is 0 or 1", strerror(errno));
     write(traced[1], "", 1);
     int status = trace(child);
+    if (view.has_launched && getsid(0) == getpid()) let_launchers_end();
     if (WIFSIGNALED(status)) {
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
         signal(WTERMSIG(status), SIG_DFL);
@@ -285,7 +315,12 @@ int main(int argc, char **argv) {
     char **word = argv + 6;
     view.for_build = !strcmp(argv[1], "build");
     view.watched = !strcmp(argv[1], "changes") ? CHANGES : !strcmp(argv[1], "opens") ? OPENS_AND_CHANGES : ALL_CALLS;
-    view.log = open(argv[2], O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    view.program = argv[0], view.log_path = argv[2];
+    text log, own;
+    bool is_task = !strcmp(argv[1], "task"); /* it has its own log, since machines cannot append to one file */
+    join(log, is_task ? "%s-%s" : "%s", view.log_path, own_name(own));
+    if ((view.log = open(log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)) < 0) return perror(log), 125;
+    if (is_task) view.step = folder_of_step(), end_with_view();
     while (strcmp(*word, "--")) view.layers[view.real++] = *word++;
     view.layers[view.real] = "";
     view.scratch = argv[3], view.spares = argv[4], view.folder = name_of(argv[5]);

@@ -1,4 +1,4 @@
-/* Runs a command in a copy-on-write view of the whole file system. views.py describes the idea and the layers.
+/* Runs a command in a copy-on-write view of the whole file system. sandbox.py describes the idea and the layers.
 
    A *name* is a path as the program knows it: absolute, with no link, "." or ".." in it, and "" for the root.
    A *path* is where a file really is: the folder of a layer, followed by a name. Functions that can fail return 0 or
@@ -30,7 +30,10 @@ extern struct view {
     const char *scratch, *spares, *folder;
     bool for_build; /* Ciel works in the top layer meanwhile, so the program is shown that layer's paths */
     enum { ALL_CALLS, OPENS_AND_CHANGES, CHANGES } watched;
+    bool has_launched; /* srun */
     int log;
+    const char *program, *log_path; /* this tracer, and the log of the first one in this view */
+    const char *step;               /* the launcher's own folder for a task, or NULL */
 } view;
 
 struct place {
@@ -49,6 +52,7 @@ enum ending { KEEP_LINK, FOLLOW_TO_READ, FOLLOW_TO_WRITE };
 void note(char kind, const char *format, ...);
 _Noreturn void stop(const char *format, ...);
 char *join(text result, const char *format, ...);
+char *own_name(text result);
 bool is_under(const char *path, const char *folder);
 bool is_direct(const char *name);
 bool is_stand_in(const char *path, const char *name);
@@ -105,6 +109,10 @@ extern const struct kind kinds[];
 extern const int kind_count;
 bool only_reads(const struct kind *kind);
 bool opens(const struct kind *kind);
+
+/* launchers.c. Refuses a launcher, or changes its arguments so that its tasks are in the view. */
+void prepare_launcher(struct call *call, const char *path, const struct place *place);
+const char *folder_of_step(void);
 
 /* tracer.c */
 size_t peek(struct call *call, unsigned long address, void *data, size_t size);
