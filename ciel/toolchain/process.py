@@ -211,6 +211,16 @@ class Runner:
             worker.result()
         return [results[index] for index in range(len(todo))]
 
+    @contextlib.contextmanager
+    def more_slots(self, count: int) -> Iterator[None]:
+        """For commands that wait for each other, and so must run at once however few `jobs` there are."""
+        self._slots.release(count)
+        try:
+            yield
+        finally:
+            for _ in range(count):
+                self._slots.acquire()
+
     def run(
         self,
         command: Sequence[str | Path],
