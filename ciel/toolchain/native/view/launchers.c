@@ -68,7 +68,7 @@ static char *read_word(struct call *call, unsigned long address, text word) {
 /* One command of srun's, and the options before it. */
 struct step {
     text folder;
-    bool is_verbose;
+    bool has_log_level;
 };
 
 static _Noreturn void refuse_option(const char *option) {
@@ -89,7 +89,7 @@ static int take_long(struct step *step, const char *option, const char *next) {
     size_t length = strcspn(name, "=");
     for (const char *const *escaping = ESCAPING; *escaping; escaping++) /* Slurm takes any start of a name for it */
         if (!strncmp(name, *escaping, length) || !strncmp(name, "container", strlen("container"))) refuse_option(option);
-    step->is_verbose |= !strncmp(name, "verbose", length);
+    step->has_log_level |= !strncmp(name, "verbose", length) || !strncmp(name, "quiet", length);
     bool takes_next = !name[length] && is_among(LONG_WITH_VALUE, name, length);
     char letter = !strncmp(name, "input", length) ? 'i' : !strncmp(name, "chdir", length) ? 'D' : 0;
     take_value(step, option, letter, name[length] ? name + length + 1 : next);
@@ -98,7 +98,7 @@ static int take_long(struct step *step, const char *option, const char *next) {
 
 static int take_short(struct step *step, const char *option, const char *next) {
     for (const char *letter = option + 1; *letter && !strchr(SHORT_WITH_ATTACHED_VALUE, *letter); letter++) {
-        step->is_verbose |= *letter == 'v';
+        step->has_log_level |= *letter == 'v' || *letter == 'Q';
         if (!strchr(SHORT_WITH_VALUE, *letter)) continue;
         take_value(step, option, *letter, letter[1] ? letter + 1 : next);
         return letter[1] ? 1 : 2;
@@ -108,14 +108,14 @@ static int take_short(struct step *step, const char *option, const char *next) {
 
 /* Takes LD_PRELOAD from srun's environment, since it is meant for the program and not for srun or the task's tracer.
    Returns it with Ciel's own variables, which must reach the program whatever --export says. */
-static struct words take_variables(struct call *call, bool *is_verbose) {
+static struct words take_variables(struct call *call, bool *has_log_level) {
     text entry;
     int position = call->kind->path + 2;
     struct words given = read_words(call, call->args[position]), kept = {0}, taken = {0};
     for (size_t n = 0; n < given.count; n++) {
         size_t length = strcspn(read_word(call, given.at[n], entry), "=");
         if (is_among(ESCAPING_VARIABLES, entry, length)) refuse_option(entry);
-        *is_verbose |= is_among(" SLURM_DEBUG ", entry, length);
+        *has_log_level |= is_among(" SLURM_DEBUG ", entry, length);
         bool is_preload = is_among(" LD_PRELOAD ", entry, length);
         if (is_preload || !strncmp(entry, "CIEL_", strlen("CIEL_"))) append(&taken, given.at[n]);
         if (!is_preload) append(&kept, given.at[n]);
@@ -125,9 +125,10 @@ static struct words take_variables(struct call *call, bool *is_verbose) {
     return taken;
 }
 
-static void append_tracer(struct call *call, struct words *words, const struct step *step, struct words variables) {
+static void append_tracer(struct call *call, struct words *words, struct step *step, struct words variables) {
     /* Slurm's remarks on waiting would differ from run to run, and the folder may exist only in the view. */
-    if (!step->is_verbose) append_text(call, words, "--quiet");
+    if (!step->has_log_level) append_text(call, words, "--quiet");
+    step->has_log_level = true; /* a second would hide errors too */
     const char *start[] = {"--chdir=/", "--", view.program, "task", view.log_path, view.scratch, view.spares, step->folder};
     for (size_t n = 0; n < sizeof start / sizeof *start; n++) append_text(call, words, start[n]);
     for (int layer = TOP; layer < view.real; layer++) append_text(call, words, view.layers[layer]);
@@ -143,7 +144,7 @@ static void put_tracer_into_srun(struct call *call) {
     int position = call->kind->path + 1;
     struct words given = read_words(call, call->args[position]), changed = {0};
     struct step step = {0};
-    struct words variables = take_variables(call, &step.is_verbose);
+    struct words variables = take_variables(call, &step.has_log_level);
     if (!read_link(join(word, "/proc/%d/cwd", call->thread), here)) stop("it starts srun from no folder");
     join(step.folder, "%s/", name_of(here));
     bool in_options = true;
