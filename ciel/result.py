@@ -382,6 +382,8 @@ class Result:
     promotion: str | None = None
     confirmed: bool = False
     """Whether plain rebuilds of both sides agreed with only the culprits, or the region, changed."""
+    confirmed_by: str | None = None
+    """What was changed to make them agree, as a phrase, where that was not promotion."""
     up_to: str | None = None
     """`bits` if promoting the culprits makes the sides agree; `rounding` if what then remains is within the spread."""
     numbers: tuple[Number, ...] = ()

@@ -95,6 +95,8 @@ def sides(result: Result) -> tuple[tuple[str, Side], ...]:
 def confirmation(result: Result) -> str | None:
     if result.verdict != "isolated" or not result.confirmed:
         return None
+    if result.confirmed_by:
+        return f"Confirmed: the sides agree when rebuilt with {result.confirmed_by}."
     these = "this expression" if len(result.culprits) == 1 else "these expressions"
     how = "exactly" if result.promotion == "exact" else "in a wider type"
     agree = "differ by no more than rounding explains" if result.up_to == "rounding" else "agree"
