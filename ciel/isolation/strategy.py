@@ -28,6 +28,7 @@ from ciel.result import Evidence, Result
 from ciel.search import Ending
 from ciel.sides.baseline import Baseline
 from ciel.toolchain.process import Ending as RunEnding
+from ciel.toolchain.unit import Language
 
 if TYPE_CHECKING:
     from ciel.isolation.accuracy import Accuracy
@@ -45,6 +46,10 @@ class Strategy:
         self._baseline, self._instrument, self._advice, self._draft = baseline, instrument, advice, draft
         self._context, self._job = baseline.context, baseline.context.job
         self._strengths = [Strength(self._job.promote)] if self._job.promote else list(Strength)
+        if baseline.bad.build.compiler.languages <= {Language.FORTRAN, Language.OTHER}:
+            if self._strengths == [Strength.WIDE]:
+                raise CielError("Fortran is only promoted exactly; leave out --promote wide")
+            self._strengths = [Strength.EXACT]
         self._has_numbers = not self._job.test and baseline.bad_run.run.ending is RunEnding.EXITED
         self._localiser: Localiser | None = None
         self.known = draft

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from ciel.errors import BuildError
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.flags import ExtraFlags
+from ciel.instrument.fortran_poison import PoisonByEdits, lacks_guards
 from ciel.instrument.probe import Probe
 from ciel.instrument.promotion import Promotion
 from ciel.instrument.random_rounding import RandomRounding
@@ -67,7 +68,7 @@ class Survey:
 
     def program_with(self, instrument: Instrumenter, probe: RandomRounding) -> Program:
         """Built as the survey's was, so that only units with other edits are compiled. Raises `BuildError`."""
-        return _sanitized(instrument.build(self.baseline.good, [probe, self.guards]))
+        return _sanitized(instrument.build(self.baseline.good, [probe, _for(self.baseline.good, self.guards)]))
 
     @property
     def steady(self) -> bool:
@@ -113,7 +114,7 @@ def take_survey(baseline: Baseline, instrument: Instrumenter, sites: Trial) -> S
         return None
     context.announce("seeing which expressions run")
     # A project's own build may link what a sanitizer cannot live with.
-    checked = bool(context.job.sources) and not good.build.compiler.device
+    checked = bool(context.job.sources) and not good.build.compiler.device and not lacks_guards(good)
     will_round = not context.job.test and (context.job.explain or len(sites) > _LIKELY_WIDESPREAD)
     promotion = RandomRounding(sites) if will_round else Promotion(sites)
     record = context.runner.folder("survey") / "sites"
@@ -142,13 +143,18 @@ def poisoned_program(instrument: Instrumenter, side: BuiltSide, probe: Probe) ->
 
 def _guarded(instrument: Instrumenter, side: BuiltSide, promotion: Probe, guards: ExtraFlags) -> Program | None:
     """None if it cannot be built. A guard that the compiler refuses must not be blamed on the sites."""
-    for leave_out in (False, True):
+    by_edits = guards is _POISON and lacks_guards(side)
+    for leave_out in (False,) if by_edits else (False, True):
         try:
-            return _sanitized(instrument.build(side, [promotion, guards], leave_out))
+            return _sanitized(instrument.build(side, [promotion, _for(side, guards)], leave_out))
         except BuildError as error:
             if guards is not _NO_GUARD and _REFUSAL.search(error.errors):
                 break
     return None
+
+
+def _for(side: BuiltSide, guards: ExtraFlags) -> ExtraFlags:
+    return PoisonByEdits(guards.compiling) if guards is _POISON and lacks_guards(side) else guards
 
 
 def _sanitized(program: Program) -> Program:
