@@ -19,6 +19,7 @@ from ciel.explain.reasoning import estimate, explain
 from ciel.explain.replay import Replay, UnreplayableError, Way
 from ciel.machine import instructions as code
 from ciel.source import library
+from ciel.source.fortran.intrinsics import OUTPUT
 from ciel.source.model import Form, Format
 from ciel.toolchain.arithmetic import Cause
 
@@ -56,6 +57,10 @@ def in_fortran(case: Case) -> Iterator[Finding]:
     if case.site.form is Form.LITERAL:
         text = "It is single precision on one side, and the other side's flags make plain literals double precision."
         yield Finding(Cause.TYPE_WIDTH, Basis.SOURCE, Which.BOTH, text)
+    if case.site.operation == OUTPUT:
+        text = "flushes subnormals, and gfortran's library then prints one as zero or with a wrong exponent"
+        view = case.bad if Cause.FLUSH_TO_ZERO in case.bad.allows else case.good
+        yield view.blame(Cause.FLUSH_TO_ZERO, Basis.SOURCE, text)
     for view, other in case.pairs if case.site.form is Form.ALGORITHM else ():
         callee, in_loops = view.shows(code.REDUCTION_CALL), f"{code.SUM}|{code.PRODUCT}"
         # An inlined matmul still calls the library for large matrices.
