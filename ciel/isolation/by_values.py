@@ -1,0 +1,73 @@
+"""The step of `isolate` for a difference that promotion does not remove: find the values that differ, and blame what
+produces them."""
+
+from dataclasses import replace
+
+from ciel.instrument import places
+from ciel.instrument.builder import Instrumenter
+from ciel.isolation.advice import FlagAdvice
+from ciel.localise.journal import Journal
+from ciel.localise.localiser import is_wanted
+from ciel.localise.trials import Trials
+from ciel.promote.promotion import Strength
+from ciel.result import Culprit, Patch, Result
+from ciel.search import Trial
+from ciel.sides.baseline import Baseline
+from ciel.values.culprits import culprits, first_difference
+from ciel.values.plan import make_plan
+from ciel.values.search import Experiments, Found, find
+
+
+def by_values(draft: Result, baseline: Baseline, instrument: Instrumenter, advice: FlagAdvice) -> Result | None:
+    """`isolated`; or `unresolved`, with the first value that differs as its reason; or None if nothing was seen."""
+    if any(side.build.compiler.uses_gpu for side in (baseline.good, baseline.bad)):
+        return None
+    baseline.context.announce("looking for the first value that differs")
+    return baseline.context.attempt("compare the sides' values", lambda: _result(draft, baseline, instrument, advice))
+
+
+def _result(draft: Result, baseline: Baseline, instrument: Instrumenter, advice: FlagAdvice) -> Result | None:
+    job, read = baseline.context.job, instrument.read()
+    plan = make_plan(baseline, instrument)
+    if not plan.taps and not plan.retypings:
+        return None
+    experiments = Experiments(baseline, instrument, plan)
+    found = find(experiments, frozenset(n for n in read if is_wanted(instrument.catalogue.sites[n], job)))
+    if not found.answer:
+        seen = first_difference(experiments, found)
+        return replace(draft, verdict="unresolved", reason=seen) if seen else None
+    sites = frozenset() if found.has_many_sites else found.answer.sites
+    blamed = [*culprits(experiments, found), *_arithmetic(draft, baseline, instrument, sites)]
+    no_patch = Patch(text=None, confirmed=False, summary="No patch: Ciel only writes one for the program's arithmetic.")
+    return replace(
+        draft,
+        verdict="isolated",
+        confirmed=True,
+        reason=_reservations(experiments, found),
+        promotion=Strength.EXACT.value if found.answer.sites else None,
+        culprits=tuple(blamed),
+        up_to="bits",
+        flags=advice.result(),
+        patch=no_patch if job.patch else None,
+    )
+
+
+def _arithmetic(draft: Result, baseline: Baseline, instrument: Instrumenter, sites: Trial) -> tuple[Culprit, ...]:
+    found = places.culprits(instrument.catalogue, sites)
+    if not found or not baseline.context.job.explain:
+        return found
+    from ciel.explain.explainer import explained
+
+    trials = Trials(baseline, instrument, Journal(baseline, instrument), Strength.EXACT, None)
+    return explained(replace(draft, culprits=found), baseline, instrument, trials, sites).culprits
+
+
+def _reservations(experiments: Experiments, found: Found) -> str | None:
+    assert found.answer
+    said = []
+    if found.has_many_sites or found.answer.is_strict:
+        how = "made strict by flags" if found.answer.is_strict else "promoted"
+        said.append(f"The program's own arithmetic differs too, and is not listed; it was {how} on both sides.")
+    if experiments.limits_threads:
+        said.append("To compare their values, both sides ran with one OpenMP thread.")
+    return " ".join(said) or None

@@ -1,0 +1,233 @@
+"""What a call of an outside function is handed: what can be compared, what it may write, and what cannot be seen."""
+
+import enum
+import re
+from dataclasses import dataclass, field
+
+from ciel.source import contents, kinds, lexer
+from ciel.source.nodes import Node
+from ciel.source.placing import has_own_text
+from ciel.source.text import Span, readable
+from ciel.source.types import COMPLEX, REAL, Sort, Type
+
+_VARIABLES = (kinds.VAR_DECL, kinds.PARM_DECL, kinds.FIELD_DECL)
+_INLINE_NAMESPACES = re.compile(r"\b(const |__\w+::)")
+
+
+class Passed(enum.Enum):
+    NUMBER = enum.auto()
+    OBJECT = enum.auto()
+    """A complex number."""
+    TEXT = enum.auto()
+    STRING = enum.auto()
+    MEMORY = enum.auto()
+    """A pointer or an iterator to plain numbers."""
+    VARIABLE = enum.auto()
+    """A reference that may be written."""
+    ENGINE = enum.auto()
+    HANDLE = enum.auto()
+    """A pointer to what the library keeps to itself."""
+
+
+LENT = (Passed.MEMORY, Passed.VARIABLE, Passed.ENGINE, Passed.HANDLE)
+
+
+@dataclass(frozen=True)
+class Argument:
+    passed: Passed
+    span: Span
+    text: str
+    type: str = ""
+    """A number's or an engine's name; for memory and objects, the layout."""
+    is_written: bool = False
+
+    @property
+    def holds_reals(self) -> bool:
+        return self.passed in (Passed.MEMORY, Passed.VARIABLE) and not {"f", "d"}.isdisjoint(self.type)
+
+
+@dataclass
+class Handed:
+    arguments: dict[int, Argument] = field(default_factory=dict)
+    """By their positions, from 1."""
+    is_sure: bool = True
+    """False if it reads an object that something else may have made to differ."""
+
+
+def is_whole(node: Node) -> bool:
+    """Whether its extent is text that can be put in parentheses: its own, or exactly one use of a macro."""
+    file, (_, begin, end) = node.file, node.extent
+    if not file or ((directive := file.directive_before(end)) and directive[0] >= begin):
+        return False
+    if has_own_text(node):
+        return True
+    if not any((use.begin, use.end) == (begin, end) for use in file.uses_at(begin)):
+        return False
+    user, child = node.user
+    if not user:
+        return True
+    beside = (other for other in user.children if other is not child and kinds.is_expression(other.kind))
+    return user.extent != node.extent and not any(other.begin < end and begin < other.end for other in beside)
+
+
+def span_of(node: Node) -> Span:
+    assert node.file
+    return node.file.span(node.begin, node.end)
+
+
+def plain_name(own: Type) -> str:
+    """The same under every C++ library."""
+    return _INLINE_NAMESPACES.sub("", own.spelling).replace("volatile ", "")
+
+
+def is_number(own: Type) -> bool:
+    return own.sort in REAL or bool(own.bits)
+
+
+def is_engine(value: Node) -> bool:
+    """Whether it is a generator of random bits whose state can be copied."""
+    if not value.type.is_record:
+        return False
+    names = contents.member_names(value)
+    return {"operator()", "min", "max"} <= names and "param_type" not in names and bool(contents.layout_of(value.type))
+
+
+def handed_to(call: Node, reads_all_text: bool = False) -> Handed:
+    """Only a `const char *` is taken for text that the call reads, unless it `reads_all_text`."""
+    callee, values = call.referenced, call.parameters
+    declared: list[Type | None] = [parameter.type for parameter in callee.parameters]
+    owner = None
+    if callee.kind in (kinds.CXX_METHOD, kinds.CONVERSION_FUNCTION):
+        member = call.children[0].core
+        if member.kind == kinds.MEMBER_REF_EXPR and member.referenced.identity == callee.identity:
+            owner = next(iter(member.expressions), None)
+        elif len(values) > len(declared):  # an operator's first argument is its object
+            owner, *values = values
+    declared += [None] * (len(values) - len(declared))
+    handed, is_template, ranges = Handed(), contents.is_instance(callee), _Ranges()
+    for position, (value, parameter) in enumerate(zip(values, declared, strict=False), 1):
+        if value.extent[0] and not (is_template and ranges.ends(value)):
+            _hand(handed, position, value, parameter, reads_all_text)
+    _drop_needless(handed, is_template)
+    if owner:
+        _hand_owner(handed, len(values) + 1, owner)
+    return handed
+
+
+def _hand(handed: Handed, position: int, value: Node, parameter: Type | None, reads_all_text: bool) -> None:
+    core = value.core
+    if core.kind in kinds.LITERALS or core.kind == kinds.LAMBDA_EXPR or core.text.endswith('"'):
+        return
+    found = _classified(value, parameter, reads_all_text)
+    if not found:
+        handed.is_sure &= _is_harmless(value, parameter)
+    elif is_whole(core):
+        handed.arguments[position] = Argument(found[0], span_of(core), readable(lexer.one_line(core.text)), *found[1:])
+    elif found[0] is not Passed.HANDLE and not contents.is_constant(core):
+        handed.is_sure = False
+
+
+def _classified(value: Node, parameter: Type | None, reads_all_text: bool) -> tuple[Passed, str, bool] | None:
+    own = value.core.type
+    if is_engine(value.core):
+        return (Passed.ENGINE, plain_name(own), True) if _is_changeable(parameter) else None
+    if is_number(own) or own.sort in COMPLEX:
+        if _is_changeable(parameter):
+            return (Passed.VARIABLE, layout, True) if (layout := contents.layout_of(own)) else None
+        return (
+            (Passed.NUMBER, plain_name(own), False)
+            if is_number(own)
+            else (Passed.OBJECT, contents.layout_of(own), False)
+        )
+    if re.match(r"std::basic_string<char\b", plain_name(own)) and parameter and parameter.pointee.is_const:
+        return Passed.STRING, "", False
+    pointer = _pointer_in(value)
+    if not pointer or _is_changeable(parameter):
+        return None
+    target = contents.element_of(pointer)
+    is_written = not (target.is_const or value.type.pointee.is_const)
+    if plain_name(target) == "char":
+        return (Passed.TEXT, "", False) if reads_all_text or not is_written else None
+    if layout := contents.layout_of(target):
+        return Passed.MEMORY, layout, is_written
+    is_hidden = target.is_record and not contents.fields_of(target) and own.is_pointer
+    return (Passed.HANDLE, "", True) if is_hidden and is_written else None
+
+
+def _is_changeable(parameter: Type | None) -> bool:
+    if not parameter or not parameter.is_reference:
+        return False
+    return not parameter.pointee.is_const and not parameter.spelling.endswith("&&")
+
+
+def _pointer_in(value: Node) -> Type | None:
+    """The type of the pointer or array that it is before any cast to `void *`, or that an iterator wraps."""
+    core = value.core
+    while core.kind in (*kinds.CASTS, kinds.CXX_REINTERPRET_CAST_EXPR) and core.expressions:
+        if not core.type.is_pointer or not core.type.pointee.is_void:
+            break
+        core = core.expressions[-1].core
+    if core.type.is_pointer or core.type.is_array:
+        return core.type
+    fields = contents.fields_of(core.type)
+    is_iterator = len(fields) == 1 and fields[0].is_pointer and "operator++" in contents.member_names(core)
+    return fields[0] if is_iterator and contents.size_of(core.type) == contents.size_of(fields[0]) else None
+
+
+def _is_harmless(value: Node, parameter: Type | None) -> bool:
+    """For an argument that cannot be compared. What a call may change is its own state, such as a file's position.
+    What it only reads was made elsewhere."""
+    own = value.core.type
+    if own.is_pointer or own.is_array:
+        target = contents.element_of(value.type)
+        return not (target.is_const or target.sort is Sort.LONG_DOUBLE)
+    is_callable = "(lambda at" in own.spelling or (
+        "operator()" in contents.member_names(value.core) and value.core.record.file
+    )
+    return not own.is_record or contents.size_of(own) == 1 or bool(is_callable) or _is_changeable(parameter)
+
+
+def _hand_owner(handed: Handed, position: int, owner: Node) -> None:
+    """A method that is given nothing to work on is taken to read what its object holds."""
+    core = owner.core
+    if is_engine(core) and not owner.type.is_const and is_whole(core):
+        handed.arguments[position] = Argument(
+            Passed.ENGINE, span_of(core), readable(core.text), plain_name(core.type), True
+        )
+    elif contents.size_of(core.type) != 1 and "param_type" not in contents.member_names(core):
+        is_const = owner.type.is_const or owner.type.pointee.is_const
+        handed.is_sure &= not is_const and any(item.is_written for item in handed.arguments.values())
+
+
+def _drop_needless(handed: Handed, is_template: bool) -> None:
+    """Integers behind a pointer may be a library's handles, unless they stand beside reals or are what an algorithm
+    works on. And beside arrays, a `const char *` may be one letter with no end, as in the BLAS."""
+    arguments = handed.arguments
+    has_reals = any(item.holds_reals or item.type in ("float", "double") for item in arguments.values())
+    has_arrays = any(item.holds_reals and not item.text.startswith("&") for item in arguments.values())
+    for position, item in list(arguments.items()):
+        if item.passed is Passed.MEMORY and not (has_reals or is_template):
+            handed.is_sure &= item.is_written
+            del arguments[position]
+        elif item.passed is Passed.TEXT and has_arrays:
+            del arguments[position]
+
+
+class _Ranges:
+    """Tells which of an algorithm's iterators only mark a place in a range that an earlier one starts."""
+
+    def __init__(self) -> None:
+        self._open = ""
+        self._variables: set[int] = set()
+
+    def ends(self, value: Node) -> bool:
+        if not _pointer_in(value):
+            self._open = ""
+            return False
+        named = (node.referenced for node in value.descendants() if node.kind in kinds.NAMES)
+        variable = next((item.identity for item in named if item.kind in _VARIABLES), 0)
+        is_end = self._open == value.type.spelling or variable in self._variables
+        is_first = not self._variables
+        self._open = value.type.spelling if is_first else ""
+        self._variables.add(variable)
+        return is_end

@@ -1,0 +1,146 @@
+"""Reads each unit as both sides see it, and pairs what it finds into taps and retypings."""
+
+import collections
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+
+from ciel.errors import CielError
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.probe import Points
+from ciel.instrument.reading import Reading
+from ciel.promote.edits import FileEdit
+from ciel.sides.baseline import Baseline
+from ciel.sides.built import BuiltSide
+from ciel.source.model import Form, Format, Site
+from ciel.source.parse import open_tree
+from ciel.source.text import EXPANSION_LIMIT, Span
+from ciel.toolchain.unit import Language, Unit
+from ciel.values import widths
+from ciel.values.spots import Kind, Spot, Spots
+from ciel.values.taps import Origin, Role, Tap
+from ciel.values.widths import Retyping
+from ciel.values.wrapping import edits_of, origin_of
+
+_ROLES = dict.fromkeys((Kind.BLOCK, Kind.SCOPE, Kind.KEEP, Kind.WIDE), Role.SUPPORT)
+_ROLES |= dict.fromkeys((Kind.STORE, Kind.DEFINITION), Role.WITNESS)
+_Edits = dict[tuple[str, str], list[FileEdit]]
+
+
+@dataclass(frozen=True)
+class Plan:
+    taps: list[Tap]
+    retypings: list[Retyping]
+    sites: Points
+    """Those that both sides read alike, so that promoting them makes the sides compute alike."""
+
+
+def make_plan(baseline: Baseline, instrument: Instrumenter) -> Plan:
+    """Every unit must have been read."""
+    return _Planner(baseline, instrument).plan()
+
+
+def _scan(side: BuiltSide, unit: Unit, reading: Reading) -> Spots | None:
+    expanded = [file for file in reading.parsed.files.values() if file.expansions]
+    try:
+        with open_tree(unit.source, reading.dialect.flags() or (), side.build.root, expanded) as tree:
+            return Spots(tree, reading.dialect.is_c)
+    except CielError:
+        return None
+
+
+def _by_place(spots: Spots) -> dict[Hashable, Spot]:
+    """Without those that two instantiations of a template need other edits for. A macro's expansion may have another
+    length on the other side, so an end in one counts as the macro's."""
+    found: dict[Hashable, list[Spot]] = collections.defaultdict(list)
+    for spot in spots.found:
+        found[spot.file.name, spot.span[0], spot.span[1] // EXPANSION_LIMIT, spot.kind].append(spot)
+    return {
+        key: first
+        for key, (first, *others) in found.items()
+        if all([*edits_of(other, other, other, False)] == [*edits_of(first, first, first, False)] for other in others)
+    }
+
+
+def _formats(site: Site) -> tuple[Format | None, ...]:
+    return site.format, site.conversion.target if site.conversion else None, *(item.format for item in site.operands)
+
+
+class _Planner:
+    def __init__(self, baseline: Baseline, instrument: Instrumenter) -> None:
+        self._instrument, self._sides, self._runner = instrument, (baseline.good, baseline.bad), baseline.context.runner
+        self._readings = [{unit.key: item for unit, item in instrument.readings[side].items()} for side in self._sides]
+        good, bad = self._runner.map(widths.long_double_bits, self._sides)
+        self._bits = (good, bad) if good and bad and good != bad else None
+        self._taps: dict[Hashable, tuple[_Edits, Origin, Role]] = {}
+        self._retypings: dict[Origin, _Edits] = collections.defaultdict(lambda: collections.defaultdict(list))
+
+    def plan(self) -> Plan:
+        units = [(side, *item) for side in self._sides for item in self._instrument.readings[side].items()]
+        units = [item for item in units if item[1].language in (Language.C, Language.CXX)]
+        scans = dict(
+            zip(
+                ((side, unit.key) for side, unit, _ in units),
+                self._runner.map(lambda item: _scan(*item), units),
+                strict=True,
+            )
+        )
+        defined = {name for spots in scans.values() if spots for name in spots.defined}
+        defined |= {
+            f"{site.function.lower()}{end}" for site in self._sites_read() if site.is_fortran for end in ("", "_")
+        }
+        sites = dict(self._alike_sites())
+        promoted = {(site.file, site.span) for site in sites.values() if site.form is not Form.ALGORITHM}
+        for key in self._readings[1]:
+            good, bad = (scans.get((side, key)) for side in self._sides)
+            if good and bad:
+                self._pair(key, good, bad, defined, promoted)
+                self._retype(key, good, bad)
+        taps = [Tap(edits, origin, role) for edits, origin, role in self._taps.values()]
+        return Plan(taps, [Retyping(edits, origin) for origin, edits in self._retypings.items()], frozenset(sites))
+
+    def _sites_read(self) -> list[Site]:
+        return list(self._instrument.catalogue.sites.values())
+
+    def _alike_sites(self) -> Iterator[tuple[int, Site]]:
+        good, bad = ({key: site for item in own.values() for key, site in item.sites.items()} for own in self._readings)
+        for key, site in bad.items():
+            is_wide = self._bits and Format.LONG_DOUBLE in _formats(site)
+            if key in good and _formats(good[key]) == _formats(site) and not is_wide:
+                yield self._instrument.catalogue.numbers[key], site
+
+    def _pair(self, unit: str, good: Spots, bad: Spots, defined: set[str], promoted: set[tuple[str, Span]]) -> None:
+        theirs, is_c = _by_place(good), [own[unit].dialect.is_c for own in self._readings]
+        orders_differ = len({side.build.compiler.family.name for side in self._sides}) > 1
+        for key, own in _by_place(bad).items():
+            other = theirs.get(key)
+            if not other or (own.kind is Kind.WIDE and not self._bits):
+                continue
+            is_alike = own.type == other.type
+            if own.kind is Kind.CALL and not own.is_library and own.name in defined:
+                continue
+            if own.kind is Kind.CALL and is_alike and (own.file.name, own.span) in promoted:
+                continue
+            if not is_alike and (own.kind in _ROLES or min(len(own.type), len(other.type)) <= 1):
+                continue
+            origin = origin_of(other, own, orders_differ, bool(self._bits))
+            edits, _, _ = self._taps.setdefault(key, ({}, origin, _ROLES.get(own.kind, Role.SOURCE)))
+            for side, spot, in_c in zip(self._sides, (other, own), is_c, strict=True):
+                edits[side.name, unit] = [(spot.file.name, edit) for edit in edits_of(spot, other, own, in_c)]
+
+    def _retype(self, unit: str, good: Spots, bad: Spots) -> None:
+        files = [own[unit].parsed.files for own in self._readings]
+        for origin, edit in dict(widths.other_types(good.declared, bad.declared, files[1])).items():
+            self._retypings[origin][self._sides[1].name, unit].append(edit)
+        for side, own, spots in zip(self._sides, files, (good, bad), strict=True) if self._bits else ():
+            for file in own.values():
+                for origin, edits in widths.long_doubles(file, self._bits or (0, 0)):
+                    function = _function_at(spots, origin)
+                    named = replace(origin, place=replace(origin.place, function=function))
+                    self._retypings[named][side.name, unit] += edits
+
+
+def _function_at(spots: Spots, origin: Origin) -> str:
+    place = origin.place
+    return next(
+        (name for name, (file, lines) in spots.defined.items() if file == place.file and place.line in lines), ""
+    )

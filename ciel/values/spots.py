@@ -1,0 +1,335 @@
+"""Finds the places in one side's reading of a C or C++ unit at which a value can be tapped."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ciel.source import constants, contents, kinds, lexer, pragmas
+from ciel.source.nodes import Node, Tree
+from ciel.source.order import Order
+from ciel.source.placing import has_own_text
+from ciel.source.text import SourceFile, Span
+from ciel.source.types import COMPLEX, REAL, Sort
+from ciel.values.arguments import Argument, Passed, handed_to, is_number, is_whole, plain_name, span_of
+from ciel.values.constants import Constant, Constants, is_inexact, root_of
+from ciel.values.declared import Declared
+
+_PRINTERS = ("printf", "fprintf", "sprintf", "snprintf")
+_MOST_KEPT = 4
+_BODIES = (kinds.COMPOUND_STMT, kinds.CXX_TRY_STMT)
+
+
+class Kind(enum.Enum):
+    CALL = enum.auto()
+    """Of a function that this unit does not define in the user's files."""
+    PRINT = enum.auto()
+    FOLDED = enum.auto()
+    """A call of the user's `constexpr` function with constant arguments."""
+    CONSTANT = enum.auto()
+    """A use of one of the user's constants."""
+    NAMED = enum.auto()
+    """A macro for a number, or a library's constant."""
+    LITERAL = enum.auto()
+    DEFINITION = enum.auto()
+    """The end of a constant's declaration."""
+    INITIAL = enum.auto()
+    """The end of the declaration of a global variable whose first value is a constant."""
+    STORE = enum.auto()
+    """A real that is assigned, returned or passed out."""
+    BLOCK = enum.auto()
+    """A pointer into a variable."""
+    SCOPE = enum.auto()
+    """A call of the user's function beside another."""
+    KEEP = enum.auto()
+    """A call that is given arrays and returns a handle."""
+    WIDE = enum.auto()
+    """A long double among a call's variable arguments."""
+
+
+@dataclass(frozen=True)
+class Spot:
+    kind: Kind
+    file: SourceFile = field(compare=False, repr=False)
+    span: Span
+    function: str
+    type: str = ""
+    """The name of a number's type, or the layout of an object. `&` for any other result."""
+    name: str = ""
+    """Of the function or constant; for a block, the text of its variable."""
+    signature: str = ""
+    arguments: Mapping[int, Argument] = field(default_factory=dict)
+    is_sure: bool = True
+    is_unordered: bool = False
+    """Whether its statement has calls that affect each other, in an order that the compiler chooses."""
+    is_library: bool = False
+    constant: Constant | None = None
+    opening: Span = (0, 0)
+    """Of a call that prints, up to its first argument."""
+
+
+class Spots:
+    def __init__(self, tree: Tree, is_c: bool) -> None:
+        self.found: list[Spot] = []
+        """Outermost first. A template's come once for each instantiation."""
+        self.defined: dict[str, tuple[str, range]] = {}
+        """The file and the lines of each function that it defines, by its qualified name."""
+        self.declared = Declared()
+        self._is_c, self._order, self._constants = is_c, Order(is_c), Constants(is_c)
+        self._entered: set[int] = set()
+        self._function = ""
+        self._pending = [(Node(cursor, None, tree), "") for cursor in reversed(tree.layout.declarations)]
+        while self._pending:
+            node, self._function = self._pending.pop()
+            self._pending += [(child, self._function) for child in reversed(self._visit(node))]
+
+    def _add(self, kind: Kind, node: Node, type_: str = "", name: str = "", **more: object) -> None:
+        assert node.file
+        more.setdefault("span", span_of(node))
+        self.found.append(Spot(kind, node.file.source, function=self._function, type=type_, name=name, **more))  # type: ignore[arg-type]
+
+    def _visit(self, node: Node) -> list[Node]:
+        """Returns the children to visit."""
+        if kinds.is_expression(node.kind):
+            return self._expression(node)
+        if kinds.is_statement(node.kind):
+            return self._statement(node)
+        if not node.file:
+            return []
+        self.declared.note(node, self._function)
+        if node.kind in kinds.FUNCTIONS:
+            return self._body(node)
+        if node.kind == kinds.VAR_DECL:
+            return self._variable(node)
+        return (
+            [child for child in node.children if not kinds.is_expression(child.kind)]
+            if node.kind in kinds.SCOPES
+            else []
+        )
+
+    def _body(self, function: Node) -> list[Node]:
+        if not function.children or function.children[-1].kind not in _BODIES or function.identity in self._entered:
+            return []
+        self._entered.add(function.identity)
+        self._function = function.qualified_name
+        assert function.file
+        first, last = map(function.file.source.line, span_of(function))
+        self.defined[self._function] = function.file.source.name, range(first, last + 1)
+        parameters = [child for child in function.children if child.kind == kinds.PARM_DECL]
+        if not self._is_c and constants.is_constexpr(function):
+            return parameters
+        return [
+            *parameters,
+            *(function.expressions if function.kind == kinds.CONSTRUCTOR else ()),
+            function.children[-1],
+        ]
+
+    def _statement(self, node: Node) -> list[Node]:
+        file, children = node.file, node.children
+        if node.kind == kinds.CASE_STMT:
+            return children[-1:]
+        if node.kind == kinds.RETURN_STMT and node.expressions:
+            self._store(node.expressions[0])
+        if file and node.kind == kinds.IF_STMT and not self._is_c and constants.is_constexpr_if(file, node):
+            children = [child for child in children if child not in node.expressions[:1]]
+        return [child for child in children if not (file and pragmas.follows_atomic(file, child.begin))]
+
+    def _variable(self, variable: Node) -> list[Node]:
+        value = contents.initialiser(variable)
+        if not value or (variable.parent and variable.parent.kind == kinds.CXX_FOR_RANGE_STMT):
+            return []
+        if not self._constants.is_fixed(variable, value):
+            self._store(value)
+            return [value]
+        constant, end = self._constants.of(variable), self._end_of_declaration(variable)
+        if constant and end is not None and is_number(variable.type):
+            kind = Kind.DEFINITION if variable.type.is_const else Kind.INITIAL
+            self._add(kind, variable, plain_name(variable.type), variable.name, span=(end, end), constant=constant)
+        return []
+
+    def _end_of_declaration(self, variable: Node) -> int | None:
+        """Where a statement may follow it, or in a namespace a function."""
+        file, holder = variable.file, variable.parent
+        if not file or not has_own_text(variable) or (holder and holder.kind in kinds.CLASSES):
+            return None
+        if holder and holder.kind == kinds.DECL_STMT:
+            is_in_block = holder.parent and holder.parent.kind == kinds.COMPOUND_STMT
+            return span_of(holder)[1] if is_in_block and variable.type.is_const and holder.text.endswith(";") else None
+        end = next((token.end() for token in lexer.tokens(file.text, variable.end) if token[0] in ";{"), None)
+        return file.source.position(end) if end and file.text[end - 1] == ";" else None
+
+    def _store(self, value: Node) -> None:
+        core = value.core
+        is_reference = core is value and value.kind in (*kinds.NAMES, kinds.ARRAY_SUBSCRIPT_EXPR, kinds.UNARY_OPERATOR)
+        if core.sort in REAL and not is_reference and core.kind != kinds.INIT_LIST_EXPR and not core.is_literal:
+            gives_place = core is value and core.kind == kinds.CALL_EXPR and core.referenced.result_type.is_reference
+            if not gives_place and is_whole(core):
+                self._add(Kind.STORE, core, plain_name(core.type))
+
+    def _expression(self, node: Node) -> list[Node]:
+        if node.kind in kinds.UNEVALUATED or not node.file:
+            return []
+        if node.kind == kinds.LAMBDA_EXPR:
+            return node.children[-1:]
+        if node.kind in kinds.NAMES or node.kind == kinds.CALL_EXPR:
+            self._instantiate(node.referenced)
+        if not self._is_c and node.kind == kinds.UNEXPOSED_EXPR and constants.narrows_in_braces(node):
+            return []
+        if node.kind == kinds.INIT_LIST_EXPR and not self._is_c:
+            fixed = constants.narrowed_constants(node)
+            return [child for child in node.expressions if child not in fixed]
+        if node.kind in kinds.CASTS:
+            self.declared.note(node, self._function)
+        if node.type.is_pointer:
+            self._block(node)
+        if not node.is_implicit and is_number(node.type) and self._constant(node):
+            return []
+        if node.kind == kinds.CALL_EXPR:
+            self._call(node)
+        elif node.kind in (kinds.BINARY_OPERATOR, kinds.COMPOUND_ASSIGNMENT_OPERATOR) and node.sort in REAL:
+            symbol, operands = node.operation
+            if symbol == "=" or node.kind == kinds.COMPOUND_ASSIGNMENT_OPERATOR:
+                self._store(operands[1])
+                return operands if symbol == "=" else operands[1:]  # promotion writes the target of `+=` anew
+        return [] if node.kind == kinds.DECL_REF_EXPR else node.expressions + _statements(node)
+
+    def _instantiate(self, callee: Node) -> None:
+        if callee.kind in kinds.FUNCTIONS and callee.identity not in self._entered and contents.is_instance(callee):
+            self._pending.append((callee.definition, ""))
+
+    def _constant(self, node: Node) -> bool:
+        """Whether it is a number that the compiler knows."""
+        user, child = node.user
+        if node.kind == kinds.PAREN_EXPR or (user and user.operation[0] == "&") or not node.file:
+            return False
+        own, is_real = (
+            plain_name(node.type),
+            node.sort in REAL or child.sort in REAL or bool(user and user.sort in REAL),
+        )
+        macro = next((use for use in node.file.uses_at(node.begin) if (use.begin, use.end) == node.extent[1:]), None)
+        if macro and macro.end - macro.begin == len(macro.name) and contents.is_constant(node):
+            if is_real and is_whole(node) and (node.sort in REAL or not macro.own):
+                self._add(Kind.NAMED, node, own, macro.name, is_library=not macro.own)
+            return True
+        if node.kind == kinds.FLOATING_LITERAL and is_inexact(node) and has_own_text(node):
+            self._add(Kind.LITERAL, node, own)
+        variable, indexes = root_of(node)
+        if not variable or not variable.type.is_const or not has_own_text(node):
+            return False
+        if not variable.file and is_real and not indexes:
+            self._add(Kind.NAMED, node, own, variable.name, is_library=True)
+        elif constant := self._constants.of(variable):
+            varying = [index.core for index in indexes if not index.is_literal]
+            if all(is_number(index.type) and is_whole(index) for index in varying):
+                arguments = (
+                    Argument(Passed.NUMBER, span_of(item), item.text, plain_name(item.type)) for item in varying
+                )
+                self._add(Kind.CONSTANT, node, own, constant=constant, arguments=dict(enumerate(arguments, 1)))
+        return False
+
+    def _block(self, pointer: Node) -> None:
+        """An array that decays, an address that is taken, or the `data()` of a `std::array`."""
+        user, _ = pointer.user
+        if pointer.is_implicit and pointer.children[0].type.is_array:
+            whole = None if user and user.kind == kinds.ARRAY_SUBSCRIPT_EXPR else pointer.core
+        elif pointer.kind == kinds.UNARY_OPERATOR and pointer.operation[0] == "&":
+            whole = pointer.children[0].core
+        elif pointer.kind == kinds.CALL_EXPR and pointer.children and pointer.children[0].kind == kinds.MEMBER_REF_EXPR:
+            whole = next((item.core for item in pointer.children[0].expressions if item.type.is_record), None)
+        else:
+            return
+        whole = _holder(whole) if whole else None
+        if whole and whole.kind in kinds.NAMES and not whole.has_effects and has_own_text(whole):
+            layout = contents.layout_of(whole.type)
+            if layout not in ("", "c") and has_own_text(pointer):
+                self._add(Kind.BLOCK, pointer, name=lexer.one_line(whole.text))
+
+    def _call(self, call: Node) -> None:
+        callee = call.referenced
+        if callee.kind not in kinds.FUNCTIONS or callee.name.startswith("__builtin"):
+            return
+        gives_number = is_number(call.type) and not callee.result_type.is_reference and is_whole(call)
+        is_own = callee.definition.kind in kinds.FUNCTIONS and callee.definition.file
+        if is_own and not self._is_c and constants.is_constexpr(callee):
+            if gives_number and call.sort in REAL and contents.is_constant(call):
+                self._add(Kind.FOLDED, call, plain_name(call.type), callee.name)
+            return
+        if gives_number and not callee.is_in_system_header and _has_call_beside(call):
+            self._add(Kind.SCOPE, call)
+        if is_own:
+            return
+        named = len(callee.parameters)
+        for value in call.parameters[named:] if callee.type.spelling.endswith("...)") else ():
+            if value.sort is Sort.LONG_DOUBLE and is_whole(value.core):
+                self._add(Kind.WIDE, value.core)
+        if callee.kind == kinds.CONSTRUCTOR or not is_whole(call) or not self._outside_call(call, callee):
+            for value in (
+                call.parameters if callee.result_type.is_void or not callee.result_type.pointee.is_const else ()
+            ):
+                self._store(value)
+
+    def _outside_call(self, call: Node, callee: Node) -> bool:
+        """Whether it gives anything that can be compared."""
+        assert call.file
+        opening = next((token.end() for token in lexer.tokens(call.file.text, call.begin) if token[0] == "("), 0)
+        prints = callee.name in _PRINTERS and callee.is_in_system_header and has_own_text(call)
+        handed = handed_to(call, reads_all_text=prints)
+        arguments, result = handed.arguments.values(), _result(call, callee)
+        if prints and not any(value.sort in REAL for value in call.parameters):
+            return False
+        if call.type.is_pointer and call.type.pointee.is_record:
+            arrays = [item for item in arguments if item.holds_reals and item.passed is Passed.MEMORY]
+            if arrays:
+                self._add(Kind.KEEP, call, arguments=dict(enumerate(arrays[:_MOST_KEPT])))
+            return False
+        computes = result not in ("", "&") and (handed.is_sure or call.sort in REAL or call.sort in COMPLEX)
+        if not (prints or computes or any(item.is_written for item in arguments)):
+            return False
+        self._add(
+            Kind.PRINT if prints else Kind.CALL,
+            call,
+            result,
+            callee.qualified_name,
+            signature=plain_name(callee.type),
+            arguments=handed.arguments,
+            is_sure=handed.is_sure,
+            is_unordered=not arguments and self._order.is_open_around(call),
+            is_library=callee.is_in_system_header,
+            opening=call.file.span(call.begin, opening),
+        )
+        return True
+
+
+def _result(call: Node, callee: Node) -> str:
+    own = call.type
+    if own.is_void or call.is_discarded:
+        return ""
+    if callee.result_type.is_reference:
+        return "&"
+    if is_number(own):
+        return plain_name(own)
+    layout = contents.layout_of(own) if own.sort in COMPLEX or own.is_plain_data else ""
+    return layout if layout in ("f", "d") else "&"
+
+
+def _statements(node: Node) -> list[Node]:
+    return node.children if node.kind == kinds.StmtExpr else []
+
+
+def _holder(part: Node) -> Node:
+    """The largest variable or member of plain numbers that it is an element or a field of."""
+    while part.kind in (kinds.ARRAY_SUBSCRIPT_EXPR, kinds.MEMBER_REF_EXPR) or part.name == "operator[]":
+        if not part.expressions or not contents.layout_of(part.expressions[0].core.type):
+            break
+        part = part.expressions[0].core
+    return part
+
+
+def _has_call_beside(call: Node) -> bool:
+    """Whether another operand or argument of its expression calls a function of the user's."""
+    inner = call
+    while inner.parent and kinds.is_expression(inner.parent.kind):
+        beside = (node for other in inner.parent.expressions if other is not inner for node in other.descendants())
+        if any(node.kind == kinds.CALL_EXPR and not node.referenced.is_in_system_header for node in beside):
+            return True
+        inner = inner.parent
+    return False

@@ -1,0 +1,101 @@
+"""A tap is a place where the bad side's value is compared with the good side's, and can be replaced by it.
+
+x = ddot_(&n, a, &one, b, &one);        becomes, in short,
+x = ciel_take_d(7, 0, ddot_(&n, ciel_lend(7, 2, ..., a), &one, ciel_lend(7, 4, ..., b), &one));
+"""
+
+import enum
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ciel.instrument.probe import Change, Points, Probe, Runtime, Target
+from ciel.promote.edits import Edit, FileEdit, Replace
+from ciel.result import Located
+from ciel.source.text import SourceFile, Span
+from ciel.toolchain.arithmetic import Cause
+from ciel.toolchain.compiler import Compiler
+
+NUMBER = "\0"
+"""Stands in an edit for the number of its tap."""
+NATIVE = Path(__file__).with_name("native")
+_RUNTIME_FLAGS = ("-O2", "-std=gnu11", "-fno-builtin-malloc", "-fno-strict-aliasing", "-fno-fast-math")
+Edits = Mapping[tuple[str, str], Sequence[FileEdit]]
+"""By the name of a side and the key of a unit."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is to blame if a tap's values differ while its inputs do not."""
+
+    place: Located
+    cause: Cause
+    evidence: str
+    is_sure: bool = True
+    """False if it has inputs that are not compared, so that it may only pass a difference on."""
+    arguments: tuple[str, ...] = ()
+    """The text of each part after the result."""
+    made_from: tuple["Origin", ...] = ()
+    """For a constant, those that it is worked out from. If one of them differs too, that is to blame instead."""
+
+
+class Role(enum.Enum):
+    SOURCE = enum.auto()
+    """It may be given for an answer."""
+    WITNESS = enum.auto()
+    """It shows a difference that was made elsewhere, and keeps the sides in step while all sources are tried."""
+    SUPPORT = enum.auto()
+    """It has no value. Other taps need it to work."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tap:
+    edits: Edits
+    origin: Origin
+    role: Role = Role.SOURCE
+    headers: Sequence[Path] = ()
+
+
+@dataclass(frozen=True)
+class Tapped(Probe):
+    """The number of a tap is its index."""
+
+    taps: Sequence[Tap]
+    chosen: Points
+
+    def points(self) -> Points:
+        return self.chosen
+
+    def change(self, target: Target, points: Points) -> Change:
+        unit = target.side.name, target.unit.key
+        held = [number for number in sorted(points) if unit in self.taps[number].edits]
+        # Of two wrappers of one span the later goes outside, and taps come outermost first.
+        edits = [(file, _numbered(edit, n)) for n in reversed(held) for file, edit in self.taps[n].edits[unit]]
+        headers = [header for number in held for header in self.taps[number].headers]
+        return Change(edits, [NATIVE / "values.h", *headers] if held else [])
+
+    def runtime(self, compiler: Compiler) -> Runtime:
+        widths = [flag for flag in compiler.configuration.flags if flag.startswith("-mlong-double-")]
+        return Runtime([compiler.support_object(NATIVE / "values.c", *_RUNTIME_FLAGS, *widths)])
+
+
+def _numbered(edit: Edit, number: int) -> Edit:
+    if isinstance(edit, Replace):
+        return replace(edit, text=edit.text.replace(NUMBER, str(number)))
+    before, after = (text.replace(NUMBER, str(number)) for text in (edit.before, edit.after))
+    return replace(edit, before=before, after=after)
+
+
+def located(file: SourceFile, span: Span, function: str, operation: str) -> Located:
+    place = file.place(span, span[0])
+    return Located(
+        file=file.name,
+        line=place.line,
+        column=place.column,
+        end_line=place.end_line,
+        end_column=place.end_column,
+        function=function,
+        expression=place.expression,
+        operations=(operation,),
+        source=place.lines,
+    )
