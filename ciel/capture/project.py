@@ -88,7 +88,7 @@ class CapturedBuild:
     ) -> Path:
         if unit.key in self._lost:
             raise BuildError(f"cannot compile {unit.key} again, since the build overwrote it or a header of it", "")
-        return self.compiler_of(unit).compile(unit, source, extra, Modules(kept_in=modules))
+        return self.compiler_of(unit).compile(unit, source, extra, Modules([modules] if modules else (), modules))
 
     def compiler_of(self, unit: Unit) -> Compiler:
         return self._objects[unit.key].compiler
