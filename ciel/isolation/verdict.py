@@ -9,7 +9,6 @@ from ciel.program.job import Job
 from ciel.result import Result
 from ciel.sides.built import shared_clock
 from ciel.sides.context import Context, Listener
-from ciel.toolchain.process import Runner
 from ciel.toolchain.sandbox import tracer
 
 
@@ -18,7 +17,7 @@ def isolate(job: Job, listener: Listener | None = None, reported_as: str | None 
 
     Ctrl-C raises `Interrupted` once the sides are known to differ.
     """
-    with Runner(job.jobs) as runner:
+    with job.runner() as runner:
         context = Context(job, runner, listener)
         runner.start(lambda: tracer(runner))
         runner.start(lambda: shared_clock(context))

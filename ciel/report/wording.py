@@ -99,6 +99,8 @@ def confirmation(result: Result) -> str | None:
         return f"Confirmed: the sides agree when rebuilt with {result.confirmed_by}."
     these = "this expression" if len(result.culprits) == 1 else "these expressions"
     how = "exactly" if result.promotion == "exact" else "in a wider type"
+    if result.good.saved and not result.good.configuration:
+        return f"Confirmed: the bad side, rebuilt with only {these} computed {how}, gives {result.good.saved}."
     agree = "differ by no more than rounding explains" if result.up_to == "rounding" else "agree"
     return f"Confirmed: both sides, rebuilt with only {these} computed {how}, {agree}."
 
