@@ -1,6 +1,8 @@
 """The step of `isolate` for a difference that promotion does not remove: find the values that differ, and blame what
 produces them."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import replace
 
 from ciel.instrument import places
@@ -18,15 +20,21 @@ from ciel.values.plan import make_plan
 from ciel.values.search import Experiments, Found, find
 
 
-def by_values(draft: Result, baseline: Baseline, instrument: Instrumenter, advice: FlagAdvice) -> Result | None:
-    """`isolated`; or `unresolved`, with the first value that differs as its reason; or None if nothing was seen."""
+def by_values(
+    draft: Result, baseline: Baseline, instrument: Instrumenter, advice: FlagAdvice, bug: Callable[[], Result | None]
+) -> Result | None:
+    """`isolated`; or `unresolved`, with the first value that differs as its reason; or None if nothing was seen.
+    `bug` looks for one in the program, and its result is returned where the answer could be one's effect."""
     if any(side.build.compiler.uses_gpu for side in (baseline.good, baseline.bad)):
         return None
     baseline.context.announce("looking for the first value that differs")
-    return baseline.context.attempt("compare the sides' values", lambda: _result(draft, baseline, instrument, advice))
+    work = functools.partial(_result, draft, baseline, instrument, advice, bug)
+    return baseline.context.attempt("compare the sides' values", work)
 
 
-def _result(draft: Result, baseline: Baseline, instrument: Instrumenter, advice: FlagAdvice) -> Result | None:
+def _result(
+    draft: Result, baseline: Baseline, instrument: Instrumenter, advice: FlagAdvice, bug: Callable[[], Result | None]
+) -> Result | None:
     job, read = baseline.context.job, instrument.read()
     plan = make_plan(baseline, instrument)
     if not plan.taps and not plan.retypings:
@@ -36,6 +44,10 @@ def _result(draft: Result, baseline: Baseline, instrument: Instrumenter, advice:
     if not found.answer:
         seen = first_difference(experiments, found)
         return replace(draft, verdict="unresolved", reason=seen) if seen else None
+    # A generator that is called in another order gives each call another value, too.
+    if plan.has_open_orders and found.answer.taps and (instead := bug()):
+        return instead
+    advice.start()
     sites = frozenset() if found.has_many_sites else found.answer.sites
     blamed = [*culprits(experiments, found), *_arithmetic(draft, baseline, instrument, sites)]
     no_patch = Patch(text=None, confirmed=False, summary="No patch: Ciel only writes one for the program's arithmetic.")
@@ -46,6 +58,7 @@ def _result(draft: Result, baseline: Baseline, instrument: Instrumenter, advice:
         reason=_reservations(experiments, found),
         promotion=Strength.EXACT.value if found.answer.sites else None,
         culprits=tuple(blamed),
+        confirmed_by=_confirmed_by(found),
         up_to="bits",
         flags=advice.result(),
         patch=no_patch if job.patch else None,
@@ -60,6 +73,16 @@ def _arithmetic(draft: Result, baseline: Baseline, instrument: Instrumenter, sit
 
     trials = Trials(baseline, instrument, Journal(baseline, instrument), Strength.EXACT, None)
     return explained(replace(draft, culprits=found), baseline, instrument, trials, sites).culprits
+
+
+def _confirmed_by(found: Found) -> str:
+    assert found.answer
+    changes = {
+        "the bad side given the good side's values there": found.answer.taps,
+        "the same type there on both": found.answer.types,
+        "the arithmetic computed exactly": found.answer.sites,
+    }
+    return ", and ".join(phrase for phrase, is_made in changes.items() if is_made)
 
 
 def _reservations(experiments: Experiments, found: Found) -> str | None:

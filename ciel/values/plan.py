@@ -32,6 +32,8 @@ class Plan:
     retypings: list[Retyping]
     sites: Points
     """Those that both sides read alike, so that promoting them makes the sides compute alike."""
+    has_open_orders: bool = False
+    """Whether some statement has calls that affect each other, in an order that the compiler chooses."""
 
 
 def make_plan(baseline: Baseline, instrument: Instrumenter) -> Plan:
@@ -96,7 +98,8 @@ class _Planner:
                 self._pair(key, good, bad, defined, promoted)
                 self._retype(key, good, bad)
         taps = [Tap(edits, origin, role) for edits, origin, role in self._taps.values()]
-        return Plan(taps, [Retyping(edits, origin) for origin, edits in self._retypings.items()], frozenset(sites))
+        retypings = [Retyping(edits, origin) for origin, edits in self._retypings.items()]
+        return Plan(taps, retypings, frozenset(sites), any(spots.has_open_orders for spots in scans.values() if spots))
 
     def _sites_read(self) -> list[Site]:
         return list(self._instrument.catalogue.sites.values())

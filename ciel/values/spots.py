@@ -74,6 +74,7 @@ class Spots:
         self.defined: dict[str, tuple[str, range]] = {}
         """The file and the lines of each function that it defines, by its qualified name."""
         self.declared = Declared()
+        self.has_open_orders = False
         self._is_c, self._order, self._constants = is_c, Order(is_c), Constants(is_c)
         self._entered: set[int] = set()
         self._function = ""
@@ -247,6 +248,7 @@ class Spots:
         callee = call.referenced
         if callee.kind not in kinds.FUNCTIONS or callee.name.startswith("__builtin"):
             return
+        self.has_open_orders = self.has_open_orders or self._order.is_open_around(call)
         gives_number = is_number(call.type) and not callee.result_type.is_reference and is_whole(call)
         is_own = callee.definition.kind in kinds.FUNCTIONS and callee.definition.file
         if is_own and not self._is_c and constants.is_constexpr(callee):
