@@ -100,10 +100,10 @@ FIXES: dict[str, Fix] = {
     "parentheses around each operation": _every_step,
     "a directive that keeps the loop scalar": _scalar_loop,
     "parentheses around each sum of the block": _with_neighbours,
-    "strict helpers, which it adds to the file": _by_helper("barrier"),
-    "pure strict helpers, which it adds to the file": _by_helper("pure_barrier"),
+    "strict operations": _by_helper("barrier"),
+    "strict operations that a pure procedure may use": _by_helper("pure_barrier"),
     _UNFLUSHED: _unflushed,
-    f"strict helpers and {_UNFLUSHED}": _strict_and_unflushed,
+    f"strict operations and {_UNFLUSHED}": _strict_and_unflushed,
 }
 
 

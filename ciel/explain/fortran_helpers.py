@@ -17,12 +17,20 @@ from ciel.source.text import EXPANSION_LIMIT
 
 _TEMPLATE = Path(__file__).with_name("native") / "strict.f90.j2"
 _REALS = (Format.FLOAT, Format.DOUBLE, Format.GENERIC)
+_WIDER = {
+    Format.COMPLEX_FLOAT: ("kind(1d0)", "kind(1.0)"),
+    Format.COMPLEX_DOUBLE: ("selected_real_kind(r=650)", "kind(1d0)"),
+}
+"""A kind in which squares do not overflow, and the operation's own."""
 _IN_ORDER = ("sum", "dot_product", "matmul")
 _LONGEST_STEM = 24
 
 
 def strictly(unit: ParsedUnit, site: Site, barrier: str = "barrier") -> list[Edit]:
-    """Nothing for a site that no helper suits."""
+    """Complex arithmetic is done in a wider kind. Nothing for a site that no helper suits."""
+    if site.format in _WIDER and site.form is Form.BINARY:
+        wider, own = (f", kind={kind})" for kind in _WIDER[site.format])
+        return [Wrap(site.operands[0].span, "cmplx(", wider, Layer.OPERAND), Wrap(site.span, "cmplx(", own)]
     if site.file != unit.main or site.format not in _REALS or not site.regions:
         return []
     if site.operation in (*_IN_ORDER, "isnan"):
