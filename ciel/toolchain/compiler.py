@@ -227,7 +227,7 @@ class Compiler:
 
         return self._support.get(("library", source, flags), build)
 
-    def fortran_module(self, name: str, text: Callable[[bool], str]) -> fortran.Module:
+    def fortran_module(self, name: str, text: Callable[[bool], str], *extra: str) -> fortran.Module:
         """One of Ciel's own, compiled as `support_object` is. `text` is told whether there are reals of kind 16."""
 
         def build() -> fortran.Module:
@@ -236,7 +236,7 @@ class Compiler:
             steps = driver.family.arithmetic.strict
             flags = [*self.abi_flags, *(word for step in steps if step.when is None for word in step.added.split())]
             source = text(driver.family.name == GCC.name)
-            return fortran.build_module(name, source, driver, flags, self._runner, self._cache)
+            return fortran.build_module(name, source, driver, [*flags, *extra], self._runner, self._cache)
 
         return self._modules.get(name, build)
 
