@@ -60,6 +60,9 @@ _SHARED = {
         "--good", metavar="CFG", help="The compiler and flags whose answer you trust, such as 'gcc -O0'."
     ),
     "bad": click.option("--bad", metavar="CFG", help="The compiler and flags that give another answer."),
+    "expect": click.option(
+        "--expect", metavar="FILE", help="In place of --good: the output that the program gave on another machine."
+    ),
     "build": click.option(
         "--build", metavar="COMMAND", help="Build the project with this, in place of naming sources."
     ),
@@ -110,7 +113,7 @@ def shared(names: str) -> Decorator:
 
 
 TWO_SIDES = "sources good bad build good-build bad-build compile-commands run good-run bad-run"
-program_options = shared(f"{TWO_SIDES} stdin rtol atol ulps ignore only output no-mask test timeout jobs json")
+program_options = shared(f"{TWO_SIDES} expect stdin rtol atol ulps ignore only output no-mask test timeout jobs json")
 
 
 def typed_command() -> str:

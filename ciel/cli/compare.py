@@ -17,6 +17,6 @@ def command(**options: Any) -> None:
 
     Exit status: 0 if they agree; 1 if they differ, or a side disagrees with itself; 2 for an error.
     """
-    from ciel.sides.comparison import compare
+    from ciel.sides.expected import compare
 
     sys.exit(int(deliver(compare, options).verdict != "consistent"))

@@ -39,17 +39,17 @@ def command(patch: Path | None, report: Path | None, **options: Any) -> None:
     Exit status: 0 for consistent, isolated, rounding or not-floating-point; 1 for unresolved or unstable;
     2 for an error. Ctrl-C and SIGTERM end the search with what is known by then.
     """
+    from ciel.api import isolate_job
     from ciel.isolation.interruption import Interrupted
-    from ciel.isolation.verdict import isolate
 
     if patch:
         require_writable(patch, "--patch", "fix.patch")
-    require_report_folder(report, patch, options["json_file"], options["stdin"], *options["sources"])
+    require_report_folder(report, patch, options["json_file"], options["stdin"], options["expect"], *options["sources"])
     typed = typed_command() if report else None
 
     def search(job: Job, progress: Progress) -> Result:
         try:
-            return isolate(replace(job, patch=bool(patch)), progress, typed)
+            return isolate_job(replace(job, patch=bool(patch)), progress, typed)
         except Interrupted as interruption:
             return interruption.result
 

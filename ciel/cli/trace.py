@@ -93,6 +93,8 @@ def _trace(given: dict[str, Any], options: "Options") -> "TraceResult":
         options = replace(options, timeout=given["timeout"] or options.timeout)
     else:
         job = announced(make_job(Path(), given))
+        if job.expected:
+            raise CielError("ciel trace needs two programs to run, and ciel.toml sets expect; give --good")
         rules = Rules(ignore=job.rules.ignore, only=job.rules.only, mask=job.rules.mask)
         timeout = job.timeout or (_SOURCES_TIMEOUT if job.sources else options.timeout)
         options = replace(options, rules=rules, timeout=timeout)

@@ -37,6 +37,8 @@ class Job:
     precise: bool = True
     """Whether to judge the output against a run in higher precision."""
     jobs: int | None = None
+    expected: Path | None = None
+    """Output saved on another machine, which takes the place of the good side. `sides` then has only the bad one."""
     chosen: str = ""
     """What Ciel chose by itself, as a sentence for the user."""
 

@@ -22,6 +22,7 @@ from ciel.toolchain.natives import host_compiler
 from ciel.toolchain.unit import SUFFIXES, Language
 
 _BUILDS, _RUNS = ("build", "good_build", "bad_build"), ("run", "good_run", "bad_run")
+_GOOD = ("good", "good_build", "good_run")
 _WAYS = ("sources", *_BUILDS, "compile_commands")
 _ONLY_VARIABLES = r"""\s*(\w+=([^\s'"]|'[^']*'|"[^"]*")*(\s+|$))*"""
 _RULES = ("rtol", "atol", "ulps", "ignore", "only", "outputs", "mask")
@@ -45,6 +46,9 @@ def make_job(
     if "sources" not in settings and (folder / SETTINGS_FILE).exists():
         settings = _over_stored(settings, read_settings(folder / SETTINGS_FILE))
         chosen.append(SETTINGS_FILE)
+    expected = _expected(folder, settings, sides)
+    if expected:
+        sides = ("bad",)
     for side in sides:
         if side not in settings and not _is_built_as_it_is(settings, side):
             unread = "sources" in settings and not chosen
@@ -74,6 +78,7 @@ def make_job(
         rules=rules,
         files=tuple(_file_pattern(folder, pattern) for pattern in settings.get("files", ())),
         explain=explain,
+        expected=expected,
         chosen=f"using {' and '.join(chosen)}" if chosen else "",
         **{key: settings[key] for key in _AS_GIVEN if key in settings},
     )
@@ -92,8 +97,13 @@ def make_single_job(folder: Path, configuration: str | None, given: Mapping[str,
 
 
 def _over_stored(given: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
-    """A command for both sides replaces each side's own, and one way to build replaces the others."""
+    """A command for both sides replaces each side's own, one way to build replaces the others, and so does one way
+    to give the good side."""
     replaced: set[str] = set()
+    if "expect" in given:
+        replaced.update((*_GOOD, "test"))
+    if given.keys() & _GOOD:
+        replaced.add("expect")
     if "run" in given:
         replaced.update(_RUNS)
     if "build" in given or "compile_commands" in given:
@@ -108,9 +118,19 @@ def _own(settings: Mapping[str, Any], side: str, command: str) -> str | None:
     return settings.get(f"{side}_{command}") or settings.get(command)
 
 
+def _expected(folder: Path, settings: Mapping[str, Any], sides: Sequence[str]) -> Path | None:
+    if "expect" not in settings or "good" not in sides:
+        return None
+    for key in (*_GOOD, "test"):
+        if key in settings:
+            option = "--" + key.replace("_", "-")
+            raise CielError(f"give --expect or {option}, not both: the saved output is the good side, and the judge")
+    return _existing(folder, settings["expect"], "--expect")
+
+
 def _is_built_as_it_is(settings: Mapping[str, Any], side: str) -> bool:
     """A side needs no configuration if it has a build, and something else sets the sides apart."""
-    return bool(_own(settings, side, "build")) and not settings.keys().isdisjoint((*_BUILDS[1:], *_RUNS[1:]))
+    return bool(_own(settings, side, "build")) and not settings.keys().isdisjoint((*_BUILDS[1:], *_RUNS[1:], "expect"))
 
 
 def _side(folder: Path, settings: Mapping[str, Any], name: str, database: Path | None) -> Side:

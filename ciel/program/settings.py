@@ -28,7 +28,7 @@ _KEYS: dict[str, tuple[object, str]] = {
     key: (kind, description)
     for keys, kind, description in (
         (("good", "bad", "build", "compile_commands", "run", "stdin", "test"), _Text, "a string that is not empty"),
-        (("good_build", "bad_build", "good_run", "bad_run"), _Text, "a string that is not empty"),
+        (("good_build", "bad_build", "good_run", "bad_run", "expect"), _Text, "a string that is not empty"),
         (_TEXTS, tuple[_Text, ...], "a string or a list of strings, none of them empty"),
         # A number is let through only when whole, since TOML forgets how a fraction was spelled.
         (("args",), tuple[_Word | int, ...], 'a string or a list of strings, such as ["-n", "0.5"]'),

@@ -22,12 +22,18 @@ class Side:
     """A shell command that runs the program, or for named sources a launcher; the job's `args` are appended to it."""
     own: Configuration | None = None
     """Set where the project's own compilers and flags are kept: the leading one of them, which `configuration` is
-    too unless an experiment has changed it. Until the side is built, both only hold its environment."""
+    too unless an experiment has changed it. Until the side is built, both only hold its environment, and
+    have the build command as their text."""
 
     @property
     def identity(self) -> str:
         """Two sides with the same one are built and run in the same way."""
         return repr((self.configuration.identity, self.build, self.compile_commands, self.run))
+
+    @property
+    def awaits_compilers(self) -> bool:
+        """Whether only its build can tell its configuration."""
+        return self.own is not None and self.own.text == self.build
 
     def has_commands_of(self, other: Self) -> bool:
         """Whether the two would be the same side under one configuration."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ciel.errors import CielError
 from ciel.oracle import Judge, Observation
 from ciel.oracle.masks import Runs
+from ciel.program.job import Job
 from ciel.program.side import Side
 from ciel.sides.built import UNJUDGED, BuiltSide, build_side
 from ciel.sides.cautions import cautions, last_words
@@ -42,7 +43,7 @@ class Baseline:
         return self.judge.agree(first, second)
 
     def plain_run(self, side: BuiltSide) -> Observation:
-        return self.good_run if side is self.good else self.bad_run
+        return self.bad_run if side is self.bad else self.good_run
 
     def timeout(self, side: BuiltSide) -> float:
         """For a changed build. A side that hangs will do so in many trials, so it gets less patience."""
@@ -52,11 +53,16 @@ class Baseline:
         return max(self.context.job.timeout or _SHORTEST_TIMEOUT, _SLOWDOWN * usual)
 
 
+def plain_limit(job: Job) -> float:
+    """Seconds for a plain run."""
+    return job.timeout or (_SOURCES_TIMEOUT if job.sources else _PROJECT_TIMEOUT)
+
+
 def measure(context: Context, when_built: Callable[[BuiltSide], object] | None = None) -> Baseline:
     """`when_built` is called with each side as soon as it is built, in that side's thread."""
     job, runner = context.job, context.runner
     context.announce("building both sides")
-    limit = job.timeout or (_SOURCES_TIMEOUT if job.sources else _PROJECT_TIMEOUT)
+    limit = plain_limit(job)
     good_seconds: Future[float] = Future()
 
     def observe(spec: Side) -> tuple[BuiltSide, Runs]:

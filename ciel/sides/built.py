@@ -137,7 +137,7 @@ def build_side(context: Context, side: Side, will_run: bool = True) -> BuiltSide
             build.compiler.require_emulator(side.run)
     context.count(builds=1)
     is_variant = all(side.configuration.text != own.configuration.text for own in job.sides)
-    if side.own and not is_variant:
+    if side.awaits_compilers:
         side = replace(side, configuration=build.compiler.configuration, own=build.compiler.configuration)
     built = BuiltSide(side, build, context)
     if will_run and not is_variant:
