@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ciel.instrument.probe import Change, Points, Probe, Runtime, Target
-from ciel.promote.fortran import MODULE, promote_fortran, promotion_text
+from ciel.promote.fortran import MODULE, PRINTING, promote_fortran, promotion_text
 from ciel.promote.promotion import HEADER, RUNTIME, RUNTIME_FLAGS, Strength, header_parts, promotion_edits
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.unit import Language
@@ -42,8 +42,10 @@ def promoted_fortran(target: Target, points: Points) -> Change:
 
 
 def fortran_runtime(compiler: Compiler) -> list[Path]:
-    """The object of the module that promoted Fortran calls, if the program has any Fortran."""
-    return [compiler.fortran_module(MODULE, promotion_text).object] if Language.FORTRAN in compiler.languages else []
+    """The objects that promoted Fortran calls, if the program has any Fortran."""
+    if Language.FORTRAN not in compiler.languages:
+        return []
+    return [compiler.fortran_module(MODULE, promotion_text).object, compiler.support_object(PRINTING)]
 
 
 def promotion_runtime(compiler: Compiler) -> Path:

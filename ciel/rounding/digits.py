@@ -20,7 +20,7 @@ from ciel.sides.built import BuiltSide, build_side
 from ciel.sides.cautions import last_words
 from ciel.sides.context import Context, Listener
 from ciel.sides.repeats import run_again, settle
-from ciel.toolchain.process import Ending, Runner
+from ciel.toolchain.process import Ending
 
 _TIMEOUT = 1800.0
 _SLOWDOWN, _LEAST_SECONDS = 200, 30.0
@@ -31,7 +31,7 @@ def digits(job: Job, listener: Listener | None = None) -> Digits:
     """For a job with one side. Raises `CielError` if it cannot be built, run or rounded."""
     if job.test:
         raise CielError("digits measures the numbers that a program prints or writes, so it takes no --test")
-    with Runner(job.jobs) as runner:
+    with job.runner() as runner:
         context = Context(job, runner, listener)
         context.announce("building")
         side = build_side(context, job.bad)

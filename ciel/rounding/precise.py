@@ -16,10 +16,12 @@ from dataclasses import dataclass, replace
 from ciel import portable
 from ciel.errors import BuildError, CielError
 from ciel.instrument.builder import Instrumenter
+from ciel.instrument.probe import Probe
 from ciel.oracle import Observation
 from ciel.program.build import Program
 from ciel.rounding.compensation import compensated
 from ciel.rounding.format_uses import Sources, is_harmless, outside_functions
+from ciel.rounding.fortran_retyping import fortran_retyping
 from ciel.rounding.retyping import Retyping
 from ciel.sides.built import BuiltSide, build_side, discard
 from ciel.sides.host_runner import refuse_races
@@ -70,7 +72,7 @@ def precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> Pr
             instrument = Instrumenter(side)
         return _precise_run(instrument, side, timeout)
     except BuildError as error:
-        first = re.search(r"^.*(\berror\b|undefined).*", error.errors, re.MULTILINE)
+        first = re.search(r"^.*(\b[Ee]rror\b|undefined).*", error.errors, re.MULTILINE)
         said = (
             re.sub(r"ciel_(any|each|wide)_(\w+?)(_[df])?\b", r"\2", first[0].strip()[:200]) if first else error.summary
         )
@@ -85,6 +87,10 @@ def _precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> P
     if unread := [unit.key for unit in side.build.units if unit not in instrument.readings[side]]:
         instrument.read(unread)
     readings = instrument.readings[side]
+    if any(unit.language is Language.FORTRAN for unit in readings):
+        retyping = fortran_retyping(instrument, side)
+        stored = instrument.build(side, [retyping])
+        return _three_runs(instrument, side, stored, replace(retyping, as_written=True), _limit(side, timeout)[0])
     for unit in side.build.units:
         if unit.language not in _LANGUAGES or unit not in readings or not readings[unit].parsed.files:
             raise CielError(f"{unit.key} cannot be read as C, C++, CUDA or HIP, and only those are widened")
@@ -99,17 +105,29 @@ def _precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> P
     if foreign := sorted(name for name in outside if not is_harmless(name)):
         raise CielError(f"the program calls `{foreign[0]}`, of a library that is not rebuilt with it")
     uses_mpi = any(name.startswith("MPI_") for name in outside)
-    is_long, round_seconds = False, side.context.round_seconds
-    if not side.context.job.timeout:
-        longest = min(_LONGEST, max(_ALWAYS_ALLOWED, _ROUNDS * round_seconds)) if round_seconds else _LONGEST
-        is_long = timeout > _LONGEST or _QUAD_SHARE * timeout > longest
-        timeout = min(_PATIENCE * timeout, longest)
+    timeout, is_long = _limit(side, timeout)
     probe = Retyping(
         False, uses_mpi or is_long, sources.macros, sources.types, only_floats="double" not in sources.vocabulary
     )
     probe, stored = _built(instrument, side, probe)
+    run = _three_runs(instrument, side, stored, replace(probe, as_written=True), timeout)
+    return replace(run, measures_error=run.measures_error or not sources.vocabulary.isdisjoint(("fma", "fmaf")))
+
+
+def _limit(side: BuiltSide, timeout: float) -> tuple[float, bool]:
+    """For one run, and whether arithmetic with 113 bits would pass it."""
+    round_seconds = side.context.round_seconds
+    if side.context.job.timeout:
+        return timeout, False
+    longest = min(_LONGEST, max(_ALWAYS_ALLOWED, _ROUNDS * round_seconds)) if round_seconds else _LONGEST
+    return min(_PATIENCE * timeout, longest), timeout > _LONGEST or _QUAD_SHARE * timeout > longest
+
+
+def _three_runs(
+    instrument: Instrumenter, side: BuiltSide, stored: Program, as_written: Probe, timeout: float
+) -> PreciseRun:
     as_stored = _ended(side.run_once(stored, timeout), "with wider types")
-    written = instrument.build(side, [replace(probe, as_written=True)])
+    written = instrument.build(side, [as_written])
     patience = min(timeout, max(_LEAST_SECONDS, _SLOWDOWN * as_stored.run.seconds))
     try:
         up, down = side.context.runner.map(
@@ -120,8 +138,8 @@ def _precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> P
         )
     finally:
         discard(written)
-    has_two_sums = any(compensated(item.parsed) for item in readings.values())
-    return PreciseRun(up, "", down, as_stored, has_two_sums or not sources.vocabulary.isdisjoint(("fma", "fmaf")))
+    has_two_sums = any(compensated(item.parsed) for item in instrument.readings[side].values())
+    return PreciseRun(up, "", down, as_stored, has_two_sums)
 
 
 def _built(instrument: Instrumenter, side: BuiltSide, probe: Retyping) -> tuple[Retyping, Program]:
