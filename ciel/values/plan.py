@@ -17,6 +17,7 @@ from ciel.source.text import EXPANSION_LIMIT, Span
 from ciel.toolchain.unit import Language, Unit
 from ciel.values import widths
 from ciel.values.spots import Kind, Spot, Spots
+from ciel.values.symbols import defined_symbols
 from ciel.values.taps import Origin, Role, Tap
 from ciel.values.widths import Retyping
 from ciel.values.wrapping import edits_of, origin_of
@@ -87,9 +88,7 @@ class _Planner:
             )
         )
         defined = {name for spots in scans.values() if spots for name in spots.defined}
-        defined |= {
-            f"{site.function.lower()}{end}" for site in self._sites_read() if site.is_fortran for end in ("", "_")
-        }
+        defined |= defined_symbols(self._sides[1])
         sites = dict(self._alike_sites())
         promoted = {(site.file, site.span) for site in sites.values() if site.form is not Form.ALGORITHM}
         for key in self._readings[1]:
@@ -98,11 +97,12 @@ class _Planner:
                 self._pair(key, good, bad, defined, promoted)
                 self._retype(key, good, bad)
         taps = [Tap(edits, origin, role) for edits, origin, role in self._taps.values()]
+        if any(unit.language is Language.FORTRAN for unit in self._sides[1].build.units):
+            from ciel.values.fortran import fortran_taps
+
+            taps += fortran_taps(self._sides, self._instrument)
         retypings = [Retyping(edits, origin) for origin, edits in self._retypings.items()]
         return Plan(taps, retypings, frozenset(sites), any(spots.has_open_orders for spots in scans.values() if spots))
-
-    def _sites_read(self) -> list[Site]:
-        return list(self._instrument.catalogue.sites.values())
 
     def _alike_sites(self) -> Iterator[tuple[int, Site]]:
         good, bad = ({key: site for item in own.values() for key, site in item.sites.items()} for own in self._readings)

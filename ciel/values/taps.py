@@ -15,11 +15,15 @@ from ciel.result import Located
 from ciel.source.text import SourceFile, Span
 from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.compiler import Compiler
+from ciel.toolchain.fortran import Module
+from ciel.toolchain.unit import Language
 
 NUMBER = "\0"
 """Stands in an edit for the number of its tap."""
 NATIVE = Path(__file__).with_name("native")
 _RUNTIME_FLAGS = ("-O2", "-std=gnu11", "-fno-builtin-malloc", "-fno-strict-aliasing", "-fno-fast-math")
+_FORTRAN_TYPES = {"r4": ("real(4)", "f"), "r8": ("real(8)", "d"), "c4": ("complex(4)", "f"), "c8": ("complex(8)", "d")}
+_FORTRAN_TYPES |= {"i4": ("integer(4)", "i"), "i8": ("integer(8)", "q")}
 Edits = Mapping[tuple[str, str], Sequence[FileEdit]]
 """By the name of a side and the key of a unit."""
 
@@ -72,11 +76,28 @@ class Tapped(Probe):
         # Of two wrappers of one span the later goes outside, and taps come outermost first.
         edits = [(file, _numbered(edit, n)) for n in reversed(held) for file, edit in self.taps[n].edits[unit]]
         headers = [header for number in held for header in self.taps[number].headers]
-        return Change(edits, [NATIVE / "values.h", *headers] if held else [])
+        if not held:
+            return Change()
+        own = _module(target.side.build.compiler).interface if target.is_fortran else NATIVE / "values.h"
+        return Change(edits, [own, *headers])
+
+    def change_fortran(self, target: Target, points: Points) -> Change:
+        return self.change(target, points)
 
     def runtime(self, compiler: Compiler) -> Runtime:
         widths = [flag for flag in compiler.configuration.flags if flag.startswith("-mlong-double-")]
-        return Runtime([compiler.support_object(NATIVE / "values.c", *_RUNTIME_FLAGS, *widths)])
+        objects = [compiler.support_object(NATIVE / "values.c", *_RUNTIME_FLAGS, *widths)]
+        return Runtime([*objects, _module(compiler).object] if Language.FORTRAN in compiler.languages else objects)
+
+
+def _module(compiler: Compiler) -> Module:
+    def text(has_quad: bool) -> str:
+        import jinja2
+
+        environment = jinja2.Environment(trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined)
+        return environment.from_string((NATIVE / "values.f90.j2").read_text()).render(types=_FORTRAN_TYPES)
+
+    return compiler.fortran_module("ciel_tapping", text)
 
 
 def _numbered(edit: Edit, number: int) -> Edit:

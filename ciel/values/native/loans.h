@@ -103,6 +103,9 @@ static void push(Loan loan)
 static void lend(Loan loan, int count)
 {
     Loan *first;
+    for (first = loans; first < loans + lent; first++)
+        if (first->point == loan.point && first->is_open)  /* its call was not made, or did not return */
+            first->is_written = 0, first->draw = 0;
     push(loan);
     for (first = loans + lent; first > loans && first[-1].point == loan.point && !first[-1].is_open; first--)
         count -= first[-1].part < PARTS_OF_HANDLE;
