@@ -2,7 +2,8 @@
 
 1. A few expressions that make the output identical.
 2. If there are too many: is the difference within the spread? Then it is rounding. If not, the few beyond the spread.
-3. If promotion does not remove the difference: a bug in the program, and last the objects that matter.
+3. If promotion does not remove the difference: the calls, constants and types whose values differ.
+4. Then wider types, a bug in the program, and last the objects that matter.
 
 What only some jobs need is imported where it is used, since a small job takes less time than importing all of it.
 """
@@ -52,6 +53,8 @@ class Strategy:
             self._strengths = [Strength.EXACT]
         self._has_numbers = not self._job.test and baseline.bad_run.run.ending is RunEnding.EXITED
         self._localiser: Localiser | None = None
+        self._sites: frozenset[int] = frozenset()
+        self._first_value: str | None = None
         self.known = draft
         """What an interruption would leave. Its verdict is `different` while the search goes on."""
 
@@ -59,14 +62,31 @@ class Strategy:
         everything = [unit.key for unit in self._baseline.bad.build.units]
         suspects = self._suspect_units() if len(everything) > FEW_UNITS else None
         result = self._search(suspects, self._strengths[:1]) if suspects and len(suspects) < len(everything) else None
-        result = result or self._search(everything, self._strengths) or self._bug(self._baseline, settled=False)
+        result = result or self._search(everything, self._strengths[:1]) or self._by_values()
+        if not result and self._strengths[1:]:
+            result = self._search(everything, self._strengths[1:])
+        result = result or self._unsettled_bug
         if not result and self._localiser:
             answer = self._first_useful(self._localiser, self._strengths[:1], self._most_at_last(), thorough=True)
             result = self._conclude(answer) if answer else None
         if result:
             return result
         promoted = " or ".join(strength.value for strength in self._strengths) if self._localiser else None
-        return conclusions.by_objects(self._draft, self._baseline, self._instrument, promoted)
+        result = conclusions.by_objects(self._draft, self._baseline, self._instrument, promoted)
+        return replace(result, reason=f"{self._first_value} {result.reason}") if self._first_value else result
+
+    def _by_values(self) -> Result | None:
+        from ciel.isolation.by_values import by_values
+
+        result = by_values(self._draft, self._baseline, self._instrument, self._advice, lambda: self._unsettled_bug)
+        if result and result.verdict == "unresolved":
+            self._first_value = result.reason
+            return None
+        return result
+
+    @functools.cached_property
+    def _unsettled_bug(self) -> Result | None:
+        return self._bug(self._baseline, settled=False)
 
     def _suspect_units(self) -> list[str] | None:
         from ciel.mixing.mixer import suspect_units
@@ -115,7 +135,8 @@ class Strategy:
             )
         if not sites:
             return None
-        self._localiser = Localiser(self._baseline, self._instrument, sites, computed_alike)
+        if not self._localiser or sites != self._sites:
+            self._localiser, self._sites = Localiser(self._baseline, self._instrument, sites, computed_alike), sites
         return self._localiser
 
     def _most_at_last(self) -> int | None:
