@@ -71,6 +71,8 @@ class Flags:
     avoid_without: tuple[str, ...] = ()
     avoid_side: str | None = None
     avoid_configuration: str | None = None
+    avoid_files: tuple[str, ...] = ()
+    """If it is enough to add `avoid` where these sources are compiled."""
 
 
 @dataclass(frozen=True, kw_only=True)

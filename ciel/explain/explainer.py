@@ -9,6 +9,7 @@ from ciel.explain.conditional import one_sided
 from ciel.explain.evidence import Basis, Case, Finding, View
 from ciel.explain.examiner import Examiner
 from ciel.explain.experiments import Experiments
+from ciel.explain.flag_scope import with_files
 from ciel.explain.flags import FlagSearch
 from ciel.explain.groups import Group, Grouper, is_function, recovers_error
 from ciel.explain.loops import reduction_parting, vector_parting
@@ -52,6 +53,7 @@ def explained(result: Result, baseline: Baseline, instrument: Instrumenter, tria
         )
         found = explainer.findings
         flags = context.attempt("find the flags that matter", explainer.flags)
+        flags = with_files(flags, baseline, instrument, sites)
         result = replace(result, culprits=culprits, flags=flags)
     causes = {number: found[number].cause if number in found else Cause.UNKNOWN for number in sorted(sites)}
     twinned = context.attempt("look for twins", lambda: twins(instrument.catalogue, examiner, causes)) or {}

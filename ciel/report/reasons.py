@@ -118,6 +118,8 @@ def remedy_lines(flags: Flags | None, patch: Patch | None) -> Iterator[str]:
             changes = [f"{shlex.join(flags.avoid)} in place of {shlex.join(flags.avoid_without)}"]
         where = "both sides" if flags.avoid_side == "both" else f"the {flags.avoid_side} side"
         yield f"Avoided by: {changes[0]} on {where}  ({flags.avoid_configuration})"
+        if flags.avoid_files:
+            yield f"  It is enough to add that for {', '.join(flags.avoid_files)}."
     elif flags:
         yield "No flag that was tried avoids it."
     if patch and not patch.confirmed:
