@@ -156,7 +156,7 @@ def _detect(options: dict[str, Any]) -> tuple[Detection, Detection | None]:
         from ciel.detect.amd import detect_amd
 
         job = _job(options)
-        with Runner(job.jobs) as runner:
+        with job.runner() as runner:
             found = detect_amd(job, runner, stop_at=options["stop_at"], kinds=kinds)
     else:
         limits = {name: options[name] for name in ("latent", "cancellation") if options[name] is not None}
@@ -196,7 +196,7 @@ def _in_source(options: dict[str, Any], settings: Settings) -> tuple[Detection, 
     if options["against_config"] is not None:
         second = replace(job.bad, name="good", configuration=Configuration.parse(options["against_config"], job.folder))
         job = replace(job, sides=(second, job.bad))
-    with Runner(job.jobs) as runner:
+    with job.runner() as runner:
         with Progress() as progress:
             context = Context(job, runner, progress)
             program = CheckedProgram(context, job.bad, settings)

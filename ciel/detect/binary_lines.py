@@ -37,7 +37,7 @@ def blamed(frames: Sequence[Source], folder: Path, ownership: Ownership) -> Sour
 
 def locate(image: Image, addresses: Collection[int], folder: Path, runner: Runner) -> dict[int, Source]:
     found, ownership = {}, Ownership([folder])
-    chains = _chains(image.path, addresses, runner)
+    chains = inline_chains(image.path, addresses, runner)
     for address in addresses:
         frames = chains.get(address, [])
         if frame := blamed(frames, folder, ownership):
@@ -47,7 +47,7 @@ def locate(image: Image, addresses: Collection[int], folder: Path, runner: Runne
     return found
 
 
-def _chains(path: Path, addresses: Collection[int], runner: Runner) -> dict[int, list[Source]]:
+def inline_chains(path: Path, addresses: Collection[int], runner: Runner) -> dict[int, list[Source]]:
     """For each address its frames, from the innermost inlined one outwards."""
     tool = next(filter(None, map(shutil.which, _TOOLS)), None)
     if not tool:

@@ -17,6 +17,8 @@ _COMPOSITE = (Format.GENERIC, Format.COMPLEX_FLOAT, Format.COMPLEX_DOUBLE)
 def can_occur(site: Site) -> bool:
     """Whether the site can make or swallow an exceptional value. An integer becomes a normal number or zero."""
     from_integer = site.conversion and site.conversion.source in INTEGER_FORMATS
+    if site.form is Form.LANES:
+        return site.operation in library.ARITHMETIC  # the checks of a lane's square root or FMA would need its call
     return not from_integer and site.form not in (Form.STEP, Form.CONSTANT)
 
 
