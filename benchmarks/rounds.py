@@ -25,6 +25,7 @@ from ciel.sides.context import Context
 from ciel.toolchain.process import Runner
 
 CIEL = [sys.executable, "-m", "ciel"]
+MODES = {"no-explain": ["--no-explain"], "default": []}
 
 
 def one_round(subject: Subject, scratch: Path) -> float:
@@ -35,24 +36,35 @@ def one_round(subject: Subject, scratch: Path) -> float:
 
 
 def _side(subject: Subject, side: str, scratch: Path) -> float:
-    settings = subject.settings
+    settings, env = subject.settings, dict(os.environ)
     if any(name.endswith((".cu", ".hip")) for name in settings.get("sources", ())):
         return _side_with_kernels(subject, side)
     if "sources" in settings:
-        library = " -lstdc++" * (not settings["sources"][0].endswith(".c"))
+        library = " -lstdc++" if settings["sources"][0].endswith((".cpp", ".cc")) else ""
         build = f"{settings[side]} {shlex.join(settings['sources'])} -lm{library} -o program"
         run = shlex.join(["./program", *settings["args"]])
     else:
-        # The build command names its compiler as `CC='...'`, and the configuration is put there.
-        before, _, rest = settings["build"].partition("='")
-        compiler, _, after = rest.partition("'")
-        build, run = f"{before}='{' '.join([settings[side], *compiler.split()[1:]])}'{after}", settings["run"]
+        build, run = settings["build"], settings["run"]
+        env["PATH"] = f"{_shims(settings[side], scratch / side)}:{env['PATH']}"
     folder = shutil.copytree(subject.folder, scratch / "plain")
     started = time.perf_counter()
-    subprocess.run(f"{build} && {run}", shell=True, cwd=folder, capture_output=True, check=True)
+    finished = subprocess.run(f"{build} || exit 125; {run}", shell=True, cwd=folder, env=env, capture_output=True)
     seconds = time.perf_counter() - started
     shutil.rmtree(folder)
+    if finished.returncode >= 125:
+        sys.exit(f"{subject.name} fails with plain commands:\n{finished.stderr.decode(errors='replace')}")
     return seconds
+
+
+def _shims(configuration: str, folder: Path) -> Path:
+    """A folder for the PATH, in which the usual names of the configuration's kind of compiler lead to it."""
+    compiler, *flags = shlex.split(configuration)
+    kinds = ("gfortran", "flang", "f77", "f95"), ("g++", "c++", "clang++"), ("nvcc",), ("gcc", "cc", "clang")
+    folder.mkdir(exist_ok=True)
+    for name in next(names for names in kinds if Path(compiler).name.startswith(names)):
+        (folder / name).write_text(f'#!/bin/sh\nexec {shutil.which(compiler)} "$@" {shlex.join(flags)}\n')
+        (folder / name).chmod(0o755)
+    return folder
 
 
 def _side_with_kernels(subject: Subject, name: str) -> float:
@@ -70,7 +82,12 @@ def timed(command: list[str], folder: Path, scratch: Path) -> tuple[float, float
     with tempfile.TemporaryDirectory(dir=scratch) as cache, tempfile.TemporaryFile() as output:
         started, peak = time.perf_counter(), 0
         process = subprocess.Popen(
-            command, cwd=folder, env={**os.environ, "CIEL_CACHE_DIR": cache}, stdout=output, stderr=subprocess.DEVNULL
+            command,
+            cwd=folder,
+            env={**os.environ, "CIEL_CACHE_DIR": cache},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.DEVNULL,
         )
         while process.poll() is None:
             status = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()
@@ -81,19 +98,22 @@ def timed(command: list[str], folder: Path, scratch: Path) -> tuple[float, float
         return seconds, peak / 1024, json.loads(output.read() or '{"verdict": "error", "culprits": []}')
 
 
-def measure(subject: Subject, with_baseline: bool, scratch: Path) -> dict[str, Any] | None:
+def measure(subject: Subject, options: argparse.Namespace, scratch: Path) -> dict[str, Any] | None:
     settings, unit = subject.settings, one_round(subject, scratch)
     words = [f"--{key}={value}" for key, value in settings.items() if isinstance(value, str)]
     words += [*settings.get("sources", ()), "--", *settings.get("args", ())]
-    seconds, memory, result = timed(
-        [*CIEL, "isolate", "--no-explain", "-j2", "--json=-", *words], subject.folder, scratch
-    )
-    if result["verdict"] == "consistent":
-        return None
+    row: dict[str, Any] = {"round s": unit}
+    for mode in [options.only] if options.only else MODES:
+        command = [*CIEL, "isolate", *MODES[mode], "-j2", "--json=-", *words]
+        seconds, memory, result = timed(command, subject.folder, scratch)
+        if result["verdict"] == "consistent":
+            return None
+        row |= {f"{mode} rounds": seconds / unit, "MB": memory}
     places = [(culprit["file"], culprit["line"], culprit["column"]) for culprit in result["culprits"]]
-    right = result["verdict"] == "isolated" and (not subject.planted or places == [subject.planted])
-    row = {"round s": unit, "rounds": seconds / unit, "MB": memory, "culprits": len(places), "right": right}
-    if with_baseline:
+    is_answered = result["verdict"] in ("isolated", "rounding", "not-floating-point")
+    right = places == [subject.planted] if subject.planted else is_answered
+    row |= {"culprits": len(places), "right": right}
+    if options.baseline:
         script = str(Path(__file__).with_name("plain_bisection.py").resolve())
         seconds, _, plain = timed([sys.executable, script, json.dumps(settings)], subject.folder, scratch)
         no_worse = plain["verdict"] != "isolated" or (right and len(places) <= len(plain["culprits"]))
@@ -118,6 +138,8 @@ def chosen(options: argparse.Namespace, scratch: Path) -> Iterator[Subject]:
             yield from subjects.cases(options.suffix)
         case "programs":
             yield from subjects.programs(options.folder, options.good, options.bad, options.count, options.seed)
+        case "projects":
+            yield from subjects.projects(options.folder.resolve())
         case "generated":
             for number in range(options.count or 3):
                 yield from subjects.generated(options.files, options.seed + number, scratch)
@@ -131,18 +153,21 @@ def chosen(options: argparse.Namespace, scratch: Path) -> Iterator[Subject]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("subjects", choices=["cases", "programs", "generated", "planted", "start-up"])
-    parser.add_argument("folder", nargs="?", type=Path, help="a folder of programs, or a project to plant in")
+    parser.add_argument("subjects", choices=["cases", "programs", "projects", "generated", "planted", "start-up"])
+    parser.add_argument(
+        "folder", nargs="?", type=Path, help="a folder of programs or of projects, or a project to plant in"
+    )
     parser.add_argument("--good", default="gcc -O0")
     parser.add_argument("--bad", default="gcc -O3 -ffast-math")
-    parser.add_argument("--build", help="such as \"make CXX='c++ -DSERIAL'\"; the first quoted word is the compiler")
+    parser.add_argument("--build", help="a command that finds its compiler on the PATH")
     parser.add_argument("--run")
     parser.add_argument("--flags", default="", help="what the project's sources need to be parsed")
     parser.add_argument("--suffix", default=".cpp", help="which of the known cases")
     parser.add_argument("--files", type=int, default=40)
     parser.add_argument("--count", type=int, help="how many subjects")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--no-baseline", action="store_true")
+    parser.add_argument("--only", choices=MODES, help="time the command in one way, and not in both")
+    parser.add_argument("--baseline", action="store_true", help="also time a plain bisection")
     options = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     for package in ("ciel", "native_detectors"):  # as pip does, whatever the environment says
@@ -153,7 +178,7 @@ def main() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
         for subject in chosen(options, Path(scratch)):
-            if row := measure(subject, not options.no_baseline, Path(scratch)):
+            if row := measure(subject, options, Path(scratch)):
                 rows.append(row)
                 print(subject.name, *(f"{key} {round(value, 2):g};" for key, value in row.items()), flush=True)
     for key in rows[0] if rows else ():

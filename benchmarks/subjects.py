@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,7 +31,11 @@ class Subject:
 def cases(suffix: str) -> Iterator[Subject]:
     for path in sorted(CASES.glob("*/case.json")):
         case = json.loads(path.read_text())
-        if "sources" in case and case["sources"][0].endswith(suffix) and case["cause"] != "not-floating-point":
+        if (
+            "sources" in case
+            and case.get("sources", [""])[0].endswith(suffix)
+            and case["cause"] != "not-floating-point"
+        ):
             yield Subject(path.parent.name, path.parent, {key: case[key] for key in ("good", "bad", "sources", "args")})
 
 
@@ -39,6 +44,13 @@ def programs(corpus: Path, good: str, bad: str, sample: int | None, seed: int) -
     for folder in random.Random(seed).sample(folders, sample) if sample else folders:
         sources, args = [path.name for path in find_sources(folder)], read_arguments(folder / "input.txt")
         yield Subject(folder.name, folder, {"good": good, "bad": bad, "sources": sources, "args": args})
+
+
+def projects(parent: Path) -> Iterator[Subject]:
+    """Each folder with a `ciel.toml` that gives both configurations, and sources or a build and a run."""
+    for path in sorted(parent.glob("**/ciel.toml")):
+        settings = tomllib.loads(path.read_text())
+        yield Subject(str(path.parent.relative_to(parent)), path.parent, {"args": []} | settings)
 
 
 def generated(files: int, seed: int, scratch: Path) -> Iterator[Subject]:
@@ -56,7 +68,7 @@ def generated(files: int, seed: int, scratch: Path) -> Iterator[Subject]:
     start = "#include <stdio.h>\n#include <stdlib.h>\nint main(int argc, char **argv) {\ndouble x = atof(argv[1]);\n"
     (folder / "main.c").write_text(f"{start}{calls}}}\n")
     (folder / "Makefile").write_text("app: $(patsubst %.c,%.o,$(wildcard *.c))\n\t$(CC) $^ -lm -o $@\n")
-    settings = {"good": "gcc -O2", "bad": "gcc -O2 -mfma", "build": "make CC='gcc'", "run": "./app 1.7"}
+    settings = {"good": "gcc -O2", "bad": "gcc -O2 -mfma", "build": "make", "run": "./app 1.7"}
     yield Subject(folder.name, folder, settings, (f"stage{guilty[0]}.c", guilty[1] + 4, 13))
 
 
