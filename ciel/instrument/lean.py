@@ -9,7 +9,7 @@ import re
 
 from ciel.toolchain.unit import Language, Unit
 
-_SKIP = "-D_GLIBCXX_BITS_SPECFUN_H"
+LEAN = "-D_GLIBCXX_BITS_SPECFUN_H"
 _OF_C = rb"assert|ctype|errno|fenv|float|inttypes|limits|math|stdarg|stdbool|stddef|stdint|stdio|stdlib|string|time"
 _MAY_NEED_THEM = re.compile(rb"\bstd\b|__STDCPP|__gnu_cxx|##|\\\s|\binclude\b(?!\s*<(?:%s)\.h>)" % _OF_C)
 
@@ -19,4 +19,4 @@ def lean_flags(unit: Unit, flags: tuple[str, ...]) -> tuple[str, ...]:
     given = " ".join((*flags, *unit.flags))
     if unit.language is not Language.CXX or re.search(r"-(D|I|i[a-z]+)|@", given) or not unit.source.is_file():
         return ()
-    return () if _MAY_NEED_THEM.search(unit.source.read_bytes()) else (_SKIP,)
+    return () if _MAY_NEED_THEM.search(unit.source.read_bytes()) else (LEAN,)
