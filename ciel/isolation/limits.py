@@ -6,16 +6,20 @@ Each culprit costs about one bisection, so where rounding differs everywhere the
 MANY_CULPRITS, MOST_CULPRITS, FEW_CULPRITS = 30, 10, 3
 """In a small program, whose trials are cheap; beyond the spread; and where the exact set is unlikely to be small."""
 SMALL_PROGRAM = 300
-_SMALL_KERNELS = 40
-"""Operations, in a GPU program whose every trial is a build."""
+_SMALL_IF_SLOW = 40
+"""Operations, in a program whose every trial is a slow build."""
+LONG_TEXT = 16_000
+"""Characters of source from which a build counts as slow. For a GPU it always does."""
 _MANY_HINTS = 24
 
 
-def most_culprits(sites: int, hinted: int, slow_trials: bool) -> int:
+def most_culprits(sites: int, hinted: int, slow_trials: bool, on_gpu: bool = False) -> int:
     """For the first search, which is for identical output; 0 if it is not worth starting.
 
     `sites` is how many operations run, and `hinted` how many of them the bad side fuses, estimates or vectorises.
     """
-    if sites <= (_SMALL_KERNELS if slow_trials else SMALL_PROGRAM):
+    if sites <= (_SMALL_IF_SLOW if slow_trials else SMALL_PROGRAM):
         return MANY_CULPRITS
-    return FEW_CULPRITS if hinted <= _MANY_HINTS else 0
+    if hinted > _MANY_HINTS:
+        return 0
+    return MOST_CULPRITS if sites <= SMALL_PROGRAM and not on_gpu else FEW_CULPRITS

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from ciel.instrument import places
 from ciel.instrument.reading import Catalogue
-from ciel.isolation.interruption import Interrupted as Interrupted
 from ciel.promote.promotion import Strength
 from ciel.result import Flags, Result
 from ciel.search import Trial

@@ -21,7 +21,7 @@ from ciel.instrument.builder import Instrumenter
 from ciel.isolation import conclusions
 from ciel.isolation.advice import FlagAdvice
 from ciel.isolation.doubts import doubts, gather_facts
-from ciel.isolation.limits import FEW_CULPRITS, MOST_CULPRITS, SMALL_PROGRAM, most_culprits
+from ciel.isolation.limits import FEW_CULPRITS, LONG_TEXT, MOST_CULPRITS, SMALL_PROGRAM, most_culprits
 from ciel.localise.localiser import Answer, Localiser, is_in_files, is_wanted
 from ciel.localise.packing import Packer
 from ciel.promote.promotion import Strength
@@ -102,9 +102,7 @@ class Strategy:
         if bug:
             return bug
         if self._has_numbers:
-            bad = self._baseline.bad
-            slow_trials = bad.build.compiler.uses_gpu and not Packer(self._baseline, self._instrument, bad).usable
-            most = most_culprits(len(localiser.ran), len(localiser.hinted), slow_trials)
+            most = self._most_at_first(localiser)
             answer = None
             if most:
                 with self._context.share_of_budget(_FIRST_SHARE):
@@ -138,6 +136,16 @@ class Strategy:
         if not self._localiser or sites != self._sites:
             self._localiser, self._sites = Localiser(self._baseline, self._instrument, sites, computed_alike), sites
         return self._localiser
+
+    def _most_at_first(self, localiser: Localiser) -> int:
+        bad = self._baseline.bad
+        on_gpu = bad.build.compiler.uses_gpu
+        files = {
+            name: file for item in self._instrument.readings[bad].values() for name, file in item.parsed.files.items()
+        }
+        is_long = sum(len(file.text) for file in files.values()) > LONG_TEXT
+        slow_trials = not Packer(self._baseline, self._instrument, bad).usable if on_gpu else is_long
+        return most_culprits(len(localiser.ran), len(localiser.hinted), slow_trials, on_gpu)
 
     def _most_at_last(self) -> int | None:
         """The limit on culprits where rounding gives no answer."""

@@ -6,7 +6,7 @@ import pytest
 
 import ciel
 from ciel.isolation.interruption import Interrupted
-from ciel.isolation.limits import FEW_CULPRITS, MANY_CULPRITS, most_culprits
+from ciel.isolation.limits import FEW_CULPRITS, MANY_CULPRITS, MOST_CULPRITS, most_culprits
 from ciel.isolation.verdict import isolate
 from ciel.program.request import make_job
 
@@ -113,11 +113,13 @@ def test_an_interruption_keeps_what_is_known(write):
         (3000, 2, False, FEW_CULPRITS),
         (3000, 400, False, 0),
         (30, 0, True, MANY_CULPRITS),
-        (200, 0, True, FEW_CULPRITS),
+        (200, 0, True, MOST_CULPRITS),
+        (200, 50, True, 0),
     ],
 )
 def test_the_exact_set_is_pursued_where_it_is_likely_to_be_small(sites, hinted, slow_trials, most):
     assert most_culprits(sites, hinted, slow_trials) == most
+    assert most_culprits(200, 0, True, on_gpu=True) == FEW_CULPRITS
 
 
 def test_the_example_names_the_side_that_is_right():
