@@ -1,0 +1,34 @@
+"""When `isolate` looks at the order of sums: first if that is a likely cause, and else if promotion explains little."""
+
+from dataclasses import replace
+
+from ciel.instrument.builder import Instrumenter
+from ciel.isolation.interruption import Interrupted
+from ciel.isolation.searched import searched
+from ciel.promote.promotion import Strength
+from ciel.reductions.answer import is_split_differently, varies_by_itself, with_order
+from ciel.result import Result
+from ciel.sides.baseline import Baseline
+from ciel.sides.comparison import finished
+
+
+def searched_with_order(baseline: Baseline, instrument: Instrumenter, draft: Result) -> Result:
+    """`draft` is the first round's result, in which the sides differ or one varies by itself."""
+
+    def by_order(known: Result) -> Result | None:
+        try:
+            return with_order(baseline, instrument, known)
+        except KeyboardInterrupt:
+            verdict = "unresolved" if known.verdict == "different" else known.verdict
+            raise Interrupted(finished(replace(known, verdict=verdict, interrupted=True), baseline.context)) from None
+
+    found = by_order(draft) if varies_by_itself(baseline) or is_split_differently(baseline) else None
+    if found or draft.verdict != "different":
+        return found or draft
+    result = searched(baseline, instrument, draft)
+    if result.verdict == "unstable":
+        return by_order(result) or result
+    # A wider type hides the order of a sum as it hides much else.
+    if result.verdict == "unresolved" or result.promotion == Strength.WIDE.value:
+        return by_order(draft) or result
+    return result
