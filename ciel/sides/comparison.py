@@ -7,7 +7,7 @@ from ciel.oracle import Noisy
 from ciel.program.job import Job
 from ciel.sides.baseline import Baseline, measure
 from ciel.sides.context import Context, Listener
-from ciel.toolchain.process import Ending, Runner
+from ciel.toolchain.process import Ending
 
 _MEASURED_BYTES = 4 << 20
 _CLOCK_TICK = 1.0
@@ -15,7 +15,7 @@ _CLOCK_TICK = 1.0
 
 
 def compare(job: Job, listener: Listener | None = None) -> result.Result:
-    with Runner(job.jobs) as runner:
+    with job.runner() as runner:
         baseline = measure(Context(job, runner, listener))
         draft = first_result(baseline)
         if draft.verdict == "different" and (change := instability(baseline, _CLOCK_TICK)):
@@ -81,7 +81,15 @@ def _side(baseline: Baseline, name: str) -> result.Side:
     observation = baseline.plain_run(side)
     run = observation.run
     status = run.status if observation.own_status is None else observation.own_status
-    return result.Side(configuration=side.text, ending=run.ending.value, status=status, notes=tuple(side.build.notes))
+    own, other = side.spec, (baseline.bad if name == "good" else baseline.good).spec
+    return result.Side(
+        configuration=side.text,
+        ending=run.ending.value,
+        status=status,
+        notes=tuple(side.build.notes),
+        build=own.build if own.build != other.build else None,
+        run=own.run if own.run != other.run else None,
+    )
 
 
 def finished(draft: result.Result, context: Context) -> result.Result:
