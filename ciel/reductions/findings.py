@@ -51,6 +51,7 @@ def described(draft: Result, search: Search, finding: Finding) -> Result | None:
         culprits=tuple(culprits),
         promotion=PROMOTION,
         confirmed=True,
+        confirmed_by=f"only {'this sum' if len(culprits) == 1 else 'these sums'} made independent of order",
         up_to="bits" if finding.goal is Goal.AGREEMENT else None,
         patch=Patch(text=None, confirmed=False, summary="There is no patch for the order of a sum.")
         if context.job.patch
