@@ -24,15 +24,15 @@ def isolate(job: Job, listener: Listener | None = None, reported_as: str | None 
         from ciel.instrument.builder import Instrumenter
         from ciel.instrument.reading import Reader
         from ciel.isolation.first_round import first_round
-        from ciel.isolation.searched import searched
+        from ciel.isolation.ordering import searched_with_order
         from ciel.sides.comparison import finished, first_result
 
         reader = Reader(runner)
         baseline = first_round(context, reader)
         result, catalogue = first_result(baseline), None
-        if result.verdict == "different":
+        if result.verdict != "consistent" or baseline.judge.noisy:
             instrument = Instrumenter(baseline, reader)
-            result, catalogue = searched(baseline, instrument, result), instrument.catalogue
+            result, catalogue = searched_with_order(baseline, instrument, result), instrument.catalogue
         if reported_as:
             from ciel.isolation.report_data import gather
 

@@ -38,6 +38,7 @@ CAUSES = {
     "complex-range": "Complex arithmetic is done with no care for overflow or underflow.",
     "constant-folding": "The compiler computes a value itself, and not as the running program does.",
     "rounding-mode": "The compiler ignores the rounding mode that the program sets.",
+    "reduction-order": "Threads, ranks or atomics add the terms of a sum in another order.",
     "library": "An outside routine gives another result.",
     "type-width": "A type or a literal has another precision.",
     "nan-bits": "Both results are NaN, with other bits.",
