@@ -16,11 +16,12 @@ from ciel.portable._flags import (
 from ciel.portable._missing import name_missing
 from ciel.portable._refusals import (
     ONE_THREAD_MARK,
-    RACE_CHECK_ENVIRONMENT,
     RACE_CHECK_FLAGS,
     RACE_CHECK_LINK_FLAGS,
     REGROUPING_MARK,
     Refusal,
+    partial_check,
+    race_check_environment,
     refusal,
     regrouping_environment,
 )
@@ -29,7 +30,6 @@ from ciel.portable._translate import prepare, translate
 __all__ = [
     "NARROW_WARPS",
     "ONE_THREAD_MARK",
-    "RACE_CHECK_ENVIRONMENT",
     "RACE_CHECK_FLAGS",
     "RACE_CHECK_LINK_FLAGS",
     "REGROUPING_MARK",
@@ -41,7 +41,9 @@ __all__ = [
     "name_missing",
     "nvcc_hip_flags",
     "parse_flags",
+    "partial_check",
     "prepare",
+    "race_check_environment",
     "refusal",
     "regrouping_environment",
     "translate",

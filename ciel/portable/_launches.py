@@ -12,6 +12,9 @@ from ciel.portable._text import Edit, Text
 _OPEN = re.compile(rb"<<\s*<(?!<)")
 _IN_SHAPE = re.compile(rb">\s*>\s*>\s*\(|<<\s*<|[][(){};]")
 _ONE_THREAD = re.compile(rb"[\s(]*1[\s)]*,[\s(]*1[\s)]*(,|>\s*>\s*>)")
+_LAUNCH_FUNCTIONS = (b"cudaLaunchKernel", b"cudaLaunchCooperativeKernel")
+_VOID_POINTER = rb"\s*(?:const\s+)?void\s*(?:const\s*)?\*\s*"
+_CAST_TO_VOID = re.compile(rb"\w+\s*\([\s(]*?(\(%s\)|reinterpret_cast\s*<%s>)" % (_VOID_POINTER, _VOID_POINTER))
 _LAYOUT = re.compile(rb"\n(?:#[^\n]*)?")
 _STATEMENT_WORDS = {b"if", b"else", b"for", b"while", b"do", b"switch", b"return", b"constexpr"}
 
@@ -31,12 +34,20 @@ def launch_edits(text: Text) -> Iterator[Edit]:
         yield close, arguments, b"), " + kernel + _layout(text, close, arguments)
         end = text.closing(arguments)
         yield end, end + 1, b"))"
+    # The kernel's type is what tells how to unpack its arguments.
+    for at in _launch_calls(text):
+        if cast := _CAST_TO_VOID.match(text.code, at):
+            yield cast.start(1), cast.end(1), _layout(text, *cast.span(1))
+
+
+def _launch_calls(text: Text) -> list[int]:
+    return [at for name in _LAUNCH_FUNCTIONS for at in text.words(name)]
 
 
 def launches_one_thread(text: Text) -> bool:
     """Whether every launch is written `<<<1, 1>>>`, so that no threads can race."""
     shapes = (_ONE_THREAD.match(text.code, chevrons.end()) for chevrons in _OPEN.finditer(text.code, text.start))
-    return all(shapes) and not any(text.words(b"cudaLaunchKernel"))
+    return all(shapes) and not _launch_calls(text)
 
 
 def _layout(text: Text, start: int, end: int) -> bytes:

@@ -8,13 +8,13 @@ from pathlib import Path
 RACE_CHECK_FLAGS = ("-DCIEL_CHECK_RACES", "-O0", "-g", "-fno-omit-frame-pointer", "-w")
 """For compiling the kernel files of the check. Optimised code reads memory that the source does not."""
 RACE_CHECK_LINK_FLAGS = tuple(f"-Wl,--wrap={name}" for name in ("free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm"))
-RACE_CHECK_ENVIRONMENT = {"CIEL_CHECK_RACES": "1"}
 ONE_THREAD_MARK = b"ciel_launches_one_thread"
 """A symbol in the object of a file whose every launch is `<<<1, 1>>>`."""
 REGROUPING_MARK = b"ciel_regroups"
-"""A symbol in the object of a file in which Thrust or CUB combines other values than integers."""
+"""A symbol in the object of a file in which Thrust or CUB combines more than integers, or cuRAND gives normals."""
 
 _MESSAGE = re.compile(rb"ciel host runner: (.*)")
+_PARTIAL = re.compile(rb"ciel host runner checked: (.*)")
 _CODE = re.compile(rb"ciel host runner at: (0x[0-9a-f]+) (.+)")
 
 
@@ -38,3 +38,14 @@ def refusal(output: bytes) -> Refusal | None:
 def regrouping_environment(is_followed_gpu: bool) -> dict[str, str]:
     """Makes Thrust and CUB add in another order: everywhere, or only where even the followed GPU's is not known."""
     return {"CIEL_REGROUP": "unknown" if is_followed_gpu else "all"}
+
+
+def race_check_environment(seconds: float) -> dict[str, str]:
+    """For the run that looks for races: in every launch for `seconds`, and then in a sample of each kernel's."""
+    return {"CIEL_CHECK_RACES": f"{seconds:.0f}"}
+
+
+def partial_check(output: bytes) -> str | None:
+    """Which launches the run that printed `output` checked for races, if it left any out."""
+    said = _PARTIAL.search(output)
+    return said[1].decode() if said else None

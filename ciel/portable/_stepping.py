@@ -11,7 +11,10 @@ from dataclasses import dataclass
 
 from ciel.portable._text import NAME, Text
 
-_MASKLESS = {b"__activemask", b"__ballot", b"__any", b"__all", b"__shfl", b"__shfl_up", b"__shfl_down", b"__shfl_xor"}
+_MASKLESS = {
+    *(b"__activemask", b"coalesced_threads", b"__ballot", b"__any", b"__all"),
+    *(b"__shfl", b"__shfl_up", b"__shfl_down", b"__shfl_xor"),
+}
 _CALLED = re.compile(rb"(\w+)\s*(?:<[^(){};]*>\s*)?\(")
 _DECLARED = re.compile(rb"(?:(?<=\w)\s|[*&>,])\s*([A-Za-z_]\w*)\s*(?=[=,:\[({)]|\Z)")
 _TYPE_PARAMETER = re.compile(rb"\b(?:class|typename)[\s.]+(\w+)")

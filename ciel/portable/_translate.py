@@ -21,6 +21,8 @@ _ARRAY = re.compile(rb"(\w+)\s*(?:\[[^][]*\]\s*)+(?=[,;]|__attribute__)")
 _BRACE = re.compile(rb"[{}]")
 _VOLATILE_NAME = re.compile(rb"volatile\b[\w\s:<>]{0,400}?(?:\*[\w\s]{0,200}?\b(\w+)\s*[,;=)]|\b(\w+)\s*\[)")
 _DEVICE_PRAGMA = re.compile(rb"#pragma +(?:unroll|nounroll|nv_|hd_warning_disable|diag_)[^\n]*")
+# A member such as `using Tile = Tile<4>;`, which nvcc and clang accept and gcc does not.
+_ALIAS_OF_ITSELF = re.compile(rb"using\s+(\w+)\s*=\s*\1\s*<")
 _ASM = re.compile(rb"asm(?:__)?\s*(?:(?:volatile|__volatile__|inline)\s*)*\(")
 _GPU_ASSEMBLY = re.compile(
     rb"[a-z]\.(?:[bsuf](?:8|16|32|64)|f16x2|bf16|pred|sync)\b|\b(?:membar|fence|cp\.async|prefetch)\.|\"(?:trap|exit);"
@@ -39,9 +41,10 @@ def prepare(preprocessed: bytes, folder: Path, is_clang: bool) -> tuple[bytes, l
     code = text.edited([*progress_edits(text, stepping.suspects), *edits])
     if launches_one_thread(text):
         code += b"\nstatic const char %s __attribute__((used)) = 0;\n" % ONE_THREAD_MARK
-    if not stepping.uses_volatile and _CHECKS_RACES not in preprocessed:
-        return code, []
-    return code, access_flags(is_clang, stepping.uses_volatile)
+    flags = ["-fpermissive"] if not is_clang and _ALIAS_OF_ITSELF.search(text.code, text.start) else []
+    if stepping.uses_volatile or _CHECKS_RACES in preprocessed:
+        flags += access_flags(is_clang, stepping.uses_volatile)
+    return code, flags
 
 
 def translate(preprocessed: bytes) -> bytes:

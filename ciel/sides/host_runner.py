@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from ciel.sides.built import BuiltSide
 
 _CHECK_SECONDS = 30.0
+_IN_FULL = 2 / 3
+"""Of those seconds. The rest is for reaching the kernels that a long program launches late."""
 _NARROW_AMD_TARGET = r"--(offload-arch|amdgpu-target)=gfx1\d\d\d.*"
 
 
@@ -64,14 +66,21 @@ def refuse_races(side: "BuiltSide") -> None:
     context.count(builds=1, runs=1)
     seconds = context.job.timeout or _CHECK_SECONDS
     with build.workspace.view(program.overlay) as view:
-        variables = side.spec.configuration.env | dict(program.env) | portable.RACE_CHECK_ENVIRONMENT
+        variables = (
+            side.spec.configuration.env | dict(program.env) | portable.race_check_environment(_IN_FULL * seconds)
+        )
         run = view.run(program.command, variables, context.job.stdin, seconds)
     raise_refusal(side, run, program)
+    if gap := _left_unchecked(run, seconds):
+        context.warn(f"A data race in the kernels of {side.text!r} is not ruled out: the check {gap}.")
+
+
+def _left_unchecked(run: Finished, seconds: float) -> str | None:
     if run.ending is Ending.TIMED_OUT:
-        context.warn(
-            f"The kernels of {side.text!r} were checked for data races during their first {seconds:g} seconds only. "
-            "A longer --timeout checks more."
-        )
+        return f"was stopped after {seconds:g} seconds. A longer --timeout checks more"
+    if launches := portable.partial_check(run.stderr) or portable.partial_check(run.stdout):
+        return f"covered {launches}. A smaller input or a longer --timeout checks more"
+    return None if run.ending is Ending.EXITED else f"ended early, when the program {run.describe()}"
 
 
 def _place(side: "BuiltSide", refusal: portable.Refusal, program: Program) -> str:

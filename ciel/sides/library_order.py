@@ -2,7 +2,8 @@
 
 The host runner follows CUB 3.0 on compute capabilities 6.0 to 9.0 where CUB has one order. Its device-wide scans have
 none, and other GPUs and releases have their own. So when a GPU disagrees with the host runner, the host's program runs
-once more with those sums grouped differently. If that changes its output, the two sides cannot be compared.
+once more with those sums grouped differently. If that changes its output, the two sides cannot be compared. The last
+bits of cuRAND's normal numbers are varied in the same run.
 """
 
 from typing import TYPE_CHECKING
@@ -31,8 +32,9 @@ def refuse_unknown_order(baseline: "Baseline") -> None:
         if not baseline.repeats(baseline.plain_run(side), regrouped):
             raise CielError(
                 f"{side.text!r} cannot give this program's result on the CPU: the output depends on the order in which "
-                f"a scan or reduction of Thrust or CUB adds, and the order under {other.text!r} is not known. Use a "
-                "GPU compiler as this side, such as `nvcc -O0 --fmad=false`, or allow for it with --rtol"
+                "Thrust or CUB adds, or on the last bits of cuRAND's normal numbers, and the host runner cannot know "
+                f"those of {other.text!r}. Use a GPU compiler as this side, such as `nvcc -O0 --fmad=false`, or allow "
+                "for them with --rtol"
             )
 
 

@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from ciel import portable
+from ciel.toolchain.compiler import toolkit_folder
 
 
 class HostBuilder:
@@ -10,6 +11,7 @@ class HostBuilder:
 
     def __init__(self, folder, runtime):
         self.folder, self.runtime = folder, runtime
+        self.toolkit = toolkit_folder()
 
     def write(self, name, text):
         path = self.folder / name
@@ -23,7 +25,8 @@ class HostBuilder:
         return done.stdout
 
     def preprocess(self, source, compiler=("gcc",)):
-        return self.call(*compiler, "-x", "c++", *portable.host_flags(source.suffix == ".hip"), "-E", source)
+        flags = [*portable.host_flags(source.suffix == ".hip"), *portable.library_flags(self.toolkit)]
+        return self.call(*compiler, "-x", "c++", *flags, "-E", source)
 
     def translate(self, preprocessed, compiler):
         return portable.prepare(preprocessed, self.folder, is_clang="clang" in compiler[0])

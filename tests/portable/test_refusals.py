@@ -38,6 +38,13 @@ __global__ void k(int kind, float *g) {
     case 10: { int *own = new int(t); atomicAdd(g, *own); delete own; } break;
     case 11: if (t == 0 && blockIdx.x == 0) while (!atomicAdd(&flag, 0)) {} else atomicExch(&flag, blockIdx.x); break;
     case 12: __shfl_down_sync(~0u, t, 1, 64); break;
+    case 13: atomicAdd(s + 64, 1); if (t == 0 && blockIdx.x == 0) *g = s[64]; break;
+    case 14: atomicMax(&flag, t); if (t == 5) g[blockIdx.x] = flag; break;
+    case 15: if (t == 63 && blockIdx.x == 1) g[1] = *g; else atomicAdd(g, 1); break;
+    case 16: if (t == 0) g[1 + blockIdx.x] = 1; if (atomicInc(&done, 999) == 127) *g = g[1] + g[2]; break;
+    case 17: if (t > flag) atomicMax(&flag, t); break;
+    case 18: for (int old = flag, seen; (seen = atomicCAS(&flag, old, old + 1)) != old;) old = seen; break;
+    case 19: atomicAdd(s + 64, 1); __syncthreads(); if (t == 0 && blockIdx.x == 0) *g = s[64]; break;
     }
 }
 int main(int, char **words) {
@@ -57,14 +64,17 @@ OUTCOMES = [
     *(7, 0, 2, 2, 4032),
     "keeps waiting",
     "shuffles by 1 within 64 lanes",
+    *["reads memory that other threads change with atomics"] * 3,
+    "of another block writes",
+    *(0, 0, 64),
 ]
 
 
 def checked(host, source, compiler):
     program = host.build(source, compiler=(compiler, *portable.RACE_CHECK_FLAGS, *portable.RACE_CHECK_LINK_FLAGS))
 
-    def run(*arguments):
-        command, env = [program, *arguments], portable.RACE_CHECK_ENVIRONMENT
+    def run(*arguments, seconds=3600):
+        command, env = [program, *arguments], portable.race_check_environment(seconds)
         return subprocess.run(command, capture_output=True, env=env, timeout=60, check=False, cwd=host.folder)
 
     return run
@@ -87,8 +97,35 @@ def test_races_are_refused_and_ordered_accesses_are_not(host, compiler):
             assert (refusal, done.stdout) == (None, b"%d" % outcome), kind
 
 
-@pytest.mark.parametrize("name", ["tour.cu", "lanes.cu"])
+LATE_RACE = """
+__global__ void k(int *cells, int stride) { cells[threadIdx.x * stride] += 1; }
+int main() {
+    static int cells[2];
+    for (int launch = 1; launch <= 7; launch++) k<<<1, 2>>>(cells, launch != 7);
+    printf("%d", cells[0]);
+}
+"""
+
+
+def test_every_launch_is_checked_or_the_run_says_which_were_not(host):
+    run = checked(host, host.write("k.cu", LATE_RACE), "gcc")
+    assert "a data race" in portable.refusal(run().stderr).message
+    hurried = run(seconds=0).stderr
+    assert portable.refusal(hurried) is None
+    assert portable.partial_check(hurried) == "only the first 2 launches in full, and a sample of the others"
+
+
+def test_a_check_that_ends_early_is_a_warning(write):
+    text = (
+        '__global__ void k() {}\nint main() {\n#ifdef CIEL_CHECK_RACES\nabort();\n#endif\nk<<<1, 2>>>(); puts("1"); }'
+    )
+    done = ciel(write("k.cu", text), "isolate", "--good", "gcc -O0", "--bad", "gcc -O1", "k.cu")
+    assert "is not ruled out: the check ended early" in " ".join((done.stdout + done.stderr).split())
+
+
+@pytest.mark.parametrize("name", ["tour.cu", "lanes.cu", "groups.cu", "cub_blocks.cu"])
 def test_the_tours_have_no_race(host, name):
+    host.toolkit = None
     done = checked(host, PROGRAMS / name, "gcc")()
     assert (done.stderr, done.stdout) == (b"", (PROGRAMS / f"{name}.txt").read_bytes())
 

@@ -76,7 +76,10 @@ def test_ptx_is_refused_only_where_it_is_live(host):
 @pytest.mark.parametrize(
     ("text", "named"),
     [
-        ("#include <cooperative_groups.h>", "`cooperative_groups.h` (cooperative groups)"),
+        ("#include <cublas_v2.h>", "`cublas_v2.h` (a GPU library)"),
+        ("#include <thrust/sort.h>", "takes Thrust and libcu++ from a CUDA toolkit"),
+        ("#include <cuda/barrier>", "`cuda/barrier` (libcu++)"),
+        ("#include <cooperative_groups.h>\nauto c = cooperative_groups::this_cluster();", "`this_cluster` of `coop"),
         ("cudaTextureObject_t t;", "`cudaTextureObject_t` (textures"),
         ("int f(cudaDeviceProp p) { return p.luid; }", "property `luid`"),
         ('extern "C" int cublasInit(); int main() { return cublasInit(); }', "`cublasInit` (a GPU library)"),
@@ -85,6 +88,7 @@ def test_ptx_is_refused_only_where_it_is_live(host):
     ],
 )
 def test_gaps_are_told_from_mistakes(host, compiler, text, named):
+    host.toolkit = None
     with pytest.raises(RuntimeError) as failure:
         host.build(host.write("a.cu", text), compiler=(compiler,))
     sentence = name_missing(str(failure.value))

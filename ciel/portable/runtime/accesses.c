@@ -62,10 +62,14 @@ ATOMICS(8) ATOMICS(16) ATOMICS(32) ATOMICS(64)
 HOOK void __tsan_atomic_thread_fence(int order) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 HOOK void __tsan_atomic_signal_fence(int order) {}
 
-void ciel_atomic_done(const void *address, const void *old, size_t size, const void *code)
+void ciel_atomic_done(const void *address, const void *old, size_t size, enum ciel_atomic_op op, const void *code)
 {
+    if (!in_kernel) return;
     if (memcmp(address, old, size)) idle_polls = 0;
-    if (checks_races && in_kernel && !is_private(address)) check_range(address, size, ATOMIC, 1, code);
+    if (!checks_races || is_private(address)) return;
+    note_peeks(address, op);
+    int may_be_a_flag = op == CIEL_SWAPS || times.fence >= times.launch;
+    check_range(address, size, may_be_a_flag ? ATOMIC : RELAXED, op != CIEL_LOADS, code);
 }
 
 static float flushed(float x)

@@ -49,6 +49,24 @@ void ciel_poll(void)
     if (++polls >= POLLS_PER_TURN) wait_for(POLLING);
 }
 
+void ciel_fence(void)
+{
+    if (in_kernel) times.fence = times.now;
+    ciel_poll();
+}
+
+int ciel_is_in_kernel(void) { return in_kernel; }
+
+int ciel_regroups(int is_known)
+{
+    static enum { NOT_ASKED, NOTHING, UNKNOWN, ALL } which;
+    if (which == NOT_ASKED) {
+        const char *asked = getenv("CIEL_REGROUP");
+        which = !asked ? NOTHING : strcmp(asked, "all") ? UNKNOWN : ALL;
+    }
+    return which == ALL || (which == UNKNOWN && !is_known);
+}
+
 void ciel_lockstep(long place)
 {
     if (in_kernel) meet(MEET_LOCKSTEP, place);

@@ -12,7 +12,6 @@ cudaError_t cudaGetLastError(void)
     return error;
 }
 
-#define REQUIRE(condition, error) do { if (!(condition)) return ciel_fail(cudaError##error); } while (0)
 #define ERROR_NAME(name, code) case code: return "cudaError" #name;
 
 const char *cudaGetErrorName(cudaError_t error)
@@ -44,14 +43,15 @@ const char *cudaGetErrorString(cudaError_t error)
 /* The limits of compute capability 9.0. Programs size their grids by the multiprocessor count, which decides the order
    of their sums, so it is that of an H100 or H200. */
 static const struct cudaDeviceProp properties = {
-    .name = "Ciel host runner", .major = 9, .minor = 0, .warpSize = 32, .multiProcessorCount = 132,
+    .name = "Ciel host runner", .major = 9, .minor = 0, .warpSize = 32, .multiProcessorCount = MULTIPROCESSORS,
     .totalGlobalMem = (size_t)16 << 30, .totalConstMem = 64 << 10, .sharedMemPerBlock = 48 << 10,
     .sharedMemPerBlockOptin = CIEL_SHARED_BYTES, .sharedMemPerMultiprocessor = 228 << 10, .memPitch = INT_MAX,
     .textureAlignment = 512, .regsPerBlock = 65536, .regsPerMultiprocessor = 65536, .maxThreadsPerBlock = MAX_THREADS,
     .maxThreadsDim = {1024, 1024, 64}, .maxGridSize = {INT_MAX, 65535, 65535}, .maxThreadsPerMultiProcessor = 2048,
     .maxBlocksPerMultiProcessor = 32, .clockRate = 1000000, .memoryClockRate = 1000000, .memoryBusWidth = 64,
     .l2CacheSize = 50 << 20, .asyncEngineCount = 1, .deviceOverlap = 1, .canMapHostMemory = 1, .concurrentKernels = 1,
-    .unifiedAddressing = 1, .managedMemory = 1, .concurrentManagedAccess = 1,
+    .unifiedAddressing = 1, .managedMemory = 1, .concurrentManagedAccess = 1, .cooperativeLaunch = 1,
+    .memoryPoolsSupported = 1,
 };
 extern char ciel_has_wide_warps __attribute__((weak));
 static size_t limits[] = {1024, 1 << 20, 8 << 20};
@@ -69,12 +69,14 @@ cudaError_t cudaSetDevice(int device) { return device ? ciel_fail(cudaErrorInval
 cudaError_t cudaDriverGetVersion(int *version) { return give(version, CUDART_VERSION); }
 cudaError_t cudaRuntimeGetVersion(int *version) { return give(version, CUDART_VERSION); }
 cudaError_t cudaDeviceCanAccessPeer(int *can, int device, int peer) { return give(can, 0); }
+cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) { return ciel_fail(cudaErrorInvalidDevice); }
+cudaError_t cudaDeviceDisablePeerAccess(int peer) { return ciel_fail(cudaErrorInvalidDevice); }
 cudaError_t cudaSetDeviceFlags(unsigned flags) { return cudaSuccess; }
 cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache preference) { return cudaSuccess; }
 cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig preference) { return cudaSuccess; }
 cudaError_t cudaProfilerStart(void) { return cudaSuccess; }
 cudaError_t cudaProfilerStop(void) { return cudaSuccess; }
-cudaError_t cudaDeviceSynchronize(void) { return synchronise(), launch_failure; }
+cudaError_t cudaDeviceSynchronize(void) { return ciel_refuse_capture("a synchronisation"), synchronise(), launch_failure; }
 cudaError_t cudaThreadSynchronize(void) { return cudaDeviceSynchronize(); }
 cudaError_t cudaDeviceReset(void) { return cudaDeviceSynchronize(); }
 cudaError_t cudaThreadExit(void) { return cudaDeviceReset(); }
@@ -130,7 +132,7 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, i
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return cudaSuccess; }
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) { return cudaDeviceSynchronize(); }
 cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaSuccess; }
-cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) { return cudaSuccess; }
+cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *pointer, size_t bytes, unsigned flags) { return cudaSuccess; }
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest)
 {
@@ -141,19 +143,19 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest)
 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *data, unsigned flags)
 {
-    synchronise();
+    cudaDeviceSynchronize();
     callback(stream, cudaSuccess, data);
     return cudaSuccess;
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *data)
 {
-    synchronise();
+    cudaDeviceSynchronize();
     function(data);
     return cudaSuccess;
 }
 
-struct CUevent_st { unsigned flags; int recorded; struct timespec time; };
+struct CUevent_st { unsigned flags; int recorded, is_captured; struct timespec time; };
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
 {
@@ -171,7 +173,14 @@ cudaError_t cudaEventQuery(cudaEvent_t event) { return cudaSuccess; }
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
 {
     REQUIRE(event, InvalidResourceHandle);
+    event->is_captured = is_captured(stream);
     event->recorded = !clock_gettime(CLOCK_MONOTONIC, &event->time);
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags)
+{
+    if (event && event->is_captured) join_capture(stream);
     return cudaSuccess;
 }
 

@@ -13,6 +13,7 @@ struct fiber {
     void **top;
 #else
     ucontext_t context;
+    void *top;
 #endif
     const void *stack;
     size_t stack_bytes;
@@ -36,6 +37,8 @@ __asm__(".pushsection .text\n.p2align 4\n.globl ciel_switch_stack\n.hidden ciel_
 #else
 /* swapcontext would bring back the floating-point modes of an earlier launch. */
 static fenv_t inherited_modes;
+
+static void *__attribute__((noinline)) top_of_stack(void) { return __builtin_frame_address(0); }
 #endif
 
 static inline void arrive(void *saved)
@@ -55,6 +58,7 @@ static inline void switch_to(struct fiber *to)
 #ifdef CIEL_OWN_SWITCH
     ciel_switch_stack(&from->top, to->top);
 #else
+    from->top = top_of_stack();
     fegetenv(&inherited_modes);
     swapcontext(&from->context, &to->context);
     fesetenv(&inherited_modes);
@@ -62,8 +66,7 @@ static inline void switch_to(struct fiber *to)
     arrive(saved);
 }
 
-/* `entry` calls arrive(NULL) first, and never returns. */
-static void start_fiber(struct fiber *fiber, unsigned number, void (*entry)(void))
+static void give_stack(struct fiber *fiber, unsigned number)
 {
     char *memory = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
@@ -72,13 +75,18 @@ static void start_fiber(struct fiber *fiber, unsigned number, void (*entry)(void
     fiber->stack = memory + GUARD_BYTES;
     /* Staggered, or the tops of all stacks would compete for the same few cache sets. */
     fiber->stack_bytes = STACK_BYTES - number % 128 * 448;
+}
+
+/* `entry` calls arrive(NULL) first, and never returns. */
+static void start_fiber(struct fiber *fiber, void (*entry)(void))
+{
 #ifdef CIEL_OWN_SWITCH
     /* From the top: a null return address, the entry point, and six zeroed registers. */
-    fiber->top = (void **)(memory + GUARD_BYTES + fiber->stack_bytes) - 8;
-    fiber->top[6] = (void *)entry;
+    fiber->top = (void **)((char *)fiber->stack + fiber->stack_bytes) - 8;
+    for (int slot = 0; slot < 8; slot++) fiber->top[slot] = slot == 6 ? (void *)entry : NULL;
 #else
     getcontext(&fiber->context);
-    fiber->context.uc_stack.ss_sp = memory + GUARD_BYTES;
+    fiber->context.uc_stack.ss_sp = (void *)fiber->stack;
     fiber->context.uc_stack.ss_size = fiber->stack_bytes;
     fiber->context.uc_link = NULL;
     makecontext(&fiber->context, entry, 0);

@@ -48,3 +48,37 @@ unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned shift)
 {
     return shift < 32 ? __funnelshift_r(low, high, shift) : high;
 }
+
+/* The place of the `offset`th set bit from `base`, counting downwards if it is negative. */
+unsigned __fns(unsigned mask, unsigned base, int offset)
+{
+    if (!offset) return base < 32 && mask >> base & 1 ? base : ~0u;
+    for (int left = abs(offset); base < 32; base += offset > 0 ? 1 : -1)
+        if (mask >> base & 1 && !--left) return base;
+    return ~0u;
+}
+
+#include "../include/cuda/ciel_host/packed_list.h"
+
+#define SATURATED(x) ((x) < least ? least : (x) > least + (int)ones ? least + (int)ones : (x))
+#define OVER_PARTS(parts, is_signed, second, step) \
+    { \
+        const unsigned ones = ~0u >> (32 - 32 / parts); \
+        const int least = is_signed ? -(int)(ones / 2) - 1 : 0; \
+        unsigned result = 0; \
+        for (int shift = 0; shift < 32; shift += 32 / parts) { \
+            int a = (int)(((first >> shift) - least) & ones) + least; \
+            int b __attribute__((unused)) = (int)(((second >> shift) - least) & ones) + least; \
+            result += step; \
+        } \
+        return result; \
+    }
+#define PACKED_UNARY(name, parts, is_signed, value) \
+    unsigned name(unsigned first) OVER_PARTS(parts, is_signed, 0u, ((value) & ones) << shift)
+#define PACKED_BINARY(name, parts, is_signed, value) \
+    unsigned name(unsigned first, unsigned second) OVER_PARTS(parts, is_signed, second, ((value) & ones) << shift)
+#define PACKED_SUM(name, parts, is_signed, value) \
+    unsigned name(unsigned first, unsigned second) OVER_PARTS(parts, is_signed, second, value)
+CIEL_PACKED_UNARY(PACKED_UNARY)
+CIEL_PACKED_BINARY(PACKED_BINARY)
+CIEL_PACKED_SUMS(PACKED_SUM)

@@ -84,6 +84,7 @@ cudaError_t cudaMalloc3D(struct cudaPitchedPtr *pointer, struct cudaExtent exten
 
 cudaError_t cudaFreeAsync(void *pointer, cudaStream_t stream)
 {
+    if (is_captured(stream)) ciel_refuse_capture("cudaFreeAsync");
     if (!pointer) return cudaSuccess;
     struct allocation *found = allocation_at(pointer);
     REQUIRE(found && found->start == (uintptr_t)pointer, InvalidValue);
@@ -118,6 +119,11 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, c
     return cudaSuccess;
 }
 
+/* There is no pool: memory that is freed goes back to the C library. */
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *pool, int device) { return *pool = (void *)&allocations, cudaSuccess; }
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, enum cudaMemPoolAttr attribute, void *value) { return cudaSuccess; }
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t bytes) { return cudaSuccess; }
+
 cudaError_t cudaMemGetInfo(size_t *available, size_t *total)
 {
     if (available) *available = properties.totalGlobalMem;
@@ -131,12 +137,15 @@ static int has_room(const void *pointer, size_t bytes)
     return pointer && (!found || bytes <= found->start + found->bytes - (uintptr_t)pointer);
 }
 
+static void copy_bytes(const struct work *work) { memmove(work->to, work->from, work->bytes); }
+static void set_bytes(const struct work *work) { memset(work->to, work->byte, work->bytes); }
+
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind, cudaStream_t stream)
 {
     REQUIRE(kind <= cudaMemcpyDefault, InvalidMemcpyDirection);
     if (!bytes || launch_failure) return launch_failure;
     REQUIRE(has_room(to, bytes) && has_room(from, bytes), InvalidValue);
-    memmove(to, from, bytes);
+    submit(stream, (struct work){copy_bytes, .to = to, .from = from, .bytes = bytes}, NULL, 0);
     return cudaSuccess;
 }
 
@@ -169,7 +178,7 @@ cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_
     cudaError_t error = cudaSuccess;
     REQUIRE(width <= to_pitch && width <= from_pitch, InvalidPitchValue);
     for (size_t row = 0; row < height && !error; row++)
-        error = cudaMemcpyAsync((char *)to + row * to_pitch, (const char *)from + row * from_pitch, width, kind, 0);
+        error = cudaMemcpyAsync((char *)to + row * to_pitch, (const char *)from + row * from_pitch, width, kind, stream);
     return error;
 }
 
@@ -185,35 +194,52 @@ static char *slice(struct cudaPitchedPtr volume, struct cudaPos corner, size_t z
     return (char *)volume.ptr + ((corner.z + z) * volume.ysize + corner.y) * volume.pitch + corner.x;
 }
 
-cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *copy)
+cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *copy, cudaStream_t stream)
 {
     cudaError_t error = cudaSuccess;
     REQUIRE(copy && !copy->srcArray && !copy->dstArray, InvalidValue);
     for (size_t z = 0; z < copy->extent.depth && !error; z++)
-        error = cudaMemcpy2D(slice(copy->dstPtr, copy->dstPos, z), copy->dstPtr.pitch,
-                             slice(copy->srcPtr, copy->srcPos, z), copy->srcPtr.pitch, copy->extent.width,
-                             copy->extent.height, copy->kind);
+        error = cudaMemcpy2DAsync(slice(copy->dstPtr, copy->dstPos, z), copy->dstPtr.pitch,
+                                  slice(copy->srcPtr, copy->srcPos, z), copy->srcPtr.pitch, copy->extent.width,
+                                  copy->extent.height, copy->kind, stream);
     return error;
 }
 
-cudaError_t cudaMemset(void *to, int byte, size_t bytes)
+cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *copy) { return synchronise(), cudaMemcpy3DAsync(copy, 0); }
+
+cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device, size_t bytes,
+                                cudaStream_t stream)
 {
-    if (!bytes) return cudaSuccess;
-    REQUIRE(has_room(to, bytes), InvalidValue);
-    memset(to, byte, bytes);
-    return cudaSuccess;
+    REQUIRE(!to_device && !from_device, InvalidDevice);
+    return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream);
+}
+
+cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device, size_t bytes)
+{
+    return cudaMemcpyPeerAsync(to, to_device, from, from_device, bytes, 0);
 }
 
 cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t stream)
 {
-    return cudaMemset(to, byte, bytes);
+    if (!bytes) return cudaSuccess;
+    REQUIRE(has_room(to, bytes), InvalidValue);
+    submit(stream, (struct work){set_bytes, .to = to, .byte = byte, .bytes = bytes}, NULL, 0);
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemset(void *to, int byte, size_t bytes) { return cudaMemsetAsync(to, byte, bytes, 0); }
+
+cudaError_t cudaMemset2DAsync(void *to, size_t pitch, int byte, size_t width, size_t height, cudaStream_t stream)
+{
+    cudaError_t error = cudaSuccess;
+    for (size_t row = 0; row < height && !error; row++)
+        error = cudaMemsetAsync((char *)to + row * pitch, byte, width, stream);
+    return error;
 }
 
 cudaError_t cudaMemset2D(void *to, size_t pitch, int byte, size_t width, size_t height)
 {
-    cudaError_t error = cudaSuccess;
-    for (size_t row = 0; row < height && !error; row++) error = cudaMemset((char *)to + row * pitch, byte, width);
-    return error;
+    return cudaMemset2DAsync(to, pitch, byte, width, height, 0);
 }
 
 cudaError_t cudaMemset3D(struct cudaPitchedPtr to, int byte, struct cudaExtent extent)

@@ -72,3 +72,16 @@ unsigned short ciel_narrow_apply(double (*function)(double), unsigned short x, i
 {
     return narrowed(function(widened(x, fraction)), fraction, CIEL_NEAREST);
 }
+
+/* e4m3 has no infinity. What would be one is its NaN, and the code below either is the largest number. */
+unsigned char ciel_narrow_to_byte(double x, int fraction, int saturates)
+{
+    unsigned sign = signbit(x) ? 0x80 : 0, too_large = fraction == 3 ? 0x7f : 0x7c;
+    if (isnan(x)) return 0x7f;
+    int least = 2 - (1 << (6 - fraction)), exponent = fabs(x) < ldexp(1, least) ? least : isinf(x) ? 99 : ilogb(x);
+    double scaled = fmin(scalbn(fabs(x), fraction - exponent), 256);
+    unsigned whole = (unsigned)scaled;
+    whole += scaled - whole > 0.5 || (scaled - whole == 0.5 && whole % 2);
+    unsigned bits = ((unsigned)(exponent - least) << fraction) + whole;
+    return sign | (bits < too_large ? bits : too_large - !!saturates);
+}

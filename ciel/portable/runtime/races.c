@@ -5,9 +5,10 @@
    Each word remembers its last write and two reads. Time passes at every synchronisation, so an earlier access is
    ordered if it is older than one that binds the two threads. In doubt it counts as ordered. */
 
-enum access_kind { PLAIN, VOLATILE, ATOMIC };
+/* An ATOMIC write may be a lock or a flag: whoever sees it may rely on what came before. A RELAXED one orders nothing. */
+enum access_kind { PLAIN, VOLATILE, ATOMIC, RELAXED };
 struct access { uint64_t time : 48, thread : 10, bytes : 4, kind : 2; };
-struct word { struct access write, reads[2]; };
+struct word { struct access write, reads[2]; int32_t read_at[2]; /* from the kernel's code */ };
 
 enum { PAGE_WORDS = 1024, PAGE_BUCKETS = 1 << 18, KEPT_BYTES = 256 };
 struct page { uintptr_t number; struct page *next; struct word words[PAGE_WORDS]; };
@@ -21,21 +22,46 @@ static struct {
     char before[KEPT_BYTES];
 } pending;
 
-/* Checking is ten times slower than running. So after this many accesses, only the first, second, fourth, eighth ...
-   launch of each kernel is checked. */
-enum { ALWAYS_CHECKED = 30000000, KERNEL_BUCKETS = 4093 };
-static uint64_t accesses_checked;
+/* Ciel reads this, and warns that the check was not complete. */
+static void say_check_is_partial(const char *what, unsigned long long launches)
+{
+    fprintf(stderr, "ciel host runner checked: only the first %llu launches in full, and %s\n", launches, what);
+}
+
+/* Checking is ten times slower than running. So that a long program's later kernels are reached at all, only the first,
+   second, fourth, eighth ... launch of each is checked after the seconds that CIEL_CHECK_RACES gives. */
+enum { KERNEL_BUCKETS = 4093 };
+static uint64_t launches_checked;
 
 static int is_to_be_checked(void (*thread)(const void *))
 {
     static struct { void (*thread)(const void *); uint64_t launches; } kernels[KERNEL_BUCKETS];
-    static int is_asked = -1;
-    if (is_asked < 0) is_asked = getenv("CIEL_CHECK_RACES") != NULL;
+    static int is_asked = -1, has_skipped;
+    static double deadline;
+    struct timespec clock;
     if (!is_asked) return 0;
+    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &clock); /* the program's own clock may be scripted */
+    double now = clock.tv_sec + clock.tv_nsec * 1e-9;
+    if (is_asked < 0) {
+        const char *seconds = getenv("CIEL_CHECK_RACES");
+        if (!(is_asked = seconds != NULL)) return 0;
+        deadline = now + atof(seconds);
+    }
     unsigned bucket = (uintptr_t)thread % KERNEL_BUCKETS;
     uint64_t launches = kernels[bucket].launches = kernels[bucket].thread == thread ? kernels[bucket].launches + 1 : 1;
     kernels[bucket].thread = thread;
-    return accesses_checked < ALWAYS_CHECKED || !(launches & (launches - 1));
+    if (now < deadline || !(launches & (launches - 1))) return launches_checked++, 1;
+    if (!has_skipped) say_check_is_partial("a sample of the others", launches_checked);
+    has_skipped = 1;
+    return 0;
+}
+
+static void *shadow_memory(size_t bytes)
+{
+    void *memory = calloc(1, bytes);
+    if (memory) return memory;
+    say_check_is_partial("no others, for lack of memory", launches_checked - 1);
+    _exit(0);
 }
 
 static int is_built_in(const void *address)
@@ -47,11 +73,11 @@ static int is_built_in(const void *address)
 static struct word *word_at(uintptr_t address)
 {
     uintptr_t number = address / 4 / PAGE_WORDS;
-    if (!pages && !(pages = calloc(PAGE_BUCKETS, sizeof *pages))) _exit(0);
+    if (!pages) pages = shadow_memory(PAGE_BUCKETS * sizeof *pages);
     struct page **link = &pages[number % PAGE_BUCKETS];
     while (*link && (*link)->number != number) link = &(*link)->next;
     if (!*link) {
-        if (!(*link = calloc(1, sizeof **link))) _exit(0);
+        *link = shadow_memory(sizeof **link);
         (*link)->number = number;
     }
     return &(*link)->words[address / 4 % PAGE_WORDS];
@@ -62,9 +88,7 @@ static void __attribute__((noreturn)) report_race(struct access earlier, int wro
 {
     const uint3 *self = &threads[current].index, *other = &threads[earlier.thread].index;
     int same_block = earlier.time >= times.block, same_warp = same_block && WARP_OF(earlier.thread) == WARP_OF(current);
-    char path[PATH_MAX];
-    uintptr_t offset = locate_code(code, path);
-    fprintf(stderr, "ciel host runner at: %#lx %s\n", (unsigned long)offset - 1, path);
+    say_where(code);
     fatal("a data race in kernel %s: thread (%u,%u,%u) of block (%u,%u,%u) %s %s memory that thread (%u,%u,%u) of %s "
           "%s, with nothing to order the two, so the result depends on how a GPU schedules them. %s",
           ciel_kernel_name, self->x, self->y, self->z, ciel_block_index.x, ciel_block_index.y, ciel_block_index.z,
@@ -85,9 +109,7 @@ static int is_spinning(unsigned thread)
 static inline int is_ordered(struct access earlier, int wrote, enum access_kind kind, int writes, const char *address)
 {
     if (earlier.time < times.launch || earlier.time <= times.acquired) return 1;
-    /* Programs read what atomics change in order to start a compare-and-swap, or to skip a needless atomic. */
-    if ((earlier.kind == ATOMIC && (kind != PLAIN || !writes)) || (kind == ATOMIC && (earlier.kind != PLAIN || !wrote)))
-        return 1;
+    if ((earlier.kind >= ATOMIC && kind != PLAIN) || (kind >= ATOMIC && earlier.kind != PLAIN)) return 1;
     if (earlier.time < times.block) return earlier.kind == VOLATILE || (kind == VOLATILE && !writes) || is_shared(address);
     if (earlier.thread == current || earlier.time < times.barrier) return 1;
     if (WARP_OF(earlier.thread) != WARP_OF(current))
@@ -100,19 +122,30 @@ static inline void check_word(struct word *word, struct access now, int writes, 
 {
     struct access last = word->write;
     if (last.bytes & now.bytes) {
-        /* A plain store that frees a lock. */
-        if (writes && last.kind == ATOMIC && last.thread == current) now.kind = ATOMIC;
-        if (!is_ordered(last, 1, now.kind, writes, address)) report_race(last, 1, writes, address, code);
+        /* A plain store that frees a lock, or a count that hands on what an earlier atomic made known. */
+        if (writes && last.kind == ATOMIC && last.time >= times.launch && (last.thread == current || now.kind == RELAXED))
+            now.kind = ATOMIC;
+        if (!is_ordered(last, 1, now.kind, writes, address)) {
+            if (writes || last.kind < ATOMIC) report_race(last, 1, writes, address, code);
+            note_early_read(code);
+        }
         /* Whoever reads a flag may rely on all that was done before it was set. */
         int from_afar = last.time < times.block || WARP_OF(last.thread) != WARP_OF(current) || last.kind == ATOMIC;
-        if (last.kind != PLAIN && now.kind != PLAIN && from_afar && last.time > times.acquired) times.acquired = last.time;
+        int is_flag = last.kind == VOLATILE || last.kind == ATOMIC;
+        if (is_flag && now.kind != PLAIN && from_afar && last.time > times.acquired) times.acquired = last.time;
     }
     if (!writes) {
-        word->reads[word->reads[0].time >= times.barrier && word->reads[0].thread != current] = now;
+        int slot = word->reads[0].time >= times.barrier && word->reads[0].thread != current;
+        word->reads[slot] = now;
+        word->read_at[slot] = code - (const char *)kernel;
         return;
     }
-    for (struct access *read = word->reads; read < word->reads + 2; read++)
-        if (read->bytes & now.bytes && !is_ordered(*read, 0, now.kind, 1, address)) report_race(*read, 0, 1, address, code);
+    for (int slot = 0; slot < 2; slot++) {
+        struct access read = word->reads[slot];
+        if (!(read.bytes & now.bytes) || is_ordered(read, 0, now.kind, 1, address)) continue;
+        if (now.kind < ATOMIC) report_race(read, 0, 1, address, code);
+        note_early_read((const char *)kernel + word->read_at[slot]);
+    }
     word->write = now;
 }
 
@@ -136,7 +169,7 @@ static void finish_write(void)
 static void check_access(const void *address, size_t size, enum access_kind kind, int writes, const void *code)
 {
     if (!in_kernel || is_private(address) || is_built_in(address)) return;
-    accesses_checked++;
+    remember_access(address, writes, code);
     /* A plain read may come between the report of a copy's write and the write itself. */
     if (writes || kind != PLAIN) finish_write();
     if (!writes) return check_range(address, size, kind, 0, code);

@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -22,11 +23,14 @@
 #include "../include/cuda/ciel_host/threads.h"
 
 #include "output.c"
+#include "streams.c"
 #include "fibers.c"
 #include "spaces.c"
 #include "order.c"
 #include "scheduler.c"
 #include "calls.c"
+#include "grids.c"
+#include "early_reads.c"
 #include "races.c"
 #include "accesses.c"
 #include "device.c"
@@ -35,3 +39,4 @@
 #include "special.c"
 #include "integers.c"
 #include "narrow.c"
+#include "random.c"

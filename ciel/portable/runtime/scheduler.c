@@ -3,10 +3,11 @@
    A thread runs on whichever fiber is current and keeps that fiber only if it waits, so a kernel that never waits
    costs two switches a launch. */
 
+enum { MULTIPROCESSORS = 132 };
 enum { MAX_THREADS = 1024, MAX_NESTED_LAUNCHES = 64, POLLS_PER_TURN = 1024, MOST_IDLE_POLLS = 1 << 25 };
 
 /* Why a lane is not ready. The three kinds of meeting end as soon as nothing else in the warp can run. */
-enum wait { AT_BARRIER, AT_WARP_OP, POLLING, MEET_LOCKSTEP, MEET_PRINTF, MEET_ACTIVE, WAITS };
+enum wait { AT_BARRIER, AT_GRID, AT_WARP_OP, POLLING, MEET_LOCKSTEP, MEET_PRINTF, MEET_ACTIVE, WAITS };
 
 struct thread {
     struct fiber *fiber; /* null until it first waits */
@@ -21,7 +22,6 @@ struct thread {
     const char *format;
 };
 struct warp { ciel_lanes ready, alive, waiting[WAITS]; unsigned meetings; };
-struct shape { dim3 grid, block; size_t shared; };
 
 uint3 ciel_thread_index, ciel_block_index;
 dim3 ciel_block_shape, ciel_grid_shape;
@@ -32,10 +32,10 @@ static struct warp warps[MAX_THREADS / 32];
 static unsigned thread_count, warp_count, lane_bits = 5, current, polls;
 static unsigned idle_polls; /* since a thread last ended, or changed what another might wait for */
 static cudaError_t launch_failure; /* as on a GPU, it lasts */
-static int checks_races;
-static struct { uint64_t now, launch, block, barrier, acquired; } times;
+static int checks_races, is_cooperative;
+static struct { uint64_t now, launch, block, barrier, acquired, fence; } times;
 static int is_to_be_checked(void (*thread)(const void *));
-static void finish_write(void);
+static void finish_write(void), judge_early_reads(void), run_cooperatively(size_t shared);
 static int votes_so_far, votes;
 static void (*kernel)(const void *);
 static const void *kernel_closure;
@@ -179,7 +179,7 @@ static int step(uint3 *index, dim3 shape)
     return ++index->z < shape.z;
 }
 
-/* No warp of the block can go on by itself. Returns 0 at the end of the grid. */
+/* No warp of the block can go on by itself. Returns 0 at the end of the grid, or when a cooperative block stops. */
 static int settle_block(void)
 {
     if (wake_block(POLLING)) return 1;
@@ -189,7 +189,7 @@ static int settle_block(void)
     votes_so_far = 0;
     times.barrier = ++times.now;
     if (wake_block(AT_BARRIER)) return 1;
-    if (!step(&ciel_block_index, ciel_grid_shape)) return 0;
+    if (is_cooperative || !step(&ciel_block_index, ciel_grid_shape)) return 0;
     start_block();
     return 1;
 }
@@ -230,8 +230,14 @@ static void run_threads(void)
 static struct fiber *idle_fiber(void)
 {
     if (idle_count) return idle[--idle_count];
-    start_fiber(&fibers[fiber_count], fiber_count, run_threads);
+    give_stack(&fibers[fiber_count], fiber_count);
+    start_fiber(&fibers[fiber_count], run_threads);
     return &fibers[fiber_count++];
+}
+
+static inline void run_next_thread(void)
+{
+    switch_to(!choose_thread() ? &host_fiber : threads[current].fiber ? threads[current].fiber : idle_fiber());
 }
 
 static inline long long wait_for(enum wait wait)
@@ -242,17 +248,16 @@ static inline long long wait_for(enum wait wait)
     self->frame = ciel_innermost;
     self->wait = wait;
     warps[WARP_OF(current)].waiting[wait] |= LANE_BIT(current);
-    choose_thread();
-    switch_to(threads[current].fiber ? threads[current].fiber : idle_fiber());
+    run_next_thread();
     ciel_innermost = self->frame;
     return self->result;
 }
 
-void ciel_configure(dim3 grid, dim3 block, size_t shared)
+void ciel_configure(dim3 grid, dim3 block, size_t shared, cudaStream_t stream)
 {
     if (in_kernel)
         fatal("kernel %s launches a kernel, and dynamic parallelism is not supported. " USE_A_GPU, ciel_kernel_name);
-    shapes[shape_count++ % MAX_NESTED_LAUNCHES] = (struct shape){grid, block, shared};
+    shapes[shape_count++ % MAX_NESTED_LAUNCHES] = (struct shape){grid, block, shared, stream};
 }
 
 static int within(dim3 shape, unsigned x, unsigned y, unsigned z)
@@ -260,10 +265,9 @@ static int within(dim3 shape, unsigned x, unsigned y, unsigned z)
     return shape.x - 1 < x && shape.y - 1 < y && shape.z - 1 < z;
 }
 
-void ciel_run(const char *name, void (*thread)(const void *), const void *closure, unsigned lanes)
+static void launch(const struct work *work)
 {
-    if (!shape_count) fatal("kernel %s was called without <<<grid, block>>>.", name);
-    struct shape shape = shapes[--shape_count % MAX_NESTED_LAUNCHES];
+    struct shape shape = work->shape;
     unsigned count = shape.block.x * shape.block.y * shape.block.z;
     if (!within(shape.grid, INT_MAX, 65535, 65535) || !within(shape.block, 1024, 1024, 64) || count > MAX_THREADS) {
         ciel_fail(cudaErrorInvalidConfiguration);
@@ -279,28 +283,41 @@ void ciel_run(const char *name, void (*thread)(const void *), const void *closur
     int rounding = &ciel_is_widened ? FE_TONEAREST : fegetround();
     if (rounding != FE_TONEAREST) fesetround(FE_TONEAREST);
     struct ciel_frame *host_frame = ciel_innermost;
-    checks_races = is_to_be_checked(thread);
+    checks_races = is_to_be_checked(work->thread);
     times.launch = ++times.now;
-    lane_bits = __builtin_ctz(lanes);
+    lane_bits = __builtin_ctz(work->lanes);
     in_kernel = 1;
-    ciel_kernel_name = name;
-    kernel = thread;
-    kernel_closure = closure;
+    ciel_kernel_name = work->name;
+    kernel = work->thread;
+    kernel_closure = work->from;
     ciel_grid_shape = shape.grid;
     ciel_block_shape = shape.block;
     ciel_block_index = (uint3){0, 0, 0};
     thread_count = count;
-    warp_count = WARP_OF(count + lanes - 1);
+    warp_count = WARP_OF(count + LANES - 1);
     uint3 index = {0, 0, 0};
     for (unsigned number = 0; number < count; number++, step(&index, shape.block)) threads[number].index = index;
     current = 0;
-    start_block();
-    choose_thread();
-    switch_to(idle_fiber());
+    is_cooperative = shape.is_cooperative;
+    if (is_cooperative) {
+        run_cooperatively(&ciel_is_widened ? CIEL_SHARED_BYTES : shape.shared);
+    } else {
+        start_block();
+        run_next_thread();
+    }
+    if (checks_races) judge_early_reads();
     in_kernel = 0;
     ciel_innermost = host_frame;
     if (rounding != FE_TONEAREST) fesetround(rounding);
     pthread_mutex_unlock(&device_lock);
+}
+
+void ciel_run(const char *name, void (*thread)(const void *), const void *closure, size_t bytes, unsigned lanes)
+{
+    if (!shape_count) fatal("kernel %s was called without <<<grid, block>>>.", name);
+    struct shape shape = shapes[--shape_count % MAX_NESTED_LAUNCHES];
+    submit(shape.stream, (struct work){launch, .shape = shape, .name = name, .thread = thread, .lanes = lanes}, closure,
+           bytes);
 }
 
 cudaError_t ciel_allow_shared(int bytes)

@@ -37,11 +37,16 @@ static int holds_code(struct dl_phdr_info *module, size_t size, void *data)
     return 0;
 }
 
-/* The address of `code` within its file, whose name goes to `path`. */
-static uintptr_t locate_code(const char *code, char path[PATH_MAX])
+/* Ciel turns this into the line of the call that returns to `code`. */
+static void say_where(const char *code)
 {
     struct code_search search = {code};
+    char path[PATH_MAX];
     dl_iterate_phdr(holds_code, &search);
     if (!realpath(search.path, path)) *path = 0;
-    return search.offset;
+    fprintf(stderr, "ciel host runner at: %#lx %s\n", (unsigned long)search.offset - 1, path);
 }
+
+unsigned __isShared(const void *address) { return is_shared(address); }
+unsigned __isLocal(const void *address) { return is_private(address); }
+unsigned __isGlobal(const void *address) { return !is_shared(address) && !is_private(address); }

@@ -1,8 +1,10 @@
 #if !defined(__CUDA_BF16_H__) && defined(__cplusplus)
 #define __CUDA_BF16_H__
+#include "cuda_fp16.h"
 
 #define CIEL_ONE __nv_bfloat16
 #define CIEL_PAIR __nv_bfloat162
+#define CIEL_OTHER __half
 #define CIEL_STEM bfloat16
 #define CIEL_FRACTION 7
 #include "ciel_host/narrow_type.h"

@@ -3,6 +3,7 @@
 
 #define CIEL_ONE __half
 #define CIEL_PAIR __half2
+#define CIEL_OTHER __nv_bfloat16
 #define CIEL_STEM half
 #define CIEL_FRACTION 10
 #include "ciel_host/narrow_type.h"

@@ -35,6 +35,10 @@ inline cudaError_t cudaEventCreate(cudaEvent_t *event, unsigned flags)
 {
     return cudaEventCreateWithFlags(event, flags);
 }
+inline cudaError_t cudaGraphInstantiate(cudaGraphExec_t *ready, cudaGraph_t graph, cudaGraphNode_t *, char *, size_t)
+{
+    return cudaGraphInstantiate(ready, graph);
+}
 
 extern "C" void ciel_refuse_constant() __attribute__((noreturn));
 
@@ -92,6 +96,12 @@ inline cudaError_t cudaMemPrefetchAsync(const void *, size_t, cudaMemLocation, u
     return cudaSuccess;
 }
 template <class Kernel> cudaError_t cudaFuncSetCacheConfig(Kernel, cudaFuncCache) { return cudaSuccess; }
+template <class Kernel> cudaError_t cudaFuncSetSharedMemConfig(Kernel, cudaSharedMemConfig) { return cudaSuccess; }
+template <class Kernel> cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, Kernel)
+{
+    const cudaFuncAttributes of_a_small_kernel = {0, 0, 0, 1024, 32, 90, 90, 48 << 10};
+    return *attributes = of_a_small_kernel, cudaSuccess;
+}
 template <class Kernel> cudaError_t cudaFuncSetAttribute(Kernel, cudaFuncAttribute attribute, int value)
 {
     return attribute == cudaFuncAttributeMaxDynamicSharedMemorySize ? ciel_allow_shared(value) : cudaSuccess;

@@ -11,6 +11,10 @@ typedef enum cudaError { CIEL_ERROR_CODES(CIEL_ERROR_ENUMERATOR) cudaSuccess = 0
 
 typedef struct CUstream_st *cudaStream_t;
 typedef struct CUevent_st *cudaEvent_t;
+typedef struct CUgraph_st *cudaGraph_t;
+typedef struct CUgraphExec_st *cudaGraphExec_t;
+typedef struct CUgraphNode_st *cudaGraphNode_t;
+typedef struct CUmemPoolHandle_st *cudaMemPool_t;
 typedef void (*cudaHostFn_t)(void *data);
 typedef void (*cudaStreamCallback_t)(cudaStream_t stream, cudaError_t status, void *data);
 
@@ -35,6 +39,8 @@ enum cudaSharedMemConfig {
 enum cudaFuncAttribute {
     cudaFuncAttributeMaxDynamicSharedMemorySize = 8, cudaFuncAttributePreferredSharedMemoryCarveout
 };
+enum cudaMemPoolAttr { cudaMemPoolAttrReleaseThreshold = 4 };
+enum cudaStreamCaptureMode { cudaStreamCaptureModeGlobal, cudaStreamCaptureModeThreadLocal, cudaStreamCaptureModeRelaxed };
 enum cudaLimit { cudaLimitStackSize, cudaLimitPrintfFifoSize, cudaLimitMallocHeapSize };
 
 /* Attribute, its number, and the member of cudaDeviceProp that holds its value. */
@@ -52,7 +58,11 @@ enum cudaLimit { cudaLimitStackSize, cudaLimitPrintfFifoSize, cudaLimitMallocHea
     X(ComputeCapabilityMajor, 75, major) X(ComputeCapabilityMinor, 76, minor) \
     X(MaxSharedMemoryPerMultiprocessor, 81, sharedMemPerMultiprocessor) X(ManagedMemory, 83, managedMemory) \
     X(ConcurrentManagedAccess, 89, concurrentManagedAccess) X(CooperativeLaunch, 95, cooperativeLaunch) \
-    X(MaxSharedMemoryPerBlockOptin, 97, sharedMemPerBlockOptin)
+    X(MaxSharedMemoryPerBlockOptin, 97, sharedMemPerBlockOptin) X(TextureAlignment, 14, textureAlignment) \
+    X(KernelExecTimeout, 17, kernelExecTimeoutEnabled) X(EccEnabled, 32, ECCEnabled) \
+    X(AsyncEngineCount, 40, asyncEngineCount) X(MaxRegistersPerMultiprocessor, 82, regsPerMultiprocessor) \
+    X(PageableMemoryAccess, 88, pageableMemoryAccess) X(MaxBlocksPerMultiprocessor, 106, maxBlocksPerMultiProcessor) \
+    X(MemoryPoolsSupported, 115, memoryPoolsSupported)
 #define CIEL_ATTRIBUTE_ENUMERATOR(name, code, member) cudaDevAttr##name = code,
 enum cudaDeviceAttr { CIEL_DEVICE_ATTRIBUTES(CIEL_ATTRIBUTE_ENUMERATOR) cudaDevAttrMax };
 
@@ -65,7 +75,11 @@ struct cudaDeviceProp {
     int clockRate, memoryClockRate, memoryBusWidth, l2CacheSize, asyncEngineCount, deviceOverlap, computeMode;
     int integrated, canMapHostMemory, concurrentKernels, unifiedAddressing, managedMemory, concurrentManagedAccess;
     int kernelExecTimeoutEnabled, ECCEnabled, tccDriver, isMultiGpuBoard, cooperativeLaunch, pageableMemoryAccess;
-    int pciBusID, pciDeviceID, pciDomainID;
+    int memoryPoolsSupported, pciBusID, pciDeviceID, pciDomainID;
+};
+struct cudaFuncAttributes {
+    size_t sharedSizeBytes, constSizeBytes, localSizeBytes;
+    int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, maxDynamicSharedSizeBytes;
 };
 struct cudaPointerAttributes { enum cudaMemoryType type; int device; void *devicePointer, *hostPointer; };
 struct cudaMemLocation { enum cudaMemLocationType type; int id; };
@@ -99,11 +113,15 @@ struct cudaMemcpy3DParms {
 #define cudaHostRegisterMapped 2
 #define cudaMemAttachGlobal 1
 #define cudaMemAttachHost 2
+#define cudaMemAttachSingle 4
 #define cudaDeviceScheduleAuto 0
 #define cudaDeviceScheduleSpin 1
 #define cudaDeviceScheduleYield 2
 #define cudaDeviceScheduleBlockingSync 4
 #define cudaDeviceMapHost 8
+#define cudaSharedmemCarveoutDefault (-1)
+#define cudaSharedmemCarveoutMaxL1 0
+#define cudaSharedmemCarveoutMaxShared 100
 #define cudaCpuDeviceId (-1)
 
 #endif

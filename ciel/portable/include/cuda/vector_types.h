@@ -27,8 +27,12 @@ CIEL_VECTORS(longlong, long long)
 CIEL_VECTORS(ulonglong, unsigned long long)
 CIEL_VECTORS(float, float)
 CIEL_VECTORS(double, double)
-CIEL_VECTOR4(double4_16a, double, 16)
-CIEL_VECTOR4(double4_32a, double, 32)
+#define CIEL_ALIGNED_VECTORS(stem, T) CIEL_VECTOR4(stem##4_16a, T, 16) CIEL_VECTOR4(stem##4_32a, T, 32)
+CIEL_ALIGNED_VECTORS(long, long)
+CIEL_ALIGNED_VECTORS(ulong, unsigned long)
+CIEL_ALIGNED_VECTORS(longlong, long long)
+CIEL_ALIGNED_VECTORS(ulonglong, unsigned long long)
+CIEL_ALIGNED_VECTORS(double, double)
 
 typedef struct dim3 {
     unsigned x, y, z;

@@ -1,5 +1,12 @@
 /* Integer intrinsics, and the global min and max. */
+#include "packed_list.h"
+
+#define CIEL_DECLARE_UNARY(name, ...) unsigned name(unsigned a);
+#define CIEL_DECLARE_BINARY(name, ...) unsigned name(unsigned a, unsigned b);
+
 extern "C" {
+CIEL_PACKED_UNARY(CIEL_DECLARE_UNARY) CIEL_PACKED_BINARY(CIEL_DECLARE_BINARY) CIEL_PACKED_SUMS(CIEL_DECLARE_BINARY)
+unsigned __fns(unsigned mask, unsigned base, int offset);
 int __popc(unsigned x);
 int __popcll(unsigned long long x);
 int __clz(int x);
@@ -26,6 +33,16 @@ unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift);
 unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned shift);
 }
 inline int __hadd(int a, int b) { return (int)(((long long)a + b) >> 1); }
+
+#define CIEL_DOTS(T, dot, Byte4, Short2) \
+    inline T __dp4a(T a, T b, T sum) { return dot(a, b) + sum; } \
+    inline T __dp4a(Byte4 a, Byte4 b, T sum) { return a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w + (unsigned)sum; } \
+    inline T __dp2a_lo(Short2 a, Byte4 b, T sum) { return a.x * b.x + a.y * b.y + (unsigned)sum; } \
+    inline T __dp2a_hi(Short2 a, Byte4 b, T sum) { return a.x * b.z + a.y * b.w + (unsigned)sum; } \
+    inline T __dp2a_lo(T a, T b, T sum) { return __dp2a_lo(make_##Short2(a, a >> 16), make_##Byte4(b, b >> 8, 0, 0), sum); } \
+    inline T __dp2a_hi(T a, T b, T sum) { return __dp2a_lo(a, b >> 16, sum); }
+CIEL_DOTS(int, ciel_dot_signed, char4, short2)
+CIEL_DOTS(unsigned, ciel_dot_unsigned, uchar4, ushort2)
 
 #define CIEL_MIN_MAX(least, most, Result, A, B) \
     inline Result least(A a, B b) { return (Result)a < (Result)b ? (Result)a : (Result)b; } \

@@ -7,6 +7,7 @@ extern const __device__ dim3 blockDim, gridDim;
 extern "C" cudaError_t cudaConfigureCall(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t stream = 0);
 extern "C" unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t stream = 0);
 template <class Kernel> cudaError_t cudaLaunchKernel(Kernel, dim3, dim3, void **, size_t = 0, cudaStream_t = 0);
+template <class Kernel> cudaError_t cudaLaunchCooperativeKernel(Kernel, dim3, dim3, void **, size_t = 0, cudaStream_t = 0);
 
 #else
 
@@ -14,9 +15,9 @@ extern uint3 threadIdx __asm__("ciel_thread_index"), blockIdx __asm__("ciel_bloc
 extern dim3 blockDim __asm__("ciel_block_shape"), gridDim __asm__("ciel_grid_shape");
 
 namespace ciel_host {
-inline void configure(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t = 0)
+inline void configure(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t stream = 0)
 {
-    ciel_configure(grid, block, shared);
+    ciel_configure(grid, block, shared, stream);
 }
 
 /* As on a GPU, each thread gets the bytes of the parameters, and no constructor or destructor runs for them. */
@@ -27,7 +28,10 @@ template <class Body> void thread(const void *closure)
     __builtin_memcpy(copy, closure, sizeof(Body));
     (*static_cast<Body *>(static_cast<void *>(copy)))();
 }
-template <class Body> void run(const char *name, const Body &body) { ciel_run(name, thread<Body>, &body, CIEL_WARP_SIZE); }
+template <class Body> void run(const char *name, const Body &body)
+{
+    ciel_run(name, thread<Body>, &body, sizeof body, CIEL_WARP_SIZE);
+}
 
 template <class... Rest> struct unpack {
     template <class Kernel, class... Done> static void call(Kernel kernel, void **, Done &...done) { kernel(done...); }
@@ -42,9 +46,19 @@ template <class Next, class... Rest> struct unpack<Next, Rest...> {
 
 template <class... Parameters>
 cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void **arguments, size_t shared = 0,
-                             cudaStream_t = 0)
+                             cudaStream_t stream = 0)
 {
-    ciel_configure(grid, block, shared);
+    ciel_configure(grid, block, shared, stream);
+    ciel_host::unpack<Parameters...>::call(kernel, arguments);
+    return cudaPeekAtLastError();
+}
+
+template <class... Parameters>
+cudaError_t cudaLaunchCooperativeKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void **arguments,
+                                        size_t shared = 0, cudaStream_t stream = 0)
+{
+    ciel_configure(grid, block, shared, stream);
+    ciel_cooperate();
     ciel_host::unpack<Parameters...>::call(kernel, arguments);
     return cudaPeekAtLastError();
 }

@@ -1,6 +1,7 @@
 /* A 16-bit type and its pair, with operators and intrinsics. cuda_fp16.h and cuda_bf16.h each include this, having set
      CIEL_ONE, CIEL_PAIR   the two types          CIEL_FRACTION   bits after the point
-     CIEL_STEM             the word for the type in the names of conversions */
+     CIEL_STEM             the word for the type in the names of conversions
+     CIEL_OTHER            the other 16-bit type */
 #include <math.h>
 #include "../vector_types.h"
 #include "narrow.h"
@@ -17,7 +18,12 @@
 #define CIEL_INTEGER_TYPES(X) \
     X(short) X(unsigned short) X(int) X(unsigned) X(long) X(unsigned long) X(long long) X(unsigned long long)
 
+struct __half;
+struct __nv_bfloat16;
+
 namespace ciel_host {
+template <class A, class B> struct only_if_same {};
+template <class T> struct only_if_same<T, T> { typedef T type; };
 template <class T> T saturated(float x)
 {
     const int digits = 8 * sizeof(T) - (T(-1) < 0);
@@ -42,6 +48,9 @@ struct __align__(2) CIEL_ONE {
     constexpr CIEL_ONE(const CIEL_RAW &raw) : __x(raw.x) {}
     CIEL_ONE(float x) : __x(ciel_narrow_float(x, CIEL_FRACTION, CIEL_NEAREST)) {}
     CIEL_ONE(double x) : __x(ciel_narrow_double(x, CIEL_FRACTION)) {}
+    /* A template, since the other type may be defined later or not at all. */
+    template <class T, class = typename ciel_host::only_if_same<T, CIEL_OTHER>::type>
+    explicit CIEL_ONE(T other) : CIEL_ONE(other.operator float()) {}
     operator CIEL_RAW() const { return CIEL_RAW{__x}; }
     operator float() const { return ciel_widen(__x, CIEL_FRACTION); }
     constexpr operator bool() const { return __x & 0x7fff; }
@@ -92,6 +101,9 @@ CIEL_CONVERSIONS(_rz, CIEL_TO_ZERO, truncf)
 CIEL_CONVERSIONS(_ru, CIEL_UP, ceilf)
 CIEL_CONVERSIONS(_rd, CIEL_DOWN, floorf)
 
+inline signed char CIEL_NAME(__, 2char_rz)(CIEL_ONE a) { return a; }
+inline unsigned char CIEL_NAME(__, 2uchar_rz)(CIEL_ONE a) { return a; }
+
 inline CIEL_PAIR CIEL_NAME(make_, 2)(CIEL_ONE low, CIEL_ONE high) { return {low, high}; }
 inline CIEL_PAIR CIEL_NAME(__halves2, 2)(CIEL_ONE low, CIEL_ONE high) { return {low, high}; }
 inline CIEL_PAIR CIEL_JOIN(CIEL_NAME(__, 2), CIEL_STEM, 2)(CIEL_ONE a) { return {a, a}; }
@@ -120,6 +132,10 @@ inline int rank(CIEL_ONE a) { return a.__x >> 15 ? 0x8000 - a.__x : a.__x; }
 #define CIEL_PREDICATE(name, value) \
     inline bool __h##name(CIEL_ONE a, CIEL_ONE b) { return value; } \
     inline bool __hb##name##2(CIEL_PAIR a, CIEL_PAIR b) { return __h##name(a.x, b.x) && __h##name(a.y, b.y); } \
+    inline unsigned __h##name##2_mask(CIEL_PAIR a, CIEL_PAIR b) \
+    { \
+        return __h##name(a.x, b.x) * 0xffffu | __h##name(a.y, b.y) * 0xffff0000u; \
+    } \
     inline CIEL_PAIR __h##name##2(CIEL_PAIR a, CIEL_PAIR b) \
     { \
         return {CIEL_ONE(+__h##name(a.x, b.x)), CIEL_ONE(+__h##name(a.y, b.y))}; \
@@ -187,12 +203,13 @@ CIEL_SIGNS_AND_STEPS(CIEL_PAIR, __hneg2, CIEL_ONE(1), CIEL_ONE(1))
 #define CIEL_MATH(name, function) \
     CIEL_UNARY(h##name, h2##name, CIEL_BITS(ciel_narrow_apply(function, a.__x, CIEL_FRACTION)))
 CIEL_MATH(rcp, ciel_host::reciprocal) CIEL_MATH(rsqrt, ciel_host::reciprocal_root) CIEL_MATH(sqrt, ::sqrt)
-CIEL_MATH(sin, ::sin) CIEL_MATH(cos, ::cos) CIEL_MATH(tanh, ::tanh)
+CIEL_MATH(sin, ::sin) CIEL_MATH(cos, ::cos) CIEL_MATH(tanh, ::tanh) CIEL_MATH(tanh_approx, ::tanh)
 CIEL_MATH(exp, ::exp) CIEL_MATH(exp2, ::exp2) CIEL_MATH(exp10, ::exp10)
 CIEL_MATH(log, ::log) CIEL_MATH(log2, ::log2) CIEL_MATH(log10, ::log10)
 CIEL_MATH(ceil, ::ceil) CIEL_MATH(floor, ::floor) CIEL_MATH(rint, ::rint) CIEL_MATH(trunc, ::trunc)
 
 #undef CIEL_ONE
 #undef CIEL_PAIR
+#undef CIEL_OTHER
 #undef CIEL_STEM
 #undef CIEL_FRACTION

@@ -30,6 +30,7 @@
 #include "device_math.h"
 #include "integers.h"
 #include "atomics.h"
+#include "builtin_atomics.h"
 #include "warp.h"
 #include "launch.h"
 

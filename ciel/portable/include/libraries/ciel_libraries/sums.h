@@ -1,0 +1,129 @@
+/* The order in which CUB, and Thrust through it, combine values within a thread and across a device.
+
+   Reductions follow CUB 3.0 on compute capabilities 6.0 to 9.0. A device-wide scan there takes its order from the timing
+   of blocks, so ours is merely fixed. Where `regroups`, another order is taken, which shows Ciel whether it matters. */
+#pragma once
+#include <algorithm>
+#include <vector>
+#include <ciel_host/threads.h>
+#include <cuda_runtime.h>
+#include "functional.h"
+
+namespace ciel_host {
+template <class Iterator> using value_of = typename ::std::iterator_traits<Iterator>::value_type;
+template <class Op, class A, class B>
+using result_of = typename ::std::decay<decltype(::std::declval<Op &>()(::std::declval<A>(), ::std::declval<B>()))>::type;
+struct unchanged { template <class T> T operator()(T value) const { return value; } };
+
+template <class T> bool regroups(bool is_known) { return !::std::is_integral<T>::value && ciel_regroups(is_known); }
+
+/* CUB knows that these may be regrouped. */
+template <class Op> struct is_standard_op : ::std::false_type {};
+template <class T> struct is_standard_op<::cuda::std::plus<T>> : ::std::true_type {};
+template <class T> struct is_standard_op<::cuda::std::multiplies<T>> : ::std::true_type {};
+template <class T> struct is_standard_op<::cuda::maximum<T>> : ::std::true_type {};
+template <class T> struct is_standard_op<::cuda::minimum<T>> : ::std::true_type {};
+
+template <class T, class Op> T reduce_in_turn(const T *items, size_t count, Op &op)
+{
+    T total = items[0];
+    for (size_t index = 1; index < count; index++) total = op(total, items[index]);
+    return total;
+}
+
+/* Neighbours first, then neighbouring pairs, and so on. */
+template <class T, class Op> T reduce_as_tree(const T *items, size_t count, Op &op)
+{
+    if (count == 1) return items[0];
+    size_t left = size_t(1) << (63 - __builtin_clzll(count - 1));
+    return op(reduce_as_tree(items, left, op), reduce_as_tree(items + left, count - left, op));
+}
+
+template <class T, class Op> T reduce_in_thread(const T *items, size_t count, Op &op)
+{
+    bool is_tree = is_standard_op<Op>::value && sizeof(T) < 8;
+    /* Of 16-bit numbers CUB adds two at a time, in an order that is not followed here. */
+    return is_tree != regroups<T>(sizeof(T) > 2) ? reduce_as_tree(items, count, op) : reduce_in_turn(items, count, op);
+}
+
+/* A vector, but for `bool` too. */
+template <class T> struct cells {
+    struct cell { T value; };
+    ::std::vector<cell> all;
+    void add(const T &value) { all.push_back(cell{value}); }
+    T *data() { return &all.data()->value; }
+    size_t size() const { return all.size(); }
+};
+
+/* A tile is 256 threads with 64 bytes of items each. Aligned arrays of numbers are read four items at a time. */
+template <class T> struct reduction_shape {
+    static constexpr size_t threads = 256, items = sizeof(T) > 64 ? 1 : sizeof(T) < 2 ? 32 : 64 / sizeof(T);
+    static constexpr size_t tile = threads * items;
+
+    template <class Iterator> static size_t run(Iterator) { return 1; }
+    template <class Item> static size_t run(Item *at)
+    {
+        size_t most = items < 4 ? items : 4;
+        return ::std::is_arithmetic<Item>::value && items % most == 0 && (size_t)at % (4 * sizeof(Item)) == 0 ? most : 1;
+    }
+};
+
+/* What one block makes of the tiles that start at `start`, `start + stride` and so on. */
+template <class T, class Iterator, class Op, class Transform>
+T reduce_tiles(Iterator in, size_t start, size_t stride, size_t end, Op &op, Transform &transform)
+{
+    typedef reduction_shape<T> shape;
+    const size_t run = shape::run(in);
+    auto item = [&](size_t index) -> T { return transform(static_cast<value_of<Iterator>>(*(in + index))); };
+    cells<T> totals, own, warps;
+    for (size_t thread = 0; thread < shape::threads && start + thread < end; thread++) {
+        size_t at = start;
+        own.all.clear();
+        for (; at + shape::tile <= end; at += stride) {
+            for (size_t index = 0; index < shape::items; index++)
+                own.add(item(at + (index / run * shape::threads + thread) * run + index % run));
+            T total = reduce_in_thread(own.data(), own.size(), op);
+            own.all.clear();
+            own.add(total);
+        }
+        for (at += thread; at < end; at += shape::threads) own.add(item(at));
+        totals.add(reduce_in_turn(own.data(), own.size(), op));
+    }
+    for (size_t first = 0; first < totals.size(); first += 32) {
+        size_t lanes = ::std::min<size_t>(32, totals.size() - first);
+        warps.add((regroups<T>(true) ? reduce_in_turn<T, Op> : reduce_as_tree<T, Op>)(totals.data() + first, lanes, op));
+    }
+    return reduce_in_turn(warps.data(), warps.size(), op);
+}
+
+/* `count` is not zero. CUB starts at most five blocks for each that fits the device, which depends on their registers. */
+template <class T, class Iterator, class Op, class Transform>
+T reduce_on_device(Iterator in, size_t count, Op &op, Transform transform)
+{
+    const size_t tile = reduction_shape<T>::tile, tiles = (count + tile - 1) / tile, surely_started = 5 * 132 * 4;
+    const size_t blocks = ::std::min(tiles, regroups<T>(tiles <= surely_started) ? tiles / 2 + 1 : 2 * surely_started);
+    cells<T> totals;
+    for (size_t block = 0; block < blocks; block++)
+        totals.add(reduce_tiles<T>(in, block * tile, blocks * tile, count, op, transform));
+    unchanged as_it_is;
+    return blocks == 1 ? *totals.data() : reduce_tiles<T>(totals.data(), 0, tile, blocks, op, as_it_is);
+}
+
+/* Each run of items is summed apart and then added to all that came before. `first` may be null if `is_inclusive`. */
+template <class T, class In, class Out, class Op>
+void scan_on_device(In in, size_t count, Out out, const T *first, bool is_inclusive, Op &op)
+{
+    ciel_refuse_capture("a scan");
+    if (!count) return;
+    const size_t run = regroups<T>(false) ? 2 : 256;
+    T within = static_cast<value_of<In>>(*in), total = first ? *first : within, before = total;
+    for (size_t index = 0; index < count; index++, ++in, ++out) {
+        T item = index ? T(static_cast<value_of<In>>(*in)) : within;
+        if (!is_inclusive) *out = total;
+        if (index % run == 0) before = total;
+        within = index % run ? T(op(within, item)) : item;
+        total = first || index >= run ? T(op(before, within)) : within;
+        if (is_inclusive) *out = total;
+    }
+}
+}

@@ -1,0 +1,36 @@
+// Conversions among the narrow types for every input, and the intrinsics on parts of a word.
+#include <cuda_bf16.h>
+#include <cuda_fp8.h>
+#include "digest.h"
+
+__global__ void narrow(unsigned short *out)
+{
+    const unsigned bits = blockIdx.x * 256 + threadIdx.x;
+    const __half half = __ushort_as_half(bits);
+    const __nv_bfloat16 brain = __ushort_as_bfloat16(bits);
+    unsigned short *own = out + 8 * bits;
+    if (__hisnan(half) || __hisnan(brain)) return;
+    own[0] = __bfloat16_as_ushort(__nv_bfloat16(half));
+    own[1] = __half_as_ushort(__half(brain));
+    own[2] = __nv_fp8_e4m3(half).__x << 8 | __nv_fp8_e5m2(brain).__x;
+    own[3] = __nv_cvt_float2_to_fp8x2(make_float2(half, brain), __NV_NOSAT, __NV_E4M3);
+    own[4] = __nv_cvt_float2_to_fp8x2(make_float2(half, brain), __NV_NOSAT, __NV_E5M2);
+    own[5] = __nv_cvt_fp8_to_halfraw(bits, __NV_E4M3).x;
+    own[6] = __nv_cvt_fp8_to_halfraw(bits, __NV_E5M2).x;
+    own[7] = __nv_fp8x4_e4m3(make_float4(1, 2, half, brain)).__x >> 16;
+}
+
+__global__ void packed(unsigned a, unsigned b)
+{
+    printf("%08x %08x %08x %08x\n", __vmaxs4(a, b), __vaddus4(a, b), __vsubss2(a, b), __vavgs4(a, b));
+    printf("%08x %08x %u %d\n", __vcmpltu4(a, b), __vabsss4(a), __vsadu4(a, b), __dp4a((int)a, (int)b, 1));
+}
+
+int main()
+{
+    unsigned short *out = managed<unsigned short>(8 << 16);
+    narrow<<<256, 256>>>(out);
+    digest("narrow", out, 8 << 16);
+    packed<<<1, 1>>>(0x807f01fe, 0x7f0202ff);
+    cudaDeviceSynchronize();
+}

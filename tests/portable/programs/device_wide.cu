@@ -1,0 +1,60 @@
+#include <cub/cub.cuh>
+#include <thrust/device_vector.h>
+#include <thrust/scan.h>
+#include <thrust/sort.h>
+#include <thrust/transform_reduce.h>
+#include "digest.h"
+
+struct Magnitude { __host__ __device__ float operator()(float x) const { return fabsf(x); } };
+struct IsOdd { __host__ __device__ bool operator()(int x) const { return x & 1; } };
+
+#define CALL(function, ...) \
+    { \
+        size_t bytes = 0; \
+        cub::function(nullptr, bytes, __VA_ARGS__); \
+        cub::function(managed<char>(bytes), bytes, __VA_ARGS__); \
+    }
+
+int main()
+{
+    const int count = 70001, few = 1000;
+    float *in = rough<float>(count), *out = managed<float>(few);
+    double *wide_in = rough<double>(count), *wide_out = managed<double>(few);
+    int *whole = rough<int>(few), *results = managed<int>(2 * few + 1), *ends = managed<int>(4);
+    ends[1] = 5, ends[2] = 9004, ends[3] = 30000;
+
+    for (int part = 0; part < 16; part++) {
+        CALL(DeviceReduce::Sum, in + part, out + part, count >> part);
+        CALL(DeviceReduce::Sum, wide_in + part, wide_out + part, count >> part);
+    }
+    digest("sums of floats", out, few);
+    digest("sums of doubles", wide_out, few);
+    CALL(DeviceSegmentedReduce::Sum, in, out, 3, ends, ends + 1);
+    digest("sums of segments", out, few);
+
+    CALL(DeviceReduce::ArgMax, in, out, results, count);
+    CALL(DeviceReduce::Min, whole, results + 1, few);
+    digest("extremes", results, few);
+    CALL(DeviceScan::ExclusiveSum, whole, results, few);
+    CALL(DeviceScan::InclusiveScan, whole, results + few, cuda::maximum<>(), few);
+    digest("scans", results, 2 * few);
+    CALL(DevicePartition::If, whole, results, results + few, few, IsOdd());
+    digest("partition", results, 2 * few);
+    CALL(DeviceRunLengthEncode::Encode, whole, results, results + few, results + 2 * few, few);
+    digest("runs", results, 2 * few + 1);
+    CALL(DeviceRadixSort::SortPairsDescending, in, out, whole, results, few);
+    digest("sorted keys", out, few);
+    digest("sorted values", results, few);
+
+    thrust::device_vector<float> values(in, in + count);
+    out[0] = thrust::reduce(values.begin(), values.end());
+    out[1] = thrust::transform_reduce(thrust::cuda::par.on(0), in, in + count, Magnitude(), 0.5f, thrust::plus<float>());
+    out[2] = thrust::reduce(thrust::host, in, in + count);
+    digest("thrust's sums", out, few);
+    thrust::device_vector<int> keys(few), items(whole, whole + few);
+    thrust::transform(items.begin(), items.end(), keys.begin(), IsOdd());
+    thrust::inclusive_scan_by_key(keys.begin(), keys.end(), items.begin(), items.begin());
+    thrust::stable_sort_by_key(items.begin(), items.end(), keys.begin());
+    thrust::reduce_by_key(thrust::device, keys.begin(), keys.end(), items.begin(), results, results + few);
+    digest("thrust's keys", results, 2 * few);
+}
