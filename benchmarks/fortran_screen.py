@@ -17,7 +17,8 @@ from pathlib import Path
 
 from varsity_gen import Options, Program, generate
 
-TOGETHER = 25
+TOGETHER = 50
+SIZES = ("results", "max_operands", "max_statements", "max_blocks", "max_depth", "max_helpers")
 
 
 def joined(programs: Sequence[Program]) -> str:
@@ -54,11 +55,12 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--first", type=int, default=1, help="the number of the first program to try")
-    parser.add_argument("--results", type=int, default=Options().results, help="as for `ciel generate`")
+    for name in SIZES:
+        option = f"--{name.replace('_', '-')}"
+        parser.add_argument(option, type=int, default=getattr(Options(), name), help="as for `ciel generate`")
     given = parser.parse_args()
-    found = differing(
-        given.good, given.bad, given.seed, given.first, Options(language="fortran", results=given.results)
-    )
+    options = Options(language="fortran", **{name: getattr(given, name) for name in SIZES})
+    found = differing(given.good, given.bad, given.seed, given.first, options)
     for program in itertools.islice(found, given.count):
         (given.out / program.name).mkdir(parents=True, exist_ok=True)
         for name, text in program.files.items():

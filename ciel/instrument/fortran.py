@@ -19,6 +19,8 @@ from ciel.source.fortran.sites import Widths
 from ciel.source.model import ParsedUnit
 from ciel.source.text import SourceFile
 from ciel.toolchain import fortran
+from ciel.toolchain.arithmetic import Cause
+from ciel.toolchain.families import GCC
 from ciel.toolchain.memo import Memo
 from ciel.toolchain.process import Runner
 from ciel.toolchain.unit import Language, Unit
@@ -35,6 +37,7 @@ class FortranReader:
         self._widths = Widths(
             changed=any(map(fortran.changes_kinds, (own, *theirs))),
             narrower=fortran.default_real(own) == 4 and any(fortran.default_real(flags) > 4 for flags in theirs),
+            misprints=any(map(_misprints, (build, *others))),
         )
         self._flat: Memo[FlatUnit] = Memo()
         self._outlines: dict[Unit, Outline | None] = {}
@@ -80,6 +83,12 @@ class FortranReader:
             if outline and name in outline.modules:
                 return outline.modules[name]
         return None
+
+
+def _misprints(build: Build) -> bool:
+    compiler = build.compiler
+    flushes = (Cause.FLUSH_TO_ZERO in compiler.allowed(False, unit) for unit in (None, *build.units))
+    return compiler.family.name == GCC.name and any(flushes)
 
 
 def _flags(build: Build) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ciel.instrument.fortran import copy_statements
-from ciel.instrument.promotion import promotion_runtime
+from ciel.instrument.promotion import fortran_runtime, promotion_runtime
 from ciel.program.fortran import flatten
 from ciel.promote.fortran import MODULE, promote_fortran, promotion_text
 from ciel.source.fortran.outline import Outline
@@ -85,5 +85,5 @@ def test_with_every_site_rewritten_a_program_prints_the_same(compiler, name, lea
     with Runner(1) as runner:
         side = Compiler(Configuration.parse(compiler), {Language.FORTRAN}, runner, Cache())
         module = side.fortran_module(MODULE, promotion_text)
-        rewritten = output(copy, f"-I{module.interface.parent}", module.object, promotion_runtime(side))
+        rewritten = output(copy, f"-I{module.interface.parent}", *fortran_runtime(side), promotion_runtime(side))
     assert rewritten == output(PROGRAMS / name)
