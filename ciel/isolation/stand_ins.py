@@ -103,7 +103,7 @@ def _fusing(compiler: Compiler, level: str) -> list[Flag]:
     """What `gcc -O2` does on a processor whose every model has an FMA."""
     rule = compiler.family.arithmetic_of(on_device=False).rules.get(Cause.CONTRACTION)
     flags = [*_read(compiler, level), *without(f"{LEVEL}|{rule.forbidden_by}" if rule else LEVEL, _safe(compiler))]
-    if rule and compiler.target == "x86_64" and Cause.CONTRACTION not in _candidates(compiler).allowed(flags):
+    if rule and compiler.target == "x86_64" and not matching(f"{rule.part}|-march=native", flags):
         flags += _read(compiler, rule.part)
     return flags
 

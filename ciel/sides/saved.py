@@ -5,6 +5,7 @@ taken from the run that it is compared with, and so never differs.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from ciel.program.discover import read_text
 from ciel.toolchain.process import OUTPUT_LIMIT, Ending
 
 _NOT_WORDS = re.compile(rb"0x[\da-f.]+(p[-+]?\d+)?|\d[\d.]*([ed][-+]?\d+)?|nan|inf(inity)?|[-+.\s]", re.IGNORECASE)
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
 class Saved:
@@ -21,7 +23,6 @@ class Saved:
     the program writes, or its only file if it prints nothing, or else `stdout`."""
 
     def __init__(self, path: Path, own: Observation) -> None:
-        self._path = path
         names = [name for name in own.files if Path(name).name == path.name]
         names = names or ([] if own.run.stdout.strip() else list(own.files))
         if len(names) > 1:
@@ -68,11 +69,13 @@ class Saved:
             kept = [line for line in kept if _words(line) not in of_errors]
         if len(kept) <= len(local):
             return kept, errors, set()
-        numbered = (((number, line, lines.NOWHERE) for number, line in enumerate(each)) for each in (kept, local))
-        alone = (
-            ours for ours, theirs in lines.pair(next(numbered), next(numbered), len(kept) - len(local)) if not theirs
-        )
-        return kept, errors, {line[0] for line in alone if line and not (line[1].strip() and _words(line[1]) in known)}
+        pairs = lines.pair(_numbered(kept), _numbered(local), len(kept) - len(local))
+        alone = [ours for ours, theirs in pairs if ours and not theirs]
+        return kept, errors, {number for number, line, _ in alone if not line.strip() or _words(line) not in known}
+
+
+def _numbered(found: list[bytes]) -> Iterator[lines.Line]:
+    return ((number, line, lines.NOWHERE) for number, line in enumerate(found))
 
 
 def _words(line: bytes) -> bytes:
@@ -85,6 +88,11 @@ def _lines(data: bytes) -> list[bytes]:
 
 
 def _encoded_like(text: str, local: bytes) -> bytes:
+    """Without what a terminal or a web page adds, unless the program prints that here too."""
+    if b"\x1b" not in local:
+        text = _COLOURS.sub("", text)
+    if b"\xa0" not in local:
+        text = text.replace("\xa0", " ")
     try:
         local.decode()
     except UnicodeDecodeError:
@@ -93,11 +101,12 @@ def _encoded_like(text: str, local: bytes) -> bytes:
 
 
 def _joined_like(found: list[bytes], local: bytes) -> bytes:
-    """With the line ends of `local`, and its empty lines at either end."""
+    """With the empty lines that `local` has at either end, and if it has as many lines, the blanks that end each."""
     before = re.match(rb"(\s*[\r\n])?", local)
     start, end = before.end() if before else 0, len(local.rstrip())
-    ends = re.findall(rb"\r\n|\r|\n", local[start:end])
-    if len(ends) != len(found) - 1:
-        ends = [b"\n"] * (len(found) - 1)
-    ends.append(local[max(start, end) :] if local.strip() else b"\n")
-    return local[:start] + b"".join(line + ending for line, ending in zip(found, ends, strict=False))
+    ends = [line[len(line.rstrip()) :] for line in local[start:end].splitlines(keepends=True)]
+    if len(ends) == len(found):
+        body = b"".join(line.rstrip() + ending for line, ending in zip(found, ends, strict=True))
+    else:
+        body = b"\n".join(found)
+    return local[:start] + body + (local[end:] if local.strip() else b"\n")

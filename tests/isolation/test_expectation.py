@@ -60,8 +60,9 @@ def test_the_fused_output_is_that_of_aarch64(write):
         APART.encode("utf-16"),
         APART.encode("latin-1").rstrip(),
         f"\nread 2 numbers\n{APART}\n\n",
+        APART.replace("\n", "  \n").replace("area ", "\x1b[1marea\x1b[0m\xa0"),
     ],
-    ids=["CRLF and BOM", "UTF-16", "Latin-1", "with stderr"],
+    ids=["CRLF and BOM", "UTF-16", "Latin-1", "with stderr", "from a terminal"],
 )
 def test_the_way_that_it_was_saved_makes_no_difference(write, saved):
     assert against(write, saved, command=ciel.compare).verdict == "consistent"
