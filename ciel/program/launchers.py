@@ -1,6 +1,7 @@
 """What a job needs when `srun` starts its program. The tracer's `launchers.c` keeps the tasks in their view."""
 
 import contextlib
+import os
 import re
 import tempfile
 from collections.abc import Iterable
@@ -10,13 +11,13 @@ from ciel.toolchain.cache import cache_folder
 
 GRACE = 5.0
 """Seconds in which an `srun` that is stopped may give its allocation back. Killed at once, it would leave that held."""
-_SRUN = re.compile(r"\bsrun\b")
 _SCRIPT_LIMIT = 1 << 16
 
 
 def names_srun(folder: Path, command: str) -> bool:
-    """Whether a run command does, or a script that it names."""
-    return any(map(_SRUN.search, (command, *_scripts(folder, command))))
+    """Whether a run command does, or a script that it names. On several nodes, `mpirun` starts `srun` in its turn."""
+    launchers = "srun" if os.environ.get("SLURM_JOB_NUM_NODES", "1") == "1" else "srun|mpirun|mpiexec"
+    return any(re.search(rf"\b({launchers})\b", text) for text in (command, *_scripts(folder, command)))
 
 
 def shared_scratch(folder: Path) -> Path | None:

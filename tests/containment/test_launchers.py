@@ -124,6 +124,7 @@ def test_a_difference_is_isolated_through_srun(write, slurm, fma):
 def test_the_scratch_folder_leaves_a_local_disk_for_srun(write, monkeypatch):
     folder = write("job.sh", "srun ./app")
     monkeypatch.setattr(tempfile, "tempdir", "/proc")  # any other file system than the project's
+    monkeypatch.delenv("SLURM_JOB_NUM_NODES", raising=False)
     assert names_srun(folder, "sh job.sh")
     assert not names_srun(folder, "mpirun ./app")
     assert shared_scratch(folder) == cache_folder()

@@ -164,7 +164,7 @@ static void execute(struct call *call) {
     struct stat status;
     text path;
     if (!find_to_read(call, &place, path)) return;
-    if (!view.for_build && place.layer == view.real) prepare_launcher(call, path, &place);
+    if (place.layer == view.real) prepare_launcher(call, path, &place);
     note_use(&place);
     if (call->kind->folder == NONE && start_interpreter(call, &place)) return;
     /* A program knows itself by the name of the link that started it. */

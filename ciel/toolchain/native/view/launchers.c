@@ -176,7 +176,8 @@ void prepare_launcher(struct call *call, const char *path, const struct place *p
     const char *leaf = leaf_of(path);
     bool is_srun = !strcmp(leaf, "srun") || !strcmp(leaf_of(place->name), "srun");
     bool is_pals = !strncmp(leaf, "mpi", strlen("mpi")) && strstr(place->name, "/pals/"); /* HPE's mpiexec */
-    if (is_among(REFUSED, leaf, strlen(leaf)) || is_pals || (is_srun && call->abi == I386))
+    bool is_other = !view.for_build && (is_among(REFUSED, leaf, strlen(leaf)) || is_pals); /* git may start ssh */
+    if (is_other || (is_srun && call->abi == I386))
         stop("it starts %s, which would run the program where Ciel cannot keep it from your files. Use srun, or start "
              "Ciel on the node or in the container, with a launcher that starts local processes, such as mpirun", path);
     if (is_srun) put_tracer_into_srun(call);
