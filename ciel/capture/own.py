@@ -35,8 +35,8 @@ class OwnCompilers:
         assert command.program
         program = command.program
         name = program.name if shutil.which(program.name) == str(program) else str(program)
-        variables = [f"{name}={value}" for name, value in self._wanted.environment]
-        text = shlex.join([*variables, name, *command.tuning])
+        variables = [f"{variable}={shlex.quote(value)}" for variable, value in self._wanted.environment]
+        text = " ".join([*variables, shlex.join([name, *command.tuning])])
         self.latest = configuration = self._known.get(text, lambda: self._changed(Configuration.parse(text)))
         if configuration.device is not Device.HOST:
             self._for_kernels = configuration
@@ -80,8 +80,9 @@ def leading_configuration(compilers: Sequence[Compiler]) -> Configuration:
         is_other_fortran = configuration.is_fortran and configuration.family.name != GCC.name
         levels = [flag.text for flag in configuration.parsed if flag.matches(LEVEL)]
         is_optimised = bool(levels) and levels[-1] != "-O0"
-        freedom = is_optimised, len(compiler.allowed(compiler.uses_gpu))
-        usual = counts[configuration.text], -len(configuration.flags), configuration.text
-        return compiler.uses_gpu, is_other_fortran, freedom, usual
+        freedom = len(compiler.allowed(compiler.uses_gpu)) if is_optimised else 0
+        language = configuration.is_fortran, configuration.compiles_c_as_cxx
+        ties = language, is_optimised, -len(configuration.flags), configuration.text
+        return compiler.uses_gpu, is_other_fortran, freedom, counts[configuration.text], ties
 
     return Configuration.parse(max(compilers, key=rank).configuration.text)

@@ -12,7 +12,7 @@ from ciel.capture import per_file, spelling
 from ciel.capture.command import Command, Dialect
 from ciel.capture.options import Kind, Option
 from ciel.capture.own import OwnCompilers
-from ciel.errors import BuildError
+from ciel.errors import BuildError, CielError
 from ciel.program.job import Job
 from ciel.program.side import Side
 from ciel.toolchain.cache import Cache
@@ -248,7 +248,14 @@ class Tools:
         return self.compiler(side, {language, *(self._kernels or implied)})
 
     def _fortran(self, side: Configuration) -> Configuration:
-        return side if side.is_fortran else self._beside(side, driver_for(side))
+        if side.is_fortran:
+            return side
+        fortran = self._beside(side, driver_for(side))
+        if self.compiler(side, ()).is_cross and not self.compiler(fortran, ()).is_cross:
+            raise CielError(
+                f"the project has Fortran, and no Fortran compiler for the target of {side.text!r} is installed"
+            )
+        return fortran
 
     def _beside(self, side: Configuration, compiler: Path) -> Configuration:
         """The side with a compiler for another language."""

@@ -15,6 +15,11 @@ from ciel.program.settings import SETTINGS_FILE, VERSION
 
 _Value = str | list[str]
 _OPTIONAL = """
+# Sides may differ in more than a compiler. With no good and bad, each keeps the project's own flags.
+# good_build = "make DEBUG=1"
+# bad_run = "mpirun -np 4 ./app"
+# expect = "old-machine.txt" # in place of good: the output that another machine gave
+
 # How two runs are compared. Without a tolerance, every number must match.
 # rtol = 1e-12
 # atol = 0.0
