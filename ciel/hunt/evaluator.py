@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from ciel.errors import CielError
 from ciel.hunt.function import MOST_ARGUMENTS, Ints
+from ciel.toolchain.cache import Cache
+from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.process import Runner, Server
 from ciel.toolchain.sandbox import Sandbox, run_contained
@@ -138,6 +140,7 @@ class Evaluator:
         if self._server is None:
             self._memory[_ERROR.start] = 0
             env = {"CUDA_DEVICE_MAX_CONNECTIONS": "1"}  # fewer queues to set up, which halves CUDA's start
+            env |= {**self._configuration.env, **Compiler(self._configuration, (), self._runner, Cache()).emulation}
             self._sandbox = self._stack.enter_context(Sandbox(self._runner, self._cwd))
             command, env = self._sandbox.wrap([self._program, self._path], env)
             server = self._stack.enter_context(self._runner.serve(command, env))

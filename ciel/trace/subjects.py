@@ -34,6 +34,10 @@ def built(job: Job, runner: Runner) -> tuple[list[Subject], list[str]]:
         if side.compiler.uses_gpu:
             notes.append(f"{name} side: only host code is traced, not the kernels that ran on the GPU")
         notes += [f"{name} side: {note}" for note in side.notes]
+        if job.good.build != job.bad.build:
+            notes.append(f"{name} side: built with `{made.spec.build}`")
+        if job.good.run != job.bad.run and made.spec.run:
+            notes.append(f"{name} side: run with `{made.spec.run}`")
         subjects.append(
             Subject(
                 name,
