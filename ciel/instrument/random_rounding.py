@@ -2,9 +2,11 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from pathlib import Path
 
 from ciel.instrument.probe import Change, Points, Probe, Runtime, Target
-from ciel.instrument.promotion import fortran_runtime, promoted_fortran
+from ciel.instrument.promotion import fortran_runtime, promoted_fortran, promotion_runtime
+from ciel.instrument.registers import fewer_registers
 from ciel.promote.exact import Route, promote_exactly
 from ciel.promote.promotion import HEADER, RANDOM_FLAGS, RANDOM_RUNTIME, Strength, header_parts
 from ciel.toolchain.compiler import Compiler
@@ -13,8 +15,7 @@ from ciel.toolchain.families import Device
 # `float sum; sum += 0.1;` rounds when it stores, which is no site of its own.
 _ROUTE = Route(numbers_stores=True)
 _WRAPPED = ("cudaDeviceReset", "cudaLaunchKernelExC", "cudaLaunchCooperativeKernel")
-_REGISTERS = 64
-"""With at most this many, a kernel fits a block of any size."""
+_ASSEMBLY = RANDOM_RUNTIME.with_name("random_x86_64.S")
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,21 @@ class RandomRounding(Probe):
         defines = {name for site in sites for name in header_parts(site, Strength.EXACT)}
         flags = []
         if compiler.device is Device.NVIDIA and target.unit.language.has_kernels:
-            flags = [*compiler.family.ptxas_prefix, f"-maxrregcount={_REGISTERS}"]
+            flags = fewer_registers(target.side)
         return Change(edits, (HEADER,), {*defines, "CIEL_ROUNDS_RANDOMLY"}, flags)
 
     def change_fortran(self, target: Target, points: Points) -> Change:
         return promoted_fortran(target, points)
 
     def runtime(self, compiler: Compiler) -> Runtime:
+        objects = [*rounding_objects(compiler), promotion_runtime(compiler), *fortran_runtime(compiler)]
         if compiler.device is not Device.NVIDIA:
-            return Runtime([compiler.support_object(RANDOM_RUNTIME, *RANDOM_FLAGS), *fortran_runtime(compiler)])
+            return Runtime(objects)
         wraps = [word for name in _WRAPPED for word in ("-Xlinker", f"--wrap={name}")]
-        made = compiler.support_object(RANDOM_RUNTIME, *RANDOM_FLAGS, "-DCIEL_STEERS_KERNELS")
-        return Runtime([made, *fortran_runtime(compiler)], [*wraps, "-lpthread"])
+        return Runtime(objects, [*wraps, "-lpthread"])
+
+
+def rounding_objects(compiler: Compiler) -> list[Path]:
+    """What rounding at random adds to the runtime of promotion."""
+    defines = ["-DCIEL_STEERS_KERNELS"] if compiler.device is Device.NVIDIA else []
+    return [compiler.support_object(RANDOM_RUNTIME, *RANDOM_FLAGS, *defines), compiler.support_object(_ASSEMBLY)]

@@ -10,7 +10,7 @@ from ciel.instrument.places import culprits
 from ciel.instrument.reading import Catalogue
 from ciel.oracle.spread import Spread
 from ciel.result import Located, Magnifier, Sensitive
-from ciel.rounding.experiments import Experiments, Response
+from ciel.rounding.experiments import Experiments
 from ciel.rounding.magnifiers import Magnification, feeds_back, magnification
 from ciel.rounding.plan import Plan, Tally
 from ciel.rounding.rounder import Rounder
@@ -65,24 +65,24 @@ def _sources(experiments: Experiments, tallies: Mapping[int, Tally]) -> Iterator
     rare = frozenset(number for number in inexact if tallies[number].evaluations <= _FEW)
     if not inexact or experiments.left <= math.log2(len(inexact)):
         return
-    steps, whole = _enlarged(experiments)
+    steps, whole = _enlarged(experiments, inexact)
 
     def plan(numbers: Sequence[int], seed: int) -> Plan:
         return Plan({number: roles[number] for number in numbers}, seed, steps, rare)
 
-    for group in sources(experiments, Group(inexact, whole), plan):
+    for group in sources(experiments, whole, plan):
         yield group.sites[0], group.response.effect / steps
 
 
-def _enlarged(experiments: Experiments) -> tuple[int, Response]:
+def _enlarged(experiments: Experiments, inexact: Sequence[int]) -> tuple[int, Group]:
     """How large to make the errors, and what all sites together then do. Larger errors are of use only if the output
     follows their size, which one run can hide by chance."""
     steps = experiments.steps(_MOST_STEPS)
     for seed in (experiments.seed, experiments.seed ^ 1) if steps > 1 else ():
         (response,) = experiments.responses(Plan(experiments.rounder.roles, seed, steps))
         if response.share > steps / _FOLLOWS * experiments.whole.share:
-            return steps, response
-    return 1, experiments.whole
+            return steps, Group(inexact, response, seed)
+    return 1, Group(inexact, experiments.whole, experiments.seed)
 
 
 def _places(

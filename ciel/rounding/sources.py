@@ -18,6 +18,8 @@ _NEGLIGIBLE = 0.03
 class Group(NamedTuple):
     sites: Sequence[int]
     response: Response
+    seed: int
+    """That gave the response. Its parts are measured with the same, since another may draw a far smaller one."""
     measured: bool = True
     """False if the response is the whole's, which the other half did not account for."""
 
@@ -33,11 +35,11 @@ def sources(experiments: Experiments, whole: Group, plan: Callable[[Sequence[int
         if group.response.share <= _NEGLIGIBLE * strongest or (strongest and experiments.left < _levels(group)):
             continue
         while len(group.sites) > 1 and group.response.share:
-            group, *others = sorted(_halves(experiments, group, plan), key=lambda half: -half.response.share)
+            group, *others = sorted(_halves(experiments, group, plan), key=_share, reverse=True)
             for other in others:
                 heapq.heappush(waiting, (-other.response.share, other))
         if not group.measured and experiments.left:
-            group = Group(group.sites, experiments.responses(plan(group.sites, experiments.seed))[0])
+            group = Group(group.sites, experiments.responses(plan(group.sites, group.seed))[0], group.seed)
         if group.response.share > _NEGLIGIBLE * strongest:
             strongest = max(strongest, group.response.share)
             yield group
@@ -49,22 +51,27 @@ def _levels(group: Group) -> int:
 
 def _halves(experiments: Experiments, group: Group, plan: Callable[[Sequence[int], int], Plan]) -> list[Group]:
     """A response is one random draw, so a half goes unmeasured only on strong evidence or for want of runs."""
-    middle, seed, share = len(group.sites) // 2, experiments.seed, group.response.share
+    middle, seed, share = len(group.sites) // 2, group.seed, group.response.share
     parts = group.sites[:middle], group.sites[middle:]
 
-    def measure(parts: Sequence[Sequence[int]], seed: int) -> list[Response]:
-        return experiments.responses(*(plan(part, seed) for part in parts))
+    def measure(parts: Sequence[Sequence[int]], seed: int) -> list[Group]:
+        responses = experiments.responses(*(plan(part, seed) for part in parts))
+        return [Group(part, response, seed) for part, response in zip(parts, responses, strict=True)]
 
     if experiments.left >= 2 * _levels(group):
-        responses = measure(parts, seed)
+        halves = measure(parts, seed)
     else:
-        responses = measure(parts[:1], seed)
+        halves = measure(parts[:1], seed)
         can_spare = experiments.left >= _levels(group)
-        if responses[0].share >= (_DOMINANT if can_spare else _MISSED) * share:
-            return [Group(parts[0], responses[0])]
-        if responses[0].share < _NEGLIGIBLE * share or not can_spare:
-            return [Group(parts[0], responses[0]), Group(parts[1], group.response, measured=False)]
-        responses += measure(parts[1:], seed)
-    if max(responses).share < _MISSED * share and experiments.left > _levels(group):
-        responses = list(map(max, responses, measure(parts, seed ^ 1)))
-    return list(map(Group, parts, responses))
+        if _share(halves[0]) >= (_DOMINANT if can_spare else _MISSED) * share:
+            return halves
+        if _share(halves[0]) < _NEGLIGIBLE * share or not can_spare:
+            return [*halves, group._replace(sites=parts[1], measured=False)]
+        halves += measure(parts[1:], seed)
+    if max(map(_share, halves)) < _MISSED * share and experiments.left > _levels(group):
+        return [max(pair, key=_share) for pair in zip(halves, measure(parts, seed ^ 1), strict=True)]
+    return halves
+
+
+def _share(group: Group) -> float:
+    return group.response.share

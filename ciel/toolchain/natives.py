@@ -45,7 +45,8 @@ def build_native(
     The sources share a folder, and include nothing of Ciel's from outside it. Raises `BuildError`.
     """
     compiler = compiler or Path(host_compiler())
-    command = [str(compiler), "-w", "-x", "c", *map(str, sources), "-x", "none", *flags]
+    language = "assembler-with-cpp" if sources[0].suffix == ".S" else "c"
+    command = [str(compiler), "-w", "-x", language, *map(str, sources), "-x", "none", *flags]
     versions = str(compiler.stat().st_mtime_ns), os.confstr("CS_GNU_LIBC_VERSION") or ""
     key = digest(*command, *versions, native_digest(sources[0].parent))
     output = runner.folder("native") / name

@@ -1,17 +1,23 @@
 import contextlib
+import functools
 import shutil
 from pathlib import Path
 
 import pytest
 
 from ciel.instrument.builder import Instrumenter
+from ciel.instrument.random_rounding import RandomRounding
 from ciel.oracle import calibrate
 from ciel.program.request import make_job
 from ciel.rounding.digits import digits
 from ciel.rounding.rounder import Rounder
 from ciel.sides.built import build_side
 from ciel.sides.context import Context
+from ciel.toolchain.cache import Cache
+from ciel.toolchain.compiler import Compiler
+from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.process import Runner
+from ciel.toolchain.unit import Language
 
 PROGRAMS = Path(__file__).with_name("programs")
 
@@ -46,3 +52,16 @@ def rounder_of(job_of):
             return Rounder(instrument, side, instrument.read(), calibrate(job.rules, runs, runs), 120)
 
         yield make
+
+
+@pytest.fixture(scope="module")
+def runtime_of():
+    """The objects that a C program is linked with to round at random, by its compiler's name."""
+    with Runner(1) as runner:
+
+        @functools.cache
+        def objects(name):
+            compiler = Compiler(Configuration.parse(name), {Language.C}, runner, Cache())
+            return RandomRounding(frozenset()).runtime(compiler).objects
+
+        yield objects

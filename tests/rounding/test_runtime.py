@@ -10,7 +10,7 @@ from pathlib import Path
 import mpmath as mp
 import pytest
 
-from ciel.promote.promotion import HEADER, NATIVE, RANDOM_FLAGS, RANDOM_RUNTIME
+from ciel.promote.promotion import HEADER, NATIVE
 from ciel.rounding.plan import Plan, Role
 
 pytestmark = pytest.mark.needs("gcc")
@@ -27,13 +27,12 @@ ROUNDED = re.findall(r"X\((\w+)\)", (NATIVE / "operations.h").read_text().partit
 
 
 @pytest.fixture(scope="module")
-def evaluate(tmp_path_factory):
+def evaluate(tmp_path_factory, runtime_of):
     """Gives the results of (format, operation, a, b, c), each at a site of its own unless `site` is given."""
     folder = tmp_path_factory.mktemp("operations")
     source = Path(__file__).with_name("programs") / "operations.c"
-    subprocess.run(["gcc", "-w", "-c", *RANDOM_FLAGS, RANDOM_RUNTIME], cwd=folder, check=True)
     flags = ["-O2", "-DCIEL_ROUNDS_RANDOMLY", "-include", HEADER]
-    subprocess.run(["gcc", *flags, source, "random.o", "-lm"], cwd=folder, check=True)
+    subprocess.run(["gcc", *flags, source, *runtime_of("gcc"), "-lm"], cwd=folder, check=True)
 
     def run(cases, seed, role=Role.RANDOM, site=None):
         (folder / "orders").write_bytes(Plan(dict.fromkeys(range(len(cases) + 1), role), seed).orders(len(cases)))

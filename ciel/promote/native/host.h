@@ -14,19 +14,16 @@ typedef __float128 ciel_quad;
 #define CIEL_SCALAR __attribute__((const, nothrow, visibility("hidden")))
 #if defined(__x86_64__) && __GNUC__ >= 6 && !defined(__clang__) && !defined(__INTEL_COMPILER) && \
     !defined(__NVCOMPILER) && !defined(CIEL_GPU_COMPILER)
+#define CIEL_HAS_VECTOR_FORMS
+#endif
+#if defined(CIEL_HAS_VECTOR_FORMS) && !defined(CIEL_RUNTIME_H)
 #define CIEL_VECTOR CIEL_SCALAR __attribute__((simd("notinbranch")))
 #else
 #define CIEL_VECTOR CIEL_SCALAR
 #endif
 
-/* random.c takes the functions of runtime.c under other symbols, and wraps them. */
-#ifdef CIEL_WRAPPED
-#define CIEL_SYMBOL(function) "ciel_plain_" #function
-#else
-#define CIEL_SYMBOL(function) "ciel_runtime_" #function
-#endif
 #define CIEL_DECLARE(result, function, parameters, attributes) \
-    result CIEL_HOST_NAME(function) parameters __asm__(CIEL_SYMBOL(function)) attributes;
+    result CIEL_HOST_NAME(function) parameters __asm__("ciel_runtime_" #function) attributes;
 #define CIEL_DECLARE_FORMAT(f, T, attributes) \
     CIEL_DECLARE(T, op1_##f, (int, T), attributes) \
     CIEL_DECLARE(T, op2_##f, (int, T, T), attributes) \
@@ -56,11 +53,7 @@ typedef __float128 ciel_quad;
 #ifdef __cplusplus
 extern "C" {
 #endif
-#ifdef CIEL_WRAPPED
-CIEL_DECLARE_ALL(CIEL_SCALAR)
-#else
 CIEL_DECLARE_ALL(CIEL_VECTOR)
-#endif
 /* For GPU compilers, which refuse the type itself: the operands and the result are the 16 bytes of a quad. */
 void ciel_runtime_quad_bytes(int site, void *result, const void *a, const void *b, const void *c);
 void ciel_runtime_widen_bytes(void *result, double value);

@@ -2,56 +2,59 @@
  *
  * Two environment variables let Ciel ask questions without another build:
  *   CIEL_SURVEY  a file with a byte for each site, in which a run records what the site saw
- *   CIEL_NUDGE   the number of a site whose result is to be wrong, to show what depends on it */
-#include "operations.h"
-#define CIEL_HOST_NAME(function) ciel_##function
-#include "host.h"
+ *   CIEL_NUDGE   the number of a site whose result is to be wrong, to show what depends on it
+ * If random.c is linked too, it is given the results of the sites that the run steers. */
+#define STEERING __attribute__((weak))
+#include "runtime.h"
 #include "runtime_math.h"
-
-/* Declared here because reading the system's headers would take as long as compiling the rest. */
-char *getenv(const char *);
-int atoi(const char *), open(const char *, int, ...), close(int);
-long lseek(int, long, int);
-void *mmap(void *, unsigned long, int, int, int, long);
-enum { READ_WRITE = 2, FROM_END = 2, MAY_READ_WRITE = 3, SHARED = 1 };
 
 enum { RAN = 1, SAW_SUBNORMAL = 2, SAW_INFINITY = 4, SAW_NAN = 8 };
 enum { IS_NAN, IS_INFINITE, IS_ZERO, IS_SUBNORMAL, IS_NORMAL }; /* the C library's FP_ values */
 
-#define OPERATION(site) ((unsigned)(site) % CIEL_OPERATIONS)
-#define NUMBER(site) ((unsigned)(site) / CIEL_OPERATIONS)
-#define APART __attribute__((noinline))
-
-/* Set once a site has nothing more to record about ordinary values, which opens the fast paths to it. */
-static unsigned char settled[1 << 24];
+unsigned char ciel_runtime_paces[1 << 24];
 static unsigned char *survey;
 static unsigned long surveyed;
-static int nudged = -1, started;
+static unsigned steered_sites;
+static int nudged = -1;
+HIDDEN int ciel_runtime_started;
+#define IS_STEERED(site) (NUMBER(site) && NUMBER(site) < steered_sites)
 
-static void start(void)
+SELDOM void *ciel_runtime_map(const char *variable, int writable, unsigned long *size)
 {
-    const char *path = getenv("CIEL_SURVEY"), *nudge = getenv("CIEL_NUDGE");
-    int file = path ? open(path, READ_WRITE) : -1;
-    if (nudge)
-        nudged = atoi(nudge);
-    if (file >= 0) {
-        unsigned long size = lseek(file, 0, FROM_END);
-        void *mapped = mmap(0, size, MAY_READ_WRITE, SHARED, file, 0);
-        close(file);
-        if (mapped != (void *)-1) {
-            survey = mapped;
-            __atomic_store_n(&surveyed, size, __ATOMIC_RELEASE);
-        }
-    }
-    __atomic_store_n(&started, 1, __ATOMIC_RELEASE);
+    enum { READ_ONLY = 0, READ_WRITE = 2, FROM_END = 2, MAY_READ = 1, MAY_READ_WRITE = 3, SHARED = 1 };
+    const char *path = getenv(variable);
+    int file = path ? open(path, writable ? READ_WRITE : READ_ONLY) : -1;
+    void *mapped;
+    if (file < 0)
+        return 0;
+    *size = lseek(file, 0, FROM_END);
+    mapped = mmap(0, *size, writable ? MAY_READ_WRITE : MAY_READ, SHARED, file, 0);
+    close(file);
+    return mapped == (void *)-1 ? 0 : mapped;
 }
 
+/* Threads that get here together all store the same. */
+static SELDOM void start(void)
+{
+    unsigned long size;
+    const char *nudge = getenv("CIEL_NUDGE");
+    unsigned char *marks = ciel_runtime_map("CIEL_SURVEY", 1, &size);
+    if (nudge)
+        nudged = atoi(nudge);
+    if (marks) {
+        survey = marks;
+        __atomic_store_n(&surveyed, size, __ATOMIC_RELEASE);
+    }
+    if (ciel_random_start)
+        steered_sites = ciel_random_start();
+    __atomic_store_n(&ciel_runtime_started, 1, __ATOMIC_RELEASE);
+}
+#define START() (__atomic_load_n(&ciel_runtime_started, __ATOMIC_ACQUIRE) ? (void)0 : start())
+
 /* Records the classes (a bit for each) that a site met. Returns whether to nudge it. */
-static int record(int site, int classes)
+static SELDOM int record(int site, int classes)
 {
     unsigned number = NUMBER(site);
-    if (!__atomic_load_n(&started, __ATOMIC_ACQUIRE))
-        start();
     if (number < surveyed) {
         int seen = RAN | (classes & 1 << IS_SUBNORMAL ? SAW_SUBNORMAL : 0) |
                    (classes & 1 << IS_INFINITE ? SAW_INFINITY : 0) | (classes & 1 << IS_NAN ? SAW_NAN : 0);
@@ -60,19 +63,18 @@ static int record(int site, int classes)
     }
     if ((int)number == nudged)
         return 1;
-    if (!settled[number])
-        settled[number] = 1;
+    if (!PACE(site))
+        __atomic_store_n(&PACE(site), IS_STEERED(site) ? CIEL_PACE_STEERED : CIEL_PACE_PLAIN, __ATOMIC_RELEASE);
     return 0;
 }
 
 /* A factor from 0.5 to 0.75 that changes with each call, since a fixed one cancels in a ratio. */
-static double nudge(void)
+static SELDOM double nudge(void)
 {
     static unsigned calls;
     return 0.5 + __atomic_add_fetch(&calls, 2654435761u, __ATOMIC_RELAXED) * 0x1p-34;
 }
 
-/* Turns flushing off, and returns what `flush_again` needs to turn it back on. */
 #if defined(__SSE__)
 enum { FLUSHING = 0x8040 };
 #define READ_MODE(mode) __asm__ volatile("stmxcsr %0" : "=m"(mode) : : "memory")
@@ -90,7 +92,7 @@ enum { FLUSHING = 0 };
 typedef unsigned mode_bits;
 #endif
 
-static APART mode_bits stop_flushing(void)
+SELDOM unsigned long ciel_runtime_stop_flushing(void)
 {
     mode_bits mode, strict;
     READ_MODE(mode);
@@ -100,7 +102,7 @@ static APART mode_bits stop_flushing(void)
     return mode & FLUSHING;
 }
 
-static APART void flush_again(mode_bits flushing)
+SELDOM void ciel_runtime_flush_again(unsigned long flushing)
 {
     mode_bits mode;
     if (flushing) {
@@ -112,18 +114,19 @@ static APART void flush_again(mode_bits flushing)
 
 /* The careful paths. `volatile` keeps the arithmetic between the two changes of mode. */
 #define CAREFUL(f, T, smallest) \
-    static APART int class_##f(T x) \
+    static SELDOM int class_##f(T x) \
     { \
         T size = x < 0 ? -x : x; \
         if (x != x || x == 0) \
             return x != x ? IS_NAN : IS_ZERO; \
         return size == (T)__builtin_inf() ? IS_INFINITE : size < (smallest) ? IS_SUBNORMAL : IS_NORMAL; \
     } \
-    static APART T careful_##f(int site, T first, T second, T third) \
+    static SELDOM T careful_##f(int site, volatile T a, volatile T b, volatile T c) \
     { \
-        volatile T a = first, b = second, c = third, result; \
-        mode_bits flushing = stop_flushing(); \
+        volatile T result; \
+        unsigned long flushing = ciel_runtime_stop_flushing(); \
         int class; \
+        START(); \
         switch (OPERATION(site)) { \
         case CIEL_add: result = a + b; break; \
         case CIEL_sub: result = a - b; break; \
@@ -140,39 +143,49 @@ static APART void flush_again(mode_bits flushing)
             result = (class == IS_NORMAL ? result : 1) * (T)nudge(); \
         else if (class == IS_NAN) \
             result = __builtin_nanf(""); \
-        flush_again(flushing); \
+        ciel_runtime_flush_again(flushing); \
         return result; \
     }
-
 CAREFUL(f, ciel_f, __FLT_MIN__)
 CAREFUL(d, ciel_d, __DBL_MIN__)
 CAREFUL(l, ciel_l, __LDBL_MIN__)
 CAREFUL(q, ciel_quad, __LDBL_MIN__)
 
-static ciel_i ordered(int operation, int less, int equal, int greater)
-{
-    switch (operation) {
-    case CIEL_lt: return less;
-    case CIEL_le: return less || equal;
-    case CIEL_gt: return greater;
-    case CIEL_ge: return greater || equal;
-    case CIEL_eq: return equal;
-    case CIEL_ne: return !equal;
-    default: return !(less || equal || greater);
+/* Any operation on any values. Quads are only ever steps inside a site, which is steered when it narrows them. */
+#define GENERAL(f, T) \
+    SELDOM T ciel_op3_##f(int site, T a, T b, T c) \
+    { \
+        START(); \
+        if (!IS_STEERED(site)) \
+            return careful_##f(site, a, b, c); \
+        if (!CIEL_IS_ROUNDED(OPERATION(site))) \
+            return ciel_random_steered_##f(site, a, b, c, careful_##f(site, a, b, c)); \
+        if (!PACE(site)) \
+            record(site, 0); \
+        return ciel_random_call_##f(site, a, b); \
     }
-}
+GENERAL(f, ciel_f)
+GENERAL(d, ciel_d)
+GENERAL(l, ciel_l)
+SELDOM ciel_quad ciel_op3_q(int site, ciel_quad a, ciel_quad b, ciel_quad c) { return careful_q(site, a, b, c); }
+
+#define ORDERED(operation, a, b) \
+    (operation == CIEL_lt ? a < b : operation == CIEL_gt ? a > b : operation == CIEL_le ? a <= b : \
+     operation == CIEL_ge ? a >= b : operation == CIEL_eq ? a == b : operation == CIEL_ne ? a != b : a != a || b != b)
 
 /* Out of range, C leaves the result undefined and machines differ. This is x86's, on every machine. */
-static ciel_i to_integer(ciel_l x)
+static SELDOM ciel_i to_integer(ciel_l x)
 {
     return x >= -0x1p63L && x < 0x1p63L ? (ciel_i)x : -__LONG_LONG_MAX__ - 1;
 }
 
 /* Long double holds every float and double. The classes are those of the operands in their own format. */
-static APART ciel_i tested(int site, ciel_l a, ciel_l b, int class, int other_class)
+static SELDOM ciel_i tested(int site, ciel_l a, ciel_l b, int class, int other_class)
 {
+    int operation = OPERATION(site);
     ciel_i result;
-    switch (OPERATION(site)) {
+    START();
+    switch (operation) {
     case CIEL_isnan: result = class == IS_NAN; break;
     case CIEL_isinf: result = class != IS_INFINITE ? 0 : a < 0 ? -1 : 1; break;
     case CIEL_isfinite: result = class > IS_INFINITE; break;
@@ -184,136 +197,43 @@ static APART ciel_i tested(int site, ciel_l a, ciel_l b, int class, int other_cl
     case CIEL_to_u: result = a >= 0x1p63L && a < 0x1p64L ? (ciel_i)(ciel_u)a : to_integer(a); break;
     case CIEL_lround: result = to_integer(roundl(a)); break;
     case CIEL_lrint: result = to_integer(rintl(a)); break;
-    default: result = ordered(OPERATION(site), a < b, a == b, a > b);
+    default: result = ORDERED(operation, a, b);
     }
     if (record(site, 1 << class | 1 << other_class))
-        return OPERATION(site) < CIEL_to_i ? !result : result > 0 ? result - 1 : result + 1;
+        return operation < CIEL_to_i ? !result : result > 0 ? result - 1 : result + 1;
     return result;
 }
 
-/* Zero, or so far from underflow and overflow that a product or quotient of two such is too. By its bits, since a
- * subnormal may compare as zero. */
-#define ORDINARY(f, T, Word, low, high) \
-    static __inline__ int ordinary_##f(T x) \
+#define CAREFUL_TEST(f, T, digits) \
+    static SELDOM ciel_i careful_test_##f(int site, volatile T a, volatile T b) \
     { \
-        union { T value; Word word; } given = {x}, least = {low}, most = {high}; \
-        Word size = given.word << 1; \
-        return (size == 0) | ((Word)(size - (least.word << 1)) <= (most.word - least.word) << 1); \
-    }
-ORDINARY(f, ciel_f, unsigned, 0x1p-60f, 0x1p60f)
-ORDINARY(d, ciel_d, ciel_u, 0x1p-500, 0x1p500)
-#define ordinary_l(x) 0
-
-/* Operands that differ compare the same whether or not subnormals count as zero. */
-#define TESTS(f, T) \
-    static APART ciel_i careful_test_##f(int site, T first, T second) \
-    { \
-        volatile T a = first, b = second; \
-        mode_bits flushing = stop_flushing(); \
+        unsigned long flushing = ciel_runtime_stop_flushing(); \
         ciel_i result = tested(site, a, b, class_##f(a), class_##f(b)); \
-        flush_again(flushing); \
-        return result; \
-    } \
-    ciel_i ciel_test1_##f(int site, T a) { return careful_test_##f(site, a, 0); } \
-    ciel_i ciel_test2_##f(int site, T a, T b) \
-    { \
-        if (settled[NUMBER(site)] && (a < b || a > b || (ordinary_##f(a) && ordinary_##f(b)))) \
-            return ordered(OPERATION(site), a < b, a == b, a > b); \
-        return careful_test_##f(site, a, b); \
+        ciel_runtime_flush_again(flushing); \
+        return IS_STEERED(site) ? ciel_random_decided(site, digits, a, b, result) : result; \
     }
+CAREFUL_TEST(f, ciel_f, 24)
+CAREFUL_TEST(d, ciel_d, 53)
+CAREFUL_TEST(l, ciel_l, 53)
 
-TESTS(f, ciel_f)
-TESTS(d, ciel_d)
-TESTS(l, ciel_l)
-
-/* The fast paths. A finite result above `safe` is too large for a flushed subnormal operand to have changed it. */
-#define FAST(f, T, suffix, safe, largest) \
-    APART T ciel_op1_##f(int site, T a) \
-    { \
-        int operation = OPERATION(site); \
-        T size = __builtin_fabs##suffix(a); \
-        if (settled[NUMBER(site)] && ((size >= (safe) && size <= (largest)) || ordinary_##f(a))) { \
-            if (operation == CIEL_neg || operation == CIEL_fabs) \
-                return operation == CIEL_neg ? -a : size; \
-            if (operation == CIEL_sqrt && a >= 0) \
-                return __builtin_sqrt##suffix(a); \
-        } \
-        return careful_##f(site, a, 0, 0); \
-    } \
-    APART T ciel_op2_##f(int site, T a, T b) \
-    { \
-        int operation = OPERATION(site); \
-        if (operation <= CIEL_div && settled[NUMBER(site)]) { \
-            T result = operation == CIEL_mul ? a * b : operation == CIEL_add ? a + b : operation == CIEL_sub ? a - b : a / b; \
-            T size = __builtin_fabs##suffix(result); \
-            if (size <= (largest) && (size >= (safe) || (ordinary_##f(a) && ordinary_##f(b)))) \
-                return result; \
-        } \
-        return careful_##f(site, a, b, 0); \
-    }
-#define PLAIN(f, T) \
-    T ciel_op1_##f(int site, T a) { return careful_##f(site, a, 0, 0); } \
-    T ciel_op2_##f(int site, T a, T b) { return careful_##f(site, a, b, 0); }
-#define TERNARY(f, T) \
-    T ciel_op3_##f(int site, T a, T b, T c) { return careful_##f(site, a, b, c); }
-
-FAST(f, ciel_f, f, 0x1p-96f, __FLT_MAX__)
-FAST(d, ciel_d, , 0x1p-960, __DBL_MAX__)
-PLAIN(l, ciel_l)
-PLAIN(q, ciel_quad)
-TERNARY(f, ciel_f)
-TERNARY(d, ciel_d)
-TERNARY(l, ciel_l)
-TERNARY(q, ciel_quad)
-
-/* `judged` is the narrower format, in which the value is classed and nudged. */
-#define CONVERSION(name, From, To, judged) \
-    To ciel_##name(int site, From value) \
-    { \
-        volatile From from = value; \
-        volatile To to; \
-        mode_bits flushing; \
-        if (settled[NUMBER(site)] && value * value > 0x1p-100f && value * value < 0x1p100f) \
-            return value; \
-        flushing = stop_flushing(); \
-        to = careful_##judged(site, from, 0, 0); \
-        flush_again(flushing); \
-        return to; \
-    }
-#define FROM_INTEGER(from, to) \
-    ciel_##to ciel_##from##_to_##to(int site, ciel_##from value) \
-    { \
-        return settled[NUMBER(site)] ? (ciel_##to)value : careful_##to(site, value, 0, 0); \
-    }
-
-CONVERSION(f_to_d, ciel_f, ciel_d, f)
-CONVERSION(d_to_f, ciel_d, ciel_f, f)
-CONVERSION(f_to_l, ciel_f, ciel_l, f)
-CONVERSION(l_to_f, ciel_l, ciel_f, f)
-CONVERSION(d_to_l, ciel_d, ciel_l, d)
-CONVERSION(l_to_d, ciel_l, ciel_d, d)
-CONVERSION(d_to_q, ciel_d, ciel_quad, d)
-CONVERSION(q_to_d, ciel_quad, ciel_d, d)
-FROM_INTEGER(i, f)
-FROM_INTEGER(u, f)
-FROM_INTEGER(i, d)
-FROM_INTEGER(u, d)
+#include "runtime_quick.h"
+#ifdef CIEL_HAS_VECTOR_FORMS
+#include "runtime_lanes.h"
+#endif
 
 typedef ciel_quad stored_quad __attribute__((aligned(1), may_alias));
 
-void ciel_runtime_quad_bytes(int site, void *result, const void *a, const void *b, const void *c)
+SELDOM void ciel_runtime_quad_bytes(int site, void *result, const void *a, const void *b, const void *c)
 {
     *(stored_quad *)result = careful_q(site, *(const stored_quad *)a, *(const stored_quad *)b, *(const stored_quad *)c);
 }
 
-void ciel_runtime_widen_bytes(void *result, double value)
+SELDOM void ciel_runtime_widen_bytes(void *result, double value)
 {
     *(stored_quad *)result = ciel_d_to_q(CIEL_SITE(0, convert), value);
 }
 
-#ifndef CIEL_WRAPPED
-double ciel_runtime_narrow_bytes(int site, const void *value)
+SELDOM double ciel_runtime_narrow_bytes(int site, const void *value)
 {
     return ciel_q_to_d(site, *(const stored_quad *)value);
 }
-#endif

@@ -21,6 +21,7 @@ namespace ciel_device {
 #define CIEL_COUNT(place, amount) atomicAdd(place, ciel_u(amount))
 #define CIEL_GATHER(place, amount) asm volatile("red.add.f64 [%0], %1;" : : "l"(place), "d"(amount) : "memory")
 #define CIEL_TURN(number, sum) 0
+#define CIEL_MOVES(order, bits, error) (int)(((unsigned)(bits) * (unsigned)(order)->key + (order)->twin) >> 31)
 #include "decisions.h"
 
 #define CIEL_RANDOM_PRIMITIVES(f, T) \

@@ -1,71 +1,112 @@
-/* random.c has a function for each of + - * /. An optimised program calls it directly, which saves a jump that the
- * processor cannot foresee and takes as long as the operation. It is C89 and C++98. */
+/* In an optimised program for x86-64, the commonest operations make no call once their site has its pace. In assembly,
+ * neither the program's flags nor a sanitizer's checks reach them. It is C89 and C++98. */
 #ifndef CIEL_ENTRIES_H
 #define CIEL_ENTRIES_H
+#if defined(__OPTIMIZE__) && defined(__x86_64__) && defined(__LP64__) && defined(__SSE2_MATH__) && \
+    defined(__GCC_ASM_FLAG_OUTPUTS__) && !defined(CIEL_GPU_COMPILER)
 
-#define CIEL_PACE_NEAREST 1
-#define CIEL_ENTRY(f, name) ciel_##f ciel_runtime_##name##_##f(int, ciel_##f, ciel_##f) CIEL_SCALAR;
-#define CIEL_ENTRIES(f) CIEL_ENTRY(f, add) CIEL_ENTRY(f, sub) CIEL_ENTRY(f, mul) CIEL_ENTRY(f, div)
-#ifdef __cplusplus
-extern "C" {
-#endif
-CIEL_ENTRIES(f)
-CIEL_ENTRIES(d)
-extern unsigned char ciel_runtime_paces[] __attribute__((visibility("hidden")));
-#ifdef __cplusplus
-}
-#endif
+#include "../paces.h"
 
-#define CIEL_ENTER(f, name, site, a, b) \
-    if ((unsigned)(site) % (unsigned)CIEL_OPERATIONS == (unsigned)CIEL_##name) \
-        return ciel_runtime_##name##_##f(site, a, b);
-#define CIEL_BY_OPERATION(f, ...) \
-    CIEL_ENTER(f, mul, __VA_ARGS__) CIEL_ENTER(f, add, __VA_ARGS__) CIEL_ENTER(f, sub, __VA_ARGS__) CIEL_ENTER(f, div, __VA_ARGS__)
-
-#if defined(CIEL_ROUNDS_RANDOMLY) && defined(__OPTIMIZE__)
-/* A site that rounds to nearest in this run makes no call at all. Most runs of a search have few other sites.
- * In assembly, neither the program's flags nor a sanitizer's checks reach it. */
-#if defined(__x86_64__) && defined(__SSE2_MATH__) && defined(__GCC_ASM_FLAG_OUTPUTS__) && !defined(CIEL_GPU_COMPILER)
-#define CIEL_IN_PLACE(f, name, site, a, b) \
-    if ((unsigned)(site) % (unsigned)CIEL_OPERATIONS == (unsigned)CIEL_##name) { \
-        __asm__(CIEL_INSTRUCTION(#name CIEL_SCALAR_##f) : "+x"(a) : "x"(b)); \
-        return a; \
-    }
-#define CIEL_SCALAR_f "ss"
-#define CIEL_SCALAR_d "sd"
+/* Instructions, for both of the assembler's dialects. The result is the last operand. */
+#define CIEL_ON_2(name, a, b) name " {" a ", " b "|" b ", " a "}\n"
+#define CIEL_ON_3(name, a, b, c) name " {" a ", " b ", " c "|" c ", " b ", " a "}\n"
+#define CIEL_ON_4(name, a, b, c, d) name " {" a ", " b ", " c ", " d "|" d ", " c ", " b ", " a "}\n"
 #ifdef __AVX__
-#define CIEL_INSTRUCTION(name) "v" name " {%1, %0, %0|%0, %0, %1}"
+#define CIEL_V "v"
+#define CIEL_INTO_RESULT(name, b) CIEL_ON_3("v" name, b, "%[a]", "%[result]")
 #else
-#define CIEL_INSTRUCTION(name) name " {%1, %0|%0, %1}"
+#define CIEL_V ""
+#define CIEL_INTO_RESULT(name, b) CIEL_ON_2("movaps", "%[a]", "%[result]") CIEL_ON_2(name, b, "%[result]")
 #endif
-#define CIEL_IF_NEAREST(f, site, a, b) \
-    int nearest; \
-    __asm__("cmp{b %2, %1| %1, %2}" \
-            : "=@ccz"(nearest) \
-            : "m"(ciel_runtime_paces[(unsigned)(site) / (unsigned)CIEL_OPERATIONS]), "n"(CIEL_PACE_NEAREST)); \
-    if (__builtin_expect(nearest, 1)) { \
-        CIEL_IN_PLACE(f, mul, site, a, b) CIEL_IN_PLACE(f, add, site, a, b) \
-        CIEL_IN_PLACE(f, sub, site, a, b) CIEL_IN_PLACE(f, div, site, a, b) \
-    }
-#else
-#define CIEL_IF_NEAREST(f, site, a, b)
-#endif
-#define CIEL_DIRECT(f) \
-    static __inline__ __attribute__((always_inline)) ciel_##f ciel_direct_##f(int site, ciel_##f a, ciel_##f b) \
-    { \
-        CIEL_IF_NEAREST(f, site, a, b) \
-        CIEL_BY_OPERATION(f, site, a, b) \
-        return CIEL_HOST_NAME(op2_##f)(site, a, b); \
-    }
-CIEL_DIRECT(f)
-CIEL_DIRECT(d)
-#ifdef CIEL_GPU_COMPILER
-#define ciel_host_op2_f ciel_direct_f
-#define ciel_host_op2_d ciel_direct_d
-#else
-#define ciel_op2_f ciel_direct_f
-#define ciel_op2_d ciel_direct_d
-#endif
-#endif
+#define CIEL_XMM(n) "%%xmm" #n
+#define CIEL_SUFFIX_f "s"
+#define CIEL_SUFFIX_d "d"
+#define CIEL_HASH_f "vpmulld"
+#define CIEL_HASH_d "vpmullq"
 
+#define CIEL_NUMBER_OF(site) ((unsigned)(site) / (unsigned)CIEL_OPERATIONS)
+/* Sets the carry flag if the site needs the call. */
+#define CIEL_READ_PACE "cmp{b %[nearest], %[pace]| %[pace], %[nearest]}\n"
+#define CIEL_PACE_OPERANDS(site) [pace] "m"(ciel_runtime_paces[CIEL_NUMBER_OF(site)]), [nearest] "n"(CIEL_PACE_NEAREST)
+
+#define CIEL_DOES(site, name) ((unsigned)(site) % (unsigned)CIEL_OPERATIONS == (unsigned)CIEL_##name)
+
+/* A site is DIRECTED only on a processor with AVX-512, whose instructions can round up or down. It gives what `either`
+ * does; the last step leaves a zero, an infinity or a NaN as it was. The paces below NEAREST go to random_x86_64.S. The
+ * compiler sees none of these branches, which would double its time. */
+#define CIEL_COMPUTE(f, name) \
+    if (CIEL_DOES(site, name)) { \
+        __asm__(CIEL_INTO_RESULT(#name "s" CIEL_SUFFIX_##f, "%[b]") CIEL_READ_PACE "je .Lciel_done%=\n jb .Lciel_call%=\n" \
+                CIEL_ON_4("v" #name "s" CIEL_SUFFIX_##f, "%{ru-sae%}", "%[b]", "%[a]", CIEL_XMM(13)) \
+                CIEL_ON_4("v" #name "s" CIEL_SUFFIX_##f, "%{rd-sae%}", "%[b]", "%[a]", CIEL_XMM(14)) \
+                CIEL_ON_3(CIEL_HASH_##f, "%[key]", "%[result]", CIEL_XMM(15)) \
+                CIEL_ON_4("vblendvp" CIEL_SUFFIX_##f, CIEL_XMM(15), CIEL_XMM(13), CIEL_XMM(14), CIEL_XMM(13)) \
+                CIEL_ON_4("vfixupimms" CIEL_SUFFIX_##f, "%[none]", "%[kept]", "%[result]", CIEL_XMM(13)) \
+                ".Lciel_back%=:\n" CIEL_ON_2(CIEL_V "movaps", CIEL_XMM(13), "%[result]") \
+                ".Lciel_done%=:\n .subsection 1\n .Lciel_call%=:\n" \
+                CIEL_ON_2(CIEL_V "movaps", "%[a]", CIEL_XMM(14)) CIEL_ON_2(CIEL_V "movaps", "%[b]", CIEL_XMM(15)) \
+                CIEL_ON_2("mov", "%[site]", "%%r8d") "lea {-128(%%rsp), %%rsp|rsp, [rsp - 128]}\n" \
+                "call ciel_random_" #name "_" #f "\n jmp .Lciel_back%=\n .previous" \
+                : [result] "=&x"(result) \
+                : [a] "x"(a), [b] "x"(b), [site] "ri"(site), CIEL_PACE_OPERANDS(site), [kept] "m"(ciel_kept_##f), [none] "n"(0), \
+                  [key] "m"(*(const ciel_keys *)&ciel_random_keys[CIEL_NUMBER_OF(site) % (unsigned)CIEL_KEYS]) \
+                : "r8", "r9", "r10", "r11", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "cc"); \
+        return result; \
+    }
+
+/* `a` is the greater if the flags say "above", and a NaN says "below". */
+#define CIEL_COMPARE(f, name, flag, greater, less) \
+    if (CIEL_DOES(site, name)) { \
+        __asm__(CIEL_ON_2(CIEL_V "ucomis" CIEL_SUFFIX_##f, "%2", "%1") : "=@cc" flag(holds) : "x"(greater), "x"(less)); \
+        return holds; \
+    }
+
+typedef ciel_u ciel_keys __attribute__((vector_size(16), aligned(8)));
+typedef unsigned ciel_mask __attribute__((vector_size(16)));
+static const ciel_mask ciel_sign_f = {0x80000000u}, ciel_sign_d = {0, 0x80000000u};
+static const ciel_mask ciel_size_f = {0x7fffffffu}, ciel_size_d = {0xffffffffu, 0x7fffffffu};
+static const unsigned ciel_kept_f = CIEL_KEPT;
+static const ciel_u ciel_kept_d = CIEL_KEPT;
+
+#define CIEL_IN_LINE(f) \
+    static __inline__ __attribute__((always_inline)) ciel_##f ciel_in_line_op1_##f(int site, ciel_##f a) \
+    { \
+        int calls = 1; \
+        ciel_##f result = 0; \
+        if (CIEL_DOES(site, neg)) \
+            __asm__(CIEL_INTO_RESULT("xorps", "%[mask]") CIEL_READ_PACE \
+                    : [result] "=&x"(result), "=@ccc"(calls) \
+                    : [a] "x"(a), [mask] "m"(ciel_sign_##f), CIEL_PACE_OPERANDS(site)); \
+        if (CIEL_DOES(site, fabs)) \
+            __asm__(CIEL_INTO_RESULT("andps", "%[mask]") CIEL_READ_PACE \
+                    : [result] "=&x"(result), "=@ccc"(calls) \
+                    : [a] "x"(a), [mask] "m"(ciel_size_##f), CIEL_PACE_OPERANDS(site)); \
+        return __builtin_expect(calls, 0) ? ciel_op1_##f(site, a) : result; \
+    } \
+    static __inline__ __attribute__((always_inline)) ciel_##f ciel_in_line_op2_##f(int site, ciel_##f a, ciel_##f b) \
+    { \
+        ciel_##f result; \
+        CIEL_COMPUTE(f, mul) CIEL_COMPUTE(f, add) CIEL_COMPUTE(f, sub) CIEL_COMPUTE(f, div) \
+        return ciel_op2_##f(site, a, b); \
+    } \
+    static __inline__ __attribute__((always_inline)) ciel_i ciel_in_line_test2_##f(int site, ciel_##f a, ciel_##f b) \
+    { \
+        int calls, holds; \
+        __asm__(CIEL_READ_PACE : "=@ccc"(calls) : "x"(a), "x"(b), CIEL_PACE_OPERANDS(site)); \
+        if (__builtin_expect(!calls, 1)) { \
+            CIEL_COMPARE(f, gt, "a", a, b) CIEL_COMPARE(f, ge, "ae", a, b) \
+            CIEL_COMPARE(f, lt, "a", b, a) CIEL_COMPARE(f, le, "ae", b, a) \
+        } \
+        return ciel_test2_##f(site, a, b); \
+    }
+CIEL_IN_LINE(f)
+CIEL_IN_LINE(d)
+#define ciel_op1_f ciel_in_line_op1_f
+#define ciel_op1_d ciel_in_line_op1_d
+#define ciel_op2_f ciel_in_line_op2_f
+#define ciel_op2_d ciel_in_line_op2_d
+#define ciel_test2_f ciel_in_line_test2_f
+#define ciel_test2_d ciel_in_line_test2_d
+
+#endif
 #endif

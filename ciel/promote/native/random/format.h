@@ -38,10 +38,10 @@ CIEL_STEP T F(error)(int operation, T a, T b, T c, T result)
 
 /* One of the two neighbours of the true result, each as likely as the other however near it is. A compiler that fuses
  * or regroups skips a rounding altogether, so even a small error has to show. The choice depends on the result and not
- * on the error, so a value that a negligible term is added to again and again does not drift. */
+ * on the error's size, so a value that a negligible term is added to again and again does not drift. */
 CIEL_STEP T F(either)(const struct ciel_order *order, T result, T error)
 {
-    int moves = (int)(((unsigned)F(bits)(result) * (unsigned)order->key + order->twin) >> 31);
+    int moves = CIEL_MOVES(order, F(bits)(result), error);
     return F(moved)(result, (((error > 0) - (error < 0)) & -moves) * order->steps);
 }
 
@@ -71,7 +71,7 @@ CIEL_STEP int F(creeps)(T a, T b, T sum)
 CIEL_STEP int F(is_magic)(T x)
 {
     T size = CIEL_SIZE(x);
-    int is_halfway = F(bits)(x) << (65 - DIGITS) % 64 == (ciel_u)1 << 63;
+    int is_halfway = (ciel_u)F(bits)(x) << (65 - DIGITS) % 64 == (ciel_u)1 << 63;
     return (size == (T)((ciel_u)1 << (DIGITS - 1) % 64)) | (is_halfway & (size >= (T)((ciel_u)1 << 2 * DIGITS / 3 % 64)));
 }
 
@@ -90,12 +90,11 @@ CIEL_STEP int F(cancels)(int operation, T a, T b, T result)
     return !(F(is_short)(a) && F(is_short)(b)) && !F(is_magic)(b);
 }
 
-CIEL_STEP ciel_u F(hash)(T a, T b) { return (F(bits)(a) + 3 * F(bits)(b)) * 0x9e3779b97f4a7c15ull; }
+CIEL_STEP ciel_u F(hash)(T a, T b) { return (F(bits)(a) + 3ull * F(bits)(b)) * 0x9e3779b97f4a7c15ull; }
 
 /* Whether `tally` would note anything of a site that has been counted. */
-CIEL_STEP int F(is_notable)(const struct ciel_tally *tally, int operation, T a, T b, T result)
+CIEL_STEP int F(is_notable)(const struct ciel_tally *tally, int operation, T a, T b, T result, T error)
 {
-    T error = F(error)(operation, a, b, 0, result);
     if (!tally->inexact && (error > 0 || error < 0))
         return 1;
     if (operation > CIEL_sub)

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #define WEAK __attribute__((weak))
-#define HIDDEN __attribute__((visibility("hidden")))
 WEAK int cudaGetDevice(int *), cudaSetDevice(int), cudaDeviceSynchronize(void);
 WEAK int cudaGetLastError(void), cudaPeekAtLastError(void), cudaThreadExchangeStreamCaptureMode(int *);
 WEAK int cudaMalloc(void **, size_t), cudaMemcpy(void *, const void *, size_t, int);
@@ -112,7 +111,7 @@ static int tell(struct gpu *gpu)
 HIDDEN void ciel_before_launch(void)
 {
     int device, mode = DURING_CAPTURE;
-    begin();
+    ciel_random_start();
     if (!steering.sites || !cudaGetDevice || cudaGetDevice(&device) || device >= GPUS)
         return;
     pthread_mutex_lock(&steering_gpus);
