@@ -6,9 +6,10 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ciel.detect import annotate_binary, edits
-from ciel.detect.checker import Checker, fewer_registers
+from ciel.detect.checker import Checker
 from ciel.errors import BuildError, CielError
 from ciel.instrument.builder import Instrumenter
+from ciel.instrument.registers import fewer_registers
 from ciel.localise.survey import Survey
 from ciel.result import Birth, Culprit
 from ciel.search import Trial
