@@ -3,10 +3,11 @@
 import enum
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 SCHEMA = 1
+_CALLERS_SAVED = 10
 
 
 class Severity(enum.StrEnum):
@@ -59,6 +60,35 @@ class Source(NamedTuple):
     """On an NVIDIA GPU it is mangled, and None for the kernel itself."""
 
 
+class Activity(enum.StrEnum):
+    """What a caller was doing."""
+
+    PROGRAM = "program"
+    START_UP = "start-up"
+    """Importing a library."""
+    OPERATOR = "operator"
+    """Running a framework's operator, whose operands and results were read."""
+    MATH_FUNCTION = "math function"
+    """An operator such as `sigmoid` or `softmax`, which is written to be right if a step of it overflows."""
+    GRAPH = "graph"
+    """Running a compiled graph, of which the same holds."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caller:
+    """The program's own line, on whose behalf a library's instruction or a kernel ran."""
+
+    file: str | None = None
+    line: int | None = None
+    function: str | None = None
+    activity: Activity = Activity.PROGRAM
+    operation: str | None = None
+    module: str | None = None
+    backward: str | None = None
+    """These three are as in a `Finding`."""
+    is_python: bool = True
+
+
 @dataclass(frozen=True, kw_only=True)
 class Event:
     """All occurrences of one kind, in one role, at one place. What a back end cannot know is None."""
@@ -91,6 +121,10 @@ class Event:
     kernel: str | None = None
     launch: int | None = None
     """The GPU's own number for the first launch in which it occurred. It counts the launches of a context."""
+    callers: tuple[Caller, ...] = ()
+    """On a GPU, all that launched the kernel. A caller that is not known has no file."""
+    time: int | None = field(default=None, compare=False)
+    """Of the first occurrence, by the monotonic clock; on a GPU, of the kernel's first launch. It is not saved."""
 
     @property
     def severity(self) -> Severity:
@@ -102,13 +136,85 @@ class Event:
         return (self.file or "", self.line or 0, self.column or 0, *names, self.address or 0)
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {
-            "kind": self.kind.value,
+        fields = _with_exact_values(self) | {
             "role": self.role.value,
             "severity": self.severity.value,
-            "operands": [hexadecimal(value) for value in self.operands],
-            "result": None if self.result is None else hexadecimal(self.result),
+            "callers": [vars(item) | {"activity": item.activity.value} for item in self.callers[:_CALLERS_SAVED]],
         }
+        fields.pop("time", None)
+        return fields
+
+
+class Fate(enum.StrEnum):
+    FIRST_USED = "first-used"
+    PASSED_ON = "passed-on"
+    STORED = "stored"
+    BECAME_NAN = "became-nan"
+    MADE_FINITE = "made-finite"
+    DISCARDED = "discarded"
+    SCALER = "scaler"
+    PARAMETER = "parameter"
+    READ = "read"
+    HELD = "held"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """One thing that became of a value, at the first place where it did."""
+
+    fate: Fate
+    file: str | None = None
+    line: int | None = None
+    operation: str | None = None
+    backward: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """The first origin at one place. Fields without a word of their own are those of an `Event`."""
+
+    kind: Kind
+    kinds: tuple[Kind, ...]
+    """All that were born at the place, or that their values became."""
+    cause: str = "computed"
+    """Or `uninitialised`, `literal`, or `input` for a value that came from outside the checks."""
+    format: str | None = None
+    count: int = 1
+    file: str | None = None
+    line: int | None = None
+    column: int | None = None
+    function: str | None = None
+    operation: str | None = None
+    expression: str | None = None
+    operands: tuple[float, ...] = ()
+    result: float | None = None
+    tensors: tuple[str, ...] = ()
+    """The operands of a framework's operator, each with its format, shape and range."""
+    detail: str | None = None
+    on_gpu: bool = False
+    module: str | None = None
+    """The network's layer."""
+    backward: str | None = None
+    """The forward operation, if this is part of its backward pass. The line is then the forward one."""
+    inside: str | None = None
+    """The instruction's own place, if that is not the finding's."""
+    called_from: tuple[str, ...] = ()
+    """The other lines that launched its kernel."""
+    went_to: tuple[Step, ...] = ()
+    left_out: str | None = None
+    """Why it does not matter: `discarded`, or `scaler` for an overflow that a loss scaler caught."""
+
+    def to_json(self) -> dict[str, Any]:
+        steps = [vars(step) | {"fate": step.fate.value} for step in self.went_to]
+        return _with_exact_values(self) | {"kinds": [kind.value for kind in self.kinds], "went_to": steps}
+
+
+def _with_exact_values(item: Event | Finding) -> dict[str, Any]:
+    return vars(item) | {
+        "kind": item.kind.value,
+        "operands": [hexadecimal(value) for value in item.operands],
+        "result": None if item.result is None else hexadecimal(item.result),
+    }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -181,6 +287,14 @@ class Detection:
     """Whether the checks changed what the program prints; None if that was not tried."""
     gpu: Coverage | None = None
     """Only if the machine code of kernels was to be checked."""
+    findings: tuple[Finding, ...] | None = None
+    """The origins that matter, the first born first. None in a file of release 0.1.0."""
+    left_out: tuple[Finding, ...] = ()
+    """Origins that outlived a framework's operator, and still do not matter."""
+    followed_tensors: bool = False
+    """Whether a framework's tensors were followed, to the end of every process that had any."""
+    missed_kernels: bool = False
+    """Whether the program used a GPU, and none of its kernels was checked."""
 
     def to_json(self) -> dict[str, Any]:
         fields = {name: value for name, value in vars(self).items() if name != "gpu"}
@@ -191,6 +305,8 @@ class Detection:
             "schema": SCHEMA,
             **fields,
             "events": [event.to_json() for event in ranked(self.events)],
+            "findings": None if self.findings is None else [item.to_json() for item in self.findings],
+            "left_out": [item.to_json() for item in self.left_out],
             "histograms": [
                 vars(item) | {"exponents": {str(exponent): count for exponent, count in item.exponents}}
                 for item in self.histograms
@@ -224,8 +340,21 @@ def merged(events: Iterable[Event]) -> tuple[Event, ...]:
     """Adds up the events that differ only in their counts and first occurrences, such as those of two processes."""
     found: dict[tuple[object, ...], Event] = {}
     for event in ranked(events):
-        key = (event.kind, event.role, event.format, event.function, event.detail, event.on_gpu, event.place)
-        found[key] = replace(found[key], count=found[key].count + event.count) if key in found else event
+        key: tuple[object, ...] = (
+            event.kind,
+            event.role,
+            event.format,
+            event.function,
+            event.detail,
+            event.on_gpu,
+            event.place,
+        )
+        key += () if event.kernel else event.callers
+        if first := found.get(key):
+            callers = tuple(dict.fromkeys((*first.callers, *event.callers)))
+            found[key] = replace(first, count=first.count + event.count, callers=callers)
+        else:
+            found[key] = event
     return tuple(found.values())
 
 

@@ -20,6 +20,7 @@ from ciel.cli._output import (
     write_report,
 )
 from ciel.detect.contrast import contrast, read_detection
+from ciel.detect.findings import fails, find
 from ciel.envelope import wrapped
 from ciel.errors import CielError
 from ciel.program.job import Job
@@ -70,6 +71,7 @@ def _patterns(ctx: click.Context, param: click.Parameter, values: Iterable[str])
 @click.command("detect", cls=OneSideCommand)
 @shared("sources config build compile-commands run")
 @click.option("--binary", is_flag=True, help="Watch the command after --, with no source and no rebuild.")
+@click.option("--all", is_flag=True, help="With --binary, list every event, and not only the findings.")
 @click.option("--no-gpu", is_flag=True, help="With --binary, watch only the host.")
 @click.option("--no-host", is_flag=True, help="With --binary, watch only NVIDIA kernels.")
 @click.option("--kernel", metavar="REGEX", multiple=True, callback=_patterns, help="With --binary, check only these.")
@@ -78,7 +80,7 @@ def _patterns(ctx: click.Context, param: click.Parameter, values: Iterable[str])
 @click.option("--backend", type=click.Choice(["source", "amd"]), help="amd uses the traps of AMD GPUs.")
 @shared("stdin")
 @click.option("--kinds", metavar="KIND", multiple=True, callback=_kinds, help="Watch only these; exceptional is quick.")
-@click.option("--fail-on", metavar="KIND", multiple=True, callback=_kinds, help="Exit with 1 if one of these occurs.")
+@click.option("--fail-on", metavar="KIND", multiple=True, callback=_kinds, help="Exit with 1 for a finding of these.")
 @click.option("--stop-at", metavar="KIND", multiple=True, callback=_kinds, help="Trap at the first of these.")
 @click.option("--keep", metavar="DIR", help="Copy the checked program to this new folder, for a debugger.")
 @click.option("--histogram", is_flag=True, help="Count the results of each line by exponent.")
@@ -102,7 +104,8 @@ def command(**options: Any) -> None:
     A KIND is nan, +inf, -inf, subnormal or division-by-zero (together: exceptional); cancellation, comparison,
     latent+inf, latent-inf or latent-underflow (advisory); or inf, latent or all. Commas separate several.
 
-    Exit status: 0; with --fail-on, 1 for such an event or a crash; 2 for an error or a timeout.
+    Exit status: 0; with --fail-on, 1 for such a finding or a crash; 2 for an error or a timeout, or if --fail-on is
+    given and none of the program's kernels was checked.
     """
     _refuse_misfits(options)
     json_file = options["json_file"]
@@ -114,12 +117,15 @@ def command(**options: Any) -> None:
     other = other or earlier
     compared = contrast(detection, other, options["against"] or options["against_config"]) if other else None
     document = wrapped(detection.to_json() | ({"comparison": compared} if compared else {}))
-    show(f"\n{render(detection, compared)}", document, json_file, err=True)
+    show(f"\n{render(detection, compared, in_full=options['all'])}", document, json_file, err=True)
     write_report(options["report"], document)
     if detection.ending == "timed-out":
         raise CielError("the program timed out; give it longer with --timeout")
-    failed = detection.ending == "crashed" or any(event.kind in options["fail_on"] for event in detection.events)
-    sys.exit(int(bool(options["fail_on"]) and failed))
+    if options["fail_on"] and (detection.ending == "crashed" or fails(detection, options["fail_on"])):
+        sys.exit(1)
+    if options["fail_on"] and detection.missed_kernels:
+        advice = ", or give --no-gpu to judge the host alone" if options["binary"] else ""
+        raise CielError(f"no kernel was checked, so the run cannot pass --fail-on; see the report for why{advice}")
 
 
 def _refuse_misfits(options: dict[str, Any]) -> None:
@@ -162,7 +168,9 @@ def _detect(options: dict[str, Any]) -> tuple[Detection, Detection | None]:
         limits = {name: options[name] for name in ("latent", "cancellation") if options[name] is not None}
         histograms = options["histogram"] or bool(options["report"] and not options["kinds"])
         return _in_source(options, Settings(kinds, options["stop_at"], histograms=histograms, **limits))
-    return replace(found, events=tuple(event for event in found.events if event.kind in kinds)), None
+    events = tuple(event for event in found.events if event.kind in kinds)
+    findings = find(events) if found.findings is None else found.findings
+    return replace(found, events=events, findings=tuple(item for item in findings if kinds & set(item.kinds))), None
 
 
 def _in_binary(options: dict[str, Any]) -> Detection:
@@ -171,7 +179,9 @@ def _in_binary(options: dict[str, Any]) -> Detection:
 
     checked({name: options[name] for name in ("timeout", "jobs", "stdin") if options[name] is not None})
     stdin = Path(options["stdin"]).absolute() if options["stdin"] else redirected_input()
-    gpu = GpuOptions(only=options["kernel"], skipped=options["skip_kernel"], sample=options["sample"] or 1)
+    gpu = GpuOptions(
+        only=options["kernel"], skipped=options["skip_kernel"], sample=options["sample"] or 1, products=options["all"]
+    )
     with Runner(options["jobs"]) as runner:
         if options["no_host"]:
             timeout = options["timeout"]

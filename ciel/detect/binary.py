@@ -1,21 +1,26 @@
 """`ciel detect --binary`: run any command with x86-64 hardware traps, and with checks in its NVIDIA kernels."""
 
 import contextlib
+import math
 import os
 import platform
 import shutil
 import stat
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ciel.detect.binary_lines import locate, spelled
+from ciel.detect.findings import find, left_out
 from ciel.detect.nvidia import KernelWatch
 from ciel.detect.nvidia_patcher import GpuOptions
+from ciel.detect.python import PythonWatch
 from ciel.errors import CielError
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.natives import preloadable
 from ciel.toolchain.process import Runner
 from native_detectors import x86
+from native_detectors.python.report import Tensors
 from native_detectors.record import Detection, Kind
 from native_detectors.x86 import report, table
 from native_detectors.x86.image import Image
@@ -47,7 +52,8 @@ def detect_binary(
     path = runner.folder("traps") / "table"
     table.create(path, [finding for finding, kind in report.KINDS.items() if kind in stop_at], exact_traps)
     library = preloadable("ciel-traps", [x86.SOURCE], [*x86.COMPILE_FLAGS, *x86.LINK_FLAGS], runner, cache)
-    variables = _environment(library, path, env or {})
+    python = PythonWatch(folder, runner, cache, env or {}, checks_products=bool(gpu and gpu.products))
+    variables = _environment(library, path, env or {}) | python.variables
     watch = KernelWatch(command[0], folder, gpu, runner, cache, variables) if gpu else None
     with watch.serving() if watch else contextlib.nullcontext():
         variables |= watch.variables if watch else {}
@@ -60,17 +66,20 @@ def detect_binary(
             f"See that it starts by itself and that {runner.scratch.parent} allows executable files, {_FROM_SOURCE}"
         )
     watch = watch if watch and watch.saw_driver() else None
+    seen = python.read()
     events, notes = report.interpret(
         found,
         lambda image, addresses: locate(image, addresses, folder, runner),
         lambda file: spelled(file, folder),
+        seen.callers,
         with_kernels=watch is not None,
     )
     if watch and stop_at:
         notes += ("--stop-at acts only on the host; the checks in kernels count and go on.",)
     ending = "stopped" if found.stopped else finished.ending.value
     host = Detection(backend="binary", events=events, ending=ending, status=finished.status, notes=notes)
-    return watch.added_to(host) if watch else host
+    host = replace(host, missed_kernels=bool(gpu) and found.uses_hip)
+    return _with_findings(watch.added_to(host, seen.callers) if watch else host, seen)
 
 
 def detect_kernels(
@@ -87,13 +96,20 @@ def detect_kernels(
     """The same with no traps on the host."""
     _executable(command[0], folder)
     watch = KernelWatch(command[0], folder, gpu, runner, cache, env or {})
+    python = PythonWatch(folder, runner, cache, env or {}, checks_products=gpu.products)
     with watch.serving():
-        variables = {**(env or {}), **watch.variables}
+        variables = {**(env or {}), **watch.variables, **python.variables}
         finished = runner.run(command, cwd=folder, env=variables, stdin=stdin, timeout=timeout, echo=True)
     notes = ("The host's arithmetic was not watched.",)
-    return watch.added_to(
-        Detection(backend="binary", events=(), ending=finished.ending.value, status=finished.status, notes=notes)
-    )
+    host = Detection(backend="binary", events=(), ending=finished.ending.value, status=finished.status, notes=notes)
+    seen = python.read()
+    return _with_findings(watch.added_to(host, seen.callers), seen)
+
+
+def _with_findings(detection: Detection, seen: Tensors) -> Detection:
+    findings, notes = find(detection.events, seen), (*seen.notes, *detection.notes)
+    followed = seen.has_framework and seen.doubtful_from == math.inf
+    return replace(detection, findings=findings, left_out=left_out(seen), notes=notes, followed_tensors=followed)
 
 
 def _executable(name: str, folder: Path) -> Path:

@@ -3,16 +3,18 @@
 import os
 import re
 import shutil
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from ciel.source.ownership import Ownership
 from ciel.toolchain.process import Runner
-from native_detectors.record import Source
+from native_detectors.record import Caller, Source
 from native_detectors.x86.image import Image
 
 _TOOLS = ("llvm-addr2line", "addr2line")
 _TIMEOUT = 600.0
+_STUB = "__device_stub_"
 _FRAME = re.compile(r"(.*):(\d+|\?)( \(discriminator \d+\))?")
 _CLONE = re.compile(r"( \[clone [^\]]*\])+$|\.(constprop|isra|part|cold|_omp_fn|omp_outlined|llvm|lto_priv)\b.*")
 
@@ -44,6 +46,25 @@ def locate(image: Image, addresses: Collection[int], folder: Path, runner: Runne
             found[address] = frame
         elif symbol := image.function_at(address):
             found[address] = Source(function=(frames and frames[-1].function) or symbol.name)
+    return found
+
+
+def launch_sites(stacks: Mapping[int, Sequence[tuple[str, int]]], folder: Path, runner: Runner) -> dict[int, Caller]:
+    """The user's innermost line in each stack of files and return addresses that has one."""
+    calls: dict[str, set[int]] = defaultdict(set)
+    for stack in stacks.values():
+        for file, address in stack:
+            calls[file].add(address - 1)
+    lines = {file: inline_chains(folder / file, addresses, runner) for file, addresses in calls.items() if file}
+    found, ownership = {}, Ownership([folder])
+    for key, stack in stacks.items():
+        frames = [frame for file, address in stack if file for frame in lines[file].get(address - 1, [])]
+        # A compiler launches from a stub, which nvcc calls from a function with the kernel's own name and line.
+        stubs = [index for index, frame in enumerate(frames) if _STUB in (frame.function or "")]
+        first = stubs[-1] + 1 + (frames[stubs[-1]].file or "").endswith(".stub.c") if stubs else 0
+        own = (frame for frame in frames[first:] if frame.line and ownership.is_own(frame.file or ""))
+        if site := blamed(list(own), folder, ownership):
+            found[key] = Caller(file=site.file, line=site.line, function=site.function, is_python=False)
     return found
 
 

@@ -37,12 +37,11 @@ class Contrast:
 
 def saved_detection(document: Document) -> Detection:
     """The reverse of `Detection.to_json`. A back end may have written a truth value as 0 or 1."""
-    events = [
-        event
-        | {"operands": [float.fromhex(text) for text in event["operands"]], "on_gpu": bool(event["on_gpu"])}
-        | {"result": event["result"] and float.fromhex(event["result"])}
-        for event in document["events"]
-    ]
+    items = {
+        name: [_with_numbers(item) for item in document[name]]
+        for name in ("events", "findings", "left_out")
+        if name == "events" or document.get(name) is not None
+    }
     histograms = [
         item | {"exponents": sorted((int(exponent), count) for exponent, count in item["exponents"].items())}
         for item in document.get("histograms", ())
@@ -50,7 +49,15 @@ def saved_detection(document: Document) -> Detection:
     if gpu := document.get("gpu"):
         kernels = [item | {"borrows_registers": bool(item["borrows_registers"])} for item in gpu["kernels"]]
         gpu = gpu | {"kernels": kernels}
-    return typed(Detection, document | {"events": events, "histograms": histograms, "gpu": gpu})
+    return typed(Detection, document | items | {"histograms": histograms, "gpu": gpu})
+
+
+def _with_numbers(item: Document) -> Document:
+    return item | {
+        "operands": [float.fromhex(text) for text in item["operands"]],
+        "result": item["result"] and float.fromhex(item["result"]),
+        "on_gpu": bool(item["on_gpu"]),
+    }
 
 
 def read_detection(path: Path) -> Detection:

@@ -6,11 +6,11 @@ import os
 import re
 import shutil
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ciel.detect.binary_lines import blamed
+from ciel.detect.binary_lines import blamed, launch_sites
 from ciel.detect.nvidia_patcher import GpuOptions, Patcher
 from ciel.errors import CielError
 from ciel.source.ownership import Ownership
@@ -24,12 +24,14 @@ from native_detectors.nvidia.cubin import Cubin
 from native_detectors.nvidia.discards import sifted
 from native_detectors.nvidia.lines import Lines
 from native_detectors.nvidia.patch import Place
-from native_detectors.record import Detection, Source
+from native_detectors.record import Caller, Detection, Source
 
 _CUPTI_VARIABLE = "CIEL_CUPTI"
 _CUPTI_NAMES = ("libcupti.so.13", "libcupti.so.12", "libcupti.so")
 _DEMANGLERS = ("c++filt", "llvm-cxxfilt", "cu++filt")
 _DEMANGLING_TIMEOUT = 60.0
+
+_Kernel = tuple[report.Answer, exchange.Record]
 
 
 class KernelWatch:
@@ -63,14 +65,30 @@ class KernelWatch:
     def saw_driver(self) -> bool:
         return bool(exchange.read_processes(self._shared))
 
-    def added_to(self, host: Detection) -> Detection:
+    def added_to(self, host: Detection, python: Mapping[int, Caller] | None = None) -> Detection:
+        """`python` has the lines of a Python program, by their keys."""
         answers = self._patcher.answers
         kernels = [(answer, exchange.read_record(self._shared, number)) for number, answer in enumerate(answers)]
+        kernels = self._with_callers(kernels, python or {})
         processes = exchange.read_processes(self._shared)
         if not any(process.unread_contexts for process in processes):
             kernels = [(answer, self._sifted(answer, record)) for answer, record in kernels]
         events, coverage, notes = report.interpret(kernels, processes, self._locate, self._demangled)
-        return replace(host, events=(*host.events, *events), notes=(*notes, *host.notes), gpu=coverage)
+        found = replace(host, events=(*host.events, *events), notes=(*notes, *host.notes), gpu=coverage)
+        return replace(found, missed_kernels=not coverage.checked_launches)
+
+    def _with_callers(self, kernels: Sequence[_Kernel], python: Mapping[int, Caller]) -> list[_Kernel]:
+        calls = exchange.read_calls(self._shared)
+        eventful = {number: calls[number] for number, (_, record) in enumerate(kernels) if record.counts}
+        keys = {key for launches in eventful.values() for key, _ in launches}
+        chains = {key: chain for key, chain in exchange.read_chains(self._shared).items() if key in keys}
+        known = {**python, **launch_sites(chains, self._folder, self._runner)}
+        found = list(kernels)
+        for number, launches in eventful.items():
+            answer, record = kernels[number]
+            callers = tuple(dict.fromkeys(known.get(key, Caller(is_python=False)) for key, _ in launches))
+            found[number] = replace(answer, callers=callers, time=launches[0][1] if launches else None), record
+        return found
 
     def _sifted(self, answer: report.Answer, record: exchange.Record) -> exchange.Record:
         if not (answer.file and record.counts):

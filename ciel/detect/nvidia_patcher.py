@@ -28,6 +28,8 @@ class GpuOptions:
     skipped: tuple[re.Pattern[str], ...] = ()
     sample: int = 1
     """Of each kernel's launches, the first of every so many is checked."""
+    products: bool = False
+    """Also checks the kernels of a framework's matrix products, whose results are read anyway."""
     borrow: bool = False
     """Gives no kernel more registers. This and the next help to find a fault in the checks themselves."""
     identity: bool = False

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ciel.detect import edits
 from ciel.detect.checker import Checked, Checker, fewer_registers
+from ciel.detect.findings import find
 from ciel.errors import BuildError, CielError
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.disturbance import Disturbance
@@ -85,6 +86,8 @@ class CheckedProgram:
             configuration=side.text,
             sites=len(self.sites),
             output_changed=changed,
+            findings=find(events),
+            missed_kernels=side.build.compiler.uses_gpu and not tables.gpus,
         )
 
     def _require_checks(self, checked: Checked) -> None:

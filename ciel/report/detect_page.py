@@ -4,8 +4,9 @@ from collections import Counter
 
 from ciel.detect.contrast import Contrast, saved_detection
 from ciel.envelope import Document, typed
-from ciel.report import html, plots, wording
-from ciel.report.events import TITLES, first, place
+from ciel.report import findings, html, plots, wording
+from ciel.report.events import TITLES, place
+from ciel.report.printable import printable
 from native_detectors.record import Role, ranked, summary
 
 _ROWS, _HISTOGRAMS = 100, 60
@@ -22,10 +23,13 @@ def render(document: Document) -> str:
     eventful = {(event.file, event.line) for event in exceptional}
     drawn = sorted(detection.histograms, key=lambda item: (item.file, item.line) not in eventful)[:_HISTOGRAMS]
     sections = [(TITLES[role], [event for event in exceptional if event.role is role]) for role in Role]
+    headline = "Exceptions: " + (", ".join(f"{totals[kind]:,} {kind}" for kind in kinds) or "none")
+    if detection.backend == "binary" and detection.findings is not None:
+        headline = f"Findings: {findings.headline(detection)}"
     return html.render(
         "detect.html",
         detection=detection,
-        headline="Exceptions: " + (", ".join(f"{totals[kind]:,} {kind}" for kind in kinds) or "none"),
+        headline=headline,
         ending=wording.ending(detection.ending, detection.status),
         has_no_origin=bool(exceptional) and not sections[0][1],
         totals=plots.bars(totals),
@@ -35,5 +39,6 @@ def render(document: Document) -> str:
         summary=summary(events),
         rows=_ROWS,
         place=place,
-        first=first,
+        first=lambda event: printable(findings.first(event)),
+        words=findings,
     )

@@ -6,43 +6,65 @@ from collections.abc import Iterable, Iterator, Sequence
 from click import style
 
 from ciel.detect.contrast import Change, Contrast
-from ciel.report import wording
+from ciel.report import findings, wording
+from ciel.report.findings import first, shortened, times
 from ciel.report.phrases import more, paragraphs
 from ciel.report.printable import printable
-from native_detectors.record import Coverage, Detection, Event, Histogram, Kind, Role, Severity, ranked, summary
+from native_detectors.record import (
+    Coverage,
+    Detection,
+    Event,
+    Finding,
+    Histogram,
+    Kind,
+    Role,
+    Severity,
+    ranked,
+    summary,
+)
 
 _COLOURS = {Severity.HIGH: "red", Severity.MEDIUM: "yellow", Severity.LOW: "cyan"}
 TITLES = {Role.ORIGIN: "Origins", Role.PROPAGATION: "Propagation", Role.DISAPPEARANCE: "Disappearances"}
 _ORIGINS_SHOWN, _OTHERS_SHOWN, _HISTOGRAMS_SHOWN = 30, 10, 40
 _BARS = "▁▂▃▄▅▆▇█"
 _BINS = 24
-_NAME_SHOWN = 160
 
 
-def render(detection: Detection, contrast: Contrast | None = None) -> str:
+def render(detection: Detection, contrast: Contrast | None = None, *, in_full: bool = False) -> str:
+    """Machine code has many events that are nobody's fault, so its report gives them only `in_full`."""
     events = ranked(detection.events)
     exceptional = [event for event in events if event.kind.is_exceptional]
-    blocks: list[Iterable[str]] = [
-        _headline(detection, exceptional),
-        *(_section(TITLES[role], [e for e in exceptional if e.role is role], role is Role.ORIGIN) for role in Role),
-        _section("Advisory", events[len(exceptional) :], False),
-        _histograms(detection.histograms),
-        _summary(events) if detection.gpu else [],
+    by_findings = detection.backend == "binary" and detection.findings is not None
+    blocks: list[Iterable[str]] = [_headline(detection, exceptional, by_findings)]
+    if by_findings:
+        blocks.append(_findings("Findings, the first born first", detection.findings or (), in_full))
+        blocks.append(_findings("Left out", detection.left_out, in_full) if in_full else [])
+    if in_full or not by_findings:
+        blocks += [
+            *(_section(TITLES[role], [e for e in exceptional if e.role is role], role is Role.ORIGIN) for role in Role),
+            _section("Advisory", events[len(exceptional) :], False),
+            _histograms(detection.histograms),
+            _summary(events) if detection.gpu else [],
+        ]
+    notes = [*findings.left_out(detection.left_out), *detection.notes]
+    if by_findings and events and not in_full:
+        notes.append("--all lists every event, those of masks, imports and the insides of operators too.")
+    blocks += [
         _untouched(detection.gpu) if detection.gpu else [],
         _contrast(contrast) if contrast else [],
-        [f"note: {printable(note)}" for note in detection.notes],
+        [f"note: {printable(note)}" for note in notes],
     ]
     return paragraphs(blocks)
 
 
-def _headline(detection: Detection, exceptional: Sequence[Event]) -> Iterator[str]:
+def _headline(detection: Detection, exceptional: Sequence[Event], by_findings: bool) -> Iterator[str]:
     totals: Counter[Kind] = Counter()
     for event in exceptional:
         totals[event.kind] += event.count
     found = ", ".join(f"{totals[kind]:,} {kind}" for kind in Kind if totals[kind])
-    gpu = detection.gpu
-    has_gaps = gpu and (not gpu.launches or gpu.checked_launches < gpu.launches)
-    yield style(f"exceptions: {found or 'none'}", fg="red" if found else "yellow" if has_gaps else "green", bold=True)
+    gpu, is_bad = detection.gpu, bool(detection.findings if by_findings else found)
+    title = f"findings: {findings.headline(detection)}" if by_findings else f"exceptions: {found or 'none'}"
+    yield style(title, fg="red" if is_bad else "yellow" if findings.has_gaps(detection) else "green", bold=True)
     if gpu:
         yield f"  GPU: {gpu}"
     if detection.configuration:
@@ -50,8 +72,19 @@ def _headline(detection: Detection, exceptional: Sequence[Event]) -> Iterator[st
         yield f"  {printable(detection.configuration)}{sites}"
     if ending := _ending(detection):
         yield f"  The program {ending}."
-    if exceptional and not any(event.role is Role.ORIGIN for event in exceptional):
+    if not by_findings and exceptional and not any(event.role is Role.ORIGIN for event in exceptional):
         yield "  None was born in a checked operation: look at the input, constants and libraries."
+
+
+def _findings(title: str, found: Sequence[Finding], in_full: bool) -> Iterator[str]:
+    shown = len(found) if in_full else _OTHERS_SHOWN
+    if found:
+        yield style(title, bold=True)
+    for finding in found[:shown]:
+        kind = style(finding.kind.value, fg=_COLOURS[finding.kind.severity], bold=True)
+        yield f"  {printable(findings.place(finding))}: {kind} ({printable(findings.facts(finding))})"
+        yield from (f"      {printable(line)}" for line in findings.story(finding))
+    yield from more(found, shown)
 
 
 def _ending(detection: Detection) -> str | None:
@@ -69,11 +102,12 @@ def _section(title: str, events: Sequence[Event], in_full: bool) -> Iterator[str
         yield style(title, bold=True)
     for event in events[:shown]:
         kind = style(event.kind.value, fg=_COLOURS[event.severity], bold=in_full)
-        facts = [event.format, event.detail, "on the GPU" if event.on_gpu else None, _times(event.count)]
+        facts = [event.format, event.detail, "on the GPU" if event.on_gpu else None, times(event.count)]
         facts += [] if event.launch is None else [f"first in launch {event.launch:,}"]
+        facts += [f"for {item.file}:{item.line}" for item in event.callers[:1] if item.line]
         yield f"  {_place(event)}: {kind} ({printable(', '.join(filter(None, facts)))})"
         what = printable(event.expression or event.instruction or "")
-        if call := first(event) if in_full or event.role is Role.DISAPPEARANCE else "":
+        if call := printable(first(event)) if in_full or event.role is Role.DISAPPEARANCE else "":
             yield f"      {what}{'   ' * bool(what)}{style(f'first: {call}', dim=True)}"
         elif what:
             yield f"      {what}"
@@ -92,25 +126,17 @@ def _untouched(coverage: Coverage) -> Iterator[str]:
     if kernels:
         yield style("Kernels that ran unchecked", bold=True)
     for kernel in kernels[:_OTHERS_SHOWN]:
-        yield f"  {printable(_shortened(kernel.name))}"
+        yield f"  {printable(shortened(kernel.name))}"
         missed, reason = kernel.launches - kernel.checked_launches, kernel.reason or "of an unknown fault"
         yield f"      {missed:,} of {kernel.launches:,} launches, because {printable(reason)}"
     yield from more(kernels, _OTHERS_SHOWN)
-
-
-def _shortened(kernel: str) -> str:
-    return kernel if len(kernel) <= _NAME_SHOWN else f"{kernel[:_NAME_SHOWN]}..."
-
-
-def _times(count: int) -> str:
-    return "once" if count == 1 else f"{count:,} times"
 
 
 def place(item: Event | Change) -> str:
     if item.file:
         return ":".join(str(part) for part in (item.file, item.line, getattr(item, "column", None)) if part)
     address = "" if item.address is None else f"+{item.address:#x}"
-    return (_shortened(item.kernel or "") or item.module or "unknown") + address
+    return (shortened(item.kernel or "") or item.module or "unknown") + address
 
 
 def _place(item: Event | Change) -> str:
@@ -118,15 +144,7 @@ def _place(item: Event | Change) -> str:
     holder = item.function or item.kernel
     if not holder or (not item.file and holder == item.kernel):
         return printable(place(item))
-    return printable(f"{place(item)} in {_shortened(holder) if item.kernel else holder}")
-
-
-def first(event: Event) -> str:
-    if not event.operands:
-        return ""
-    digits = 17 if event.format in ("double", "long double") else 9
-    call = f"{event.operation or ''}({', '.join(f'{value:.{digits}g}' for value in event.operands)})"
-    return printable(call if event.result is None else f"{call} = {event.result:.{digits}g}")
+    return printable(f"{place(item)} in {shortened(holder) if item.kernel else holder}")
 
 
 def _histograms(histograms: Sequence[Histogram]) -> Iterator[str]:

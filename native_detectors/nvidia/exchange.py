@@ -1,7 +1,10 @@
 """What Ciel and the injected library tell each other. The layouts are those of native/exchange.h."""
 
+import contextlib
 import enum
+import os
 import struct
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +17,8 @@ SOCKET = "socket"
 
 _REPLY, _FIXUP = struct.Struct("<9Q"), struct.Struct("<QqII")
 _HEADER = struct.Struct("<4Q224s")
+_PROCESS = struct.Struct(f"{_HEADER.format}Q")
+_CALL = struct.Struct("<3Q")
 _CELL = struct.Struct("<QI4x")
 _IMAGE_ALIGNMENT = 16
 
@@ -68,6 +73,8 @@ class Process:
     """Through old calls, or in another context than the thread's."""
     unanswered_launches: int
     problem: str
+    product_launches: int
+    """Those of a framework's matrix products, which ran untouched because their results were read."""
 
 
 def reply_without_copy(record: int, is_refused: bool) -> bytes:
@@ -89,8 +96,7 @@ def reply_with_copy(record: int, cubin: Cubin, patch: Patch) -> bytes:
 
 
 def read_record(folder: Path, number: int) -> Record:
-    path = folder / f"record-{number}"
-    data = path.read_bytes() if path.exists() else b""
+    data = _content(folder / f"record-{number}")
     if len(data) < _HEADER.size:
         return Record()
     launches, checked, sampled_out, in_graphs, problem = _HEADER.unpack_from(data)
@@ -101,8 +107,33 @@ def read_record(folder: Path, number: int) -> Record:
 
 def read_processes(folder: Path) -> list[Process]:
     contents = (path.read_bytes() for path in sorted(folder.glob("process-*")))
-    rows = (_HEADER.unpack_from(data) for data in contents if len(data) >= _HEADER.size)
-    return [Process(unread, graphs, other, lost, _text(problem)) for unread, graphs, other, lost, problem in rows]
+    rows = (_PROCESS.unpack_from(data) for data in contents if len(data) >= _PROCESS.size)
+    return [
+        Process(unread, graphs, other, lost, _text(why), products)
+        for unread, graphs, other, lost, why, products in rows
+    ]
+
+
+def read_calls(folder: Path) -> dict[int, list[tuple[int, int]]]:
+    """By the number of a record, the key of each caller with the time of its first launch, the earliest first."""
+    data, calls = _content(folder / "callers"), defaultdict(list)
+    for record, key, time in _CALL.iter_unpack(data[: len(data) - len(data) % _CALL.size]):
+        calls[record].append((key, time))
+    return calls
+
+
+def read_chains(folder: Path) -> dict[int, list[tuple[str, int]]]:
+    """By key, the files and return addresses of a launch's stack, the innermost first."""
+    fields, chains = iter(_content(folder / "chains").split(b"\0")[:-1]), {}
+    with contextlib.suppress(StopIteration, ValueError):  # A killed process may have written half of one.
+        for key in fields:
+            frames = [(int(next(fields)), os.fsdecode(next(fields))) for _ in range(int(next(fields)))]
+            chains[int(key)] = [(file, address) for address, file in frames]
+    return chains
+
+
+def _content(path: Path) -> bytes:
+    return path.read_bytes() if path.exists() else b""
 
 
 def _text(field: bytes) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from native_detectors.nvidia.exchange import Count, Process, Record
 from native_detectors.nvidia.patch import Place
 from native_detectors.nvidia.site import Cell, Format, Rule
-from native_detectors.record import Coverage, Event, KernelCoverage, Kind, Role, Source, merged
+from native_detectors.record import Caller, Coverage, Event, KernelCoverage, Kind, Role, Source, merged
 
 _KINDS = (Kind.NAN, Kind.POSITIVE_INFINITY, Kind.NEGATIVE_INFINITY, Kind.SUBNORMAL)
 _MEANINGS = [(kind, role) for role in Role for kind in _KINDS] + [(kind, Role.ORIGIN) for kind in _KINDS[1:3]]
@@ -27,6 +27,9 @@ class Answer:
     places: Sequence[Place] = ()
     unchecked: int = 0
     borrows: bool = False
+    callers: tuple[Caller, ...] = ()
+    """Filled in after the run, like `time`, which is that of the first launch."""
+    time: int | None = None
 
 
 Locator = Callable[[Answer, Place], Source]
@@ -101,6 +104,8 @@ def _event(
         address=place.offset,
         kernel=answer.name,
         launch=count.first_launch,
+        callers=answer.callers,
+        time=answer.time,
     )
 
 
@@ -126,9 +131,10 @@ def _coverage(
                 item = replace(item, launches=launches, checked_launches=checked)
             found[item.name, item.reason] = item
     unknown = sum(process.other_launches + process.unanswered_launches for process in processes)
+    products = sum(process.product_launches for process in processes)
     return Coverage(
-        launches=sum(item.launches for item in found.values()) + unknown,
-        checked_launches=sum(item.checked_launches for item in found.values()),
+        launches=sum(item.launches for item in found.values()) + unknown + products,
+        checked_launches=sum(item.checked_launches for item in found.values()) + products,
         graph_launches=sum(process.graph_launches for process in processes),
         kernels=tuple(sorted(found.values(), key=lambda item: (item.checked_launches - item.launches, item.name))),
     )
@@ -158,6 +164,8 @@ def _notes(
         yield f"Launches through old calls or into another context than the thread's were not checked: {other:,}."
     if lost := sum(process.unanswered_launches for process in processes):
         yield f"Launches for which the library could not reach Ciel were not checked: {lost:,}."
+    if products := sum(process.product_launches for process in processes):
+        yield f"Launches of matrix products were checked by their results alone: {products:,}. --all looks inside them."
     if coverage.graph_launches:
         nodes = sum(record.in_graphs for _, record in kernels)
         yield (
@@ -167,5 +175,5 @@ def _notes(
     if partial := [item for item in coverage.kernels if item.checked_launches and item.unchecked_instructions]:
         total = sum(item.unchecked_instructions for item in partial)
         yield f"Floating-point instructions that have no check: {total:,}, in {len(partial):,} of the checked kernels."
-    if any(not event.line for event in events):
+    if any(not event.line and not any(caller.operation for caller in event.callers) for event in events):
         yield "No line was found for some events on the GPU; build with -lineinfo to get lines."

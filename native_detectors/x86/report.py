@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from native_detectors.record import Event, Kind, Role, Source, merged
+from native_detectors.record import Activity, Caller, Event, Kind, Role, Source, merged
 from native_detectors.x86.image import Call, Image
 from native_detectors.x86.table import Entry, Finding, Flag, Module, Table
 
@@ -39,10 +39,15 @@ Locator = Callable[[Image, Collection[int]], Mapping[int, Source]]
 
 
 def interpret(
-    table: Table, locate: Locator, name: Callable[[Path], str], *, with_kernels: bool = False
+    table: Table,
+    locate: Locator,
+    name: Callable[[Path], str],
+    callers: Mapping[int, Caller],
+    *,
+    with_kernels: bool = False,
 ) -> tuple[tuple[Event, ...], tuple[str, ...]]:
-    """The events and the notes. `name` spells a module's path for the user, and `with_kernels` says that something
-    else reports on the GPU."""
+    """The events and the notes. `name` spells a module's path for the user, `callers` are Python's lines by their
+    keys, and `with_kernels` says that something else reports on the GPU."""
     image = functools.cache(lambda module: Image(module.path) if module and module.is_unchanged else None)
     places = [_blamed(entry, image) for entry in table.entries]
     addresses: dict[Module | None, set[int]] = defaultdict(set)
@@ -54,13 +59,14 @@ def interpret(
     for entry, (module, call) in zip(table.entries, places, strict=True):
         source = sources.get(module, {}).get(call.address, Source())
         spelled = name(module.path) if module else None
+        caller = callers.get(entry.python)
         if entry.finding not in KINDS:
-            where = (
-                f"{source.file}:{source.line}" if source.line else f"{spelled or 'generated code'}+{call.address:#x}"
-            )
-            others[entry.finding].append(where)
+            named = caller or source
+            if not caller or caller.activity is Activity.PROGRAM:
+                address = f"{spelled or 'generated code'}+{call.address:#x}"
+                others[entry.finding].append(f"{named.file}:{named.line}" if named.line else address)
             continue
-        event = _event(entry, source, spelled, call.address)
+        event = replace(_event(entry, source, spelled, call.address), callers=(caller,) if caller else ())
         if entry.caller:
             event = _in_library(event, entry, call.callee, image(entry.at.module))
         elif _RAISERS.fullmatch(source.function or ""):
@@ -101,6 +107,7 @@ def _event(entry: Entry, source: Source, module: str | None, address: int) -> Ev
         result=entry.result if after else None,
         detail="flushed to zero" if entry.finding is Finding.FLUSHED else None,
         order=entry.order,
+        time=entry.time,
         instruction=f"{entry.operation}, {entry.lanes} x {before}",
         address=address,
         module=module,
@@ -136,7 +143,7 @@ def _spelled(flags: Flag) -> str:
 
 
 def _missing_lines(events: Sequence[Event]) -> Iterator[str]:
-    if modules := [event.module for event in events if event.module and not event.line]:
+    if modules := [event.module for event in events if event.module and not event.line and not event.callers]:
         yield f"No line was found for some events in {_listed(modules)}; build with -g to get lines."
 
 

@@ -13,10 +13,11 @@ EXACT_TRAPS = 200_000
 _HEADER = struct.Struct("<11Q")
 _PROGRAM, _PROGRAMS = struct.Struct("<Qii112s"), 4096
 _MODULE, _MODULES = struct.Struct("<3Q4096s"), 512
-_ENTRY, _ENTRIES = struct.Struct("<5Q2I4d8B"), 1 << 16
+_ENTRY, _ENTRIES = struct.Struct("<7Q2I4d8B"), 1 << 16
 _MODULES_AT = _HEADER.size + _PROGRAM.size * _PROGRAMS
 _ENTRIES_AT = _MODULES_AT + _MODULE.size * _MODULES
 _SIZE = _ENTRIES_AT + _ENTRY.size * _ENTRIES
+_HIP = 2
 _OPERATIONS = (
     *("unknown", "add", "sub", "mul", "div", "sqrt", "fma", "min", "max", "compare", "round", "scale", "convert"),
     *("to integer", "addsub", "add", "sub"),
@@ -75,6 +76,9 @@ class Entry:
     role: int
     count: int
     order: int
+    python: int
+    """The key of the Python line or operator on whose behalf it ran, or 0."""
+    time: int
     at: Address
     caller: Address | None
     """The return address in the program, for an instruction in a system library."""
@@ -97,6 +101,7 @@ class Table:
     overflowed: bool
     stopped: bool
     uses_gpu: bool
+    uses_hip: bool
     paused: Flag
     masked_by_program: Flag
     raised_before_start: Flag
@@ -118,7 +123,9 @@ def read(path: Path) -> Table:
     for _, size, modified, name in _MODULE.iter_unpack(data[_MODULES_AT:_ENTRIES_AT]):
         modules.append(Module(Path(_text(name)), size, modified) if name[0] else None)
     entries = []
-    for _, count, order, at, caller, module, caller_module, *first in _ENTRY.iter_unpack(data[_ENTRIES_AT:]):
+    for _, count, order, python, time, at, caller, module, caller_module, *first in _ENTRY.iter_unpack(
+        data[_ENTRIES_AT:]
+    ):
         if order:
             *operands, result, finding, role, operation, arity, source_bytes, result_bytes, lanes, _ = first
             entry = Entry(
@@ -126,6 +133,8 @@ def read(path: Path) -> Table:
                 role=role,
                 count=count,
                 order=order,
+                python=python,
+                time=time,
                 at=Address(modules[module], at),
                 caller=Address(modules[caller_module], caller) if caller_module else None,
                 operation=_OPERATIONS[operation],
@@ -143,6 +152,7 @@ def read(path: Path) -> Table:
         overflowed=bool(dropped),
         stopped=bool(stopped),
         uses_gpu=bool(gpu),
+        uses_hip=bool(gpu & _HIP),
         paused=paused,
         masked_by_program=masked,
         raised_before_start=early,

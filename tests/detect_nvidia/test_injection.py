@@ -257,7 +257,7 @@ def test_the_command_reports_and_compares(program):
 
     status, text = detect(1, "--no-gpu", "--json", "plain.json")
     assert status == 0 and PLAIN in text and "gpu" not in json.loads(Path("plain.json").read_text())
-    status, text = detect(2, "--skip-kernel", "scale", "--json", "first.json", "--fail-on", "nan")
+    status, text = detect(2, "--all", "--skip-kernel", "scale", "--json", "first.json", "--fail-on", "nan")
     for part in (
         "GPU: 1 of 2 kernel launches",
         "variables.cu:8 in add: nan (float, on the GPU, 2 times",
@@ -286,3 +286,56 @@ def test_the_command_reports_and_compares(program):
 def test_bad_input_is_named(options, env, message):
     result = CliRunner().invoke(command, [*options, "--", "true"], env=env)
     assert result.exit_code and message in f"{result.output}{result.exception}"
+
+
+def test_a_launch_belongs_to_its_python_line_or_operator(watch):
+    found, ran = watch("""
+        enter = ctypes.CDLL(None).ciel_python_enter
+        add, twice = kernel(A, "add"), kernel(A, "_Z5twiceIfEvPT_")
+        handles = ctypes.c_void_p(0), ctypes.c_void_p(1)
+        driver.fake_launch(PLAIN, add, 1, 32, 0, *handles)
+        driver.fake_launch(PLAIN, add, 1, 32, 0, *handles)
+        for agent_then_product in (1, 7):
+            enter(agent_then_product), launch(twice, nans=1), enter(0)
+    """)
+    assert [line.split()[1] for line in ran] == ["patched", "patched", "plain", "plain"]
+    [finding] = found.findings
+    assert (finding.file, finding.line, finding.called_from) == ("program.py", 8, ("program.py:9",))
+    assert finding.inside.endswith("variables.cu:8 in add") and str(found.gpu) == "3 of 3 kernel launches checked"
+
+
+def test_a_launch_from_c_names_its_call(driver, variables, write, monkeypatch):
+    source = """
+        #include <stdio.h>
+        #include <string.h>
+        #include <stdint.h>
+        extern void (*fake_run)(), *fake_kernel(), cuInit(), fake_launch();
+        static void count_a_nan(void *module, char *image, size_t size) {
+            for (uint32_t *word = (uint32_t *)image; (char *)word < image + size - 16; word += 4)
+                if ((word[0] & 0xFFF) == 0x98E && (word[-12] & 0xFFF) == 0x802) {
+                    for (int at = -12; at <= 16; at += 28) ++*(uint64_t *)(word[at + 1] | (uint64_t)word[at + 5] << 32);
+                    return;
+                }
+        }
+        static void __device_stub__add(void *kernel) { fake_launch(0, kernel, 1, 32, 0, NULL, NULL); }
+        int main(int count, char **words) {
+            static char image[1 << 20];
+            fread(image, 1, sizeof image, fopen(words[1], "rb"));
+            cuInit(0), fake_run = count_a_nan;
+            __device_stub__add(fake_kernel(image, "add"));
+        }
+        """
+    folder = write("app.c", source)
+    subprocess.run(["cc", "-g", "-w", "-std=gnu11", "app.c", driver, "-o", "app"], cwd=folder, check=True)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(driver.parent))
+    monkeypatch.setenv("CIEL_CUPTI", str(driver))
+    with Runner(1) as runner:
+        [finding] = detect_kernels(["./app", str(variables)], folder, runner, Cache(), GpuOptions()).findings
+    assert (finding.line, finding.called_from) == (8, ("app.c:17",))
+
+
+def test_a_run_with_no_kernel_checked_does_not_pass(program):
+    words = ["--binary", "--fail-on", "nan", "--skip-kernel", "add", "--", *program('launch(kernel(A, "add"))')]
+    result = CliRunner().invoke(command, words)
+    assert result.exit_code and "cannot pass --fail-on" in f"{result.output}{result.exception}"
+    assert "findings: none, but no kernel was checked" in result.output

@@ -7,6 +7,7 @@ struct span {
 
 struct copy {
     struct record *record; /* NULL until Ciel has answered */
+    uint64_t number;       /* of the record */
     enum verdict verdict;
     bool borrows;
     handle function;
@@ -139,7 +140,7 @@ static struct copy *copy_of(struct kernel *kernel, bool borrowing) {
     struct reply reply;
     char *rest = ask(request, &reply);
     if (rest && (copy->record = open_record(&reply))) {
-        copy->borrows = reply.borrows;
+        copy->number = reply.record, copy->borrows = reply.borrows;
         copy->verdict = reply.verdict != PATCHED || load(kernel, copy, &reply, rest) ? reply.verdict : REFUSED;
         if (kernel->error) complain(copy->record->problem, kernel->error, "the driver did not say what it is");
     }

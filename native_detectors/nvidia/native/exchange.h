@@ -8,6 +8,7 @@ enum { CELLS_ADDRESS, CHANGES_ADDRESS, FIRST_VARIABLE };
 static struct process {
     uint64_t unread_contexts, graph_launches, other_launches, unanswered_launches;
     char problem[PROBLEM_BYTES];
+    uint64_t product_launches;
 } *process;
 
 struct record {
@@ -28,6 +29,7 @@ struct fixup {
 };
 
 static struct nvidia nv;
+static pid_t owner;
 static char folder[PATH_MAX - 64];
 
 /* Keeps the first. The text must be able to follow "because". Returns false, for the caller to pass on. */

@@ -5,8 +5,10 @@
 #include <dlfcn.h>
 #include <elf.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <pthread.h>
 #include <search.h>
 #include <stdarg.h>
@@ -26,6 +28,7 @@
 #include "exchange.h"
 #include "cubins.h"
 #include "contexts.h"
+#include "callers.h"
 #include "copies.h"
 #include "launches.h"
 
@@ -36,7 +39,6 @@ static const struct watched {
 enum { WATCHED_IDS = sizeof watched / sizeof *watched };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pid_t owner;
 static __thread bool is_inside; /* the library's own calls of the driver come back as callbacks */
 static __thread int capture_mode, saved_errno;
 
@@ -159,12 +161,25 @@ static void on_resource(uint32_t id, const struct resource *resource) {
     errno = saved;
 }
 
+static bool starts_kernels(struct watched what) {
+    switch (what.purpose) {
+    case LAUNCHES:
+    case LAUNCHES_COOPERATIVELY:
+    case LAUNCHES_EXTENDED:
+    case SETS_KERNEL_NODE:
+    case SETS_ANY_NODE:
+    case LAUNCHES_GRAPH: return true;
+    default: return false;
+    }
+}
+
 static void on_callback(void *unused, int domain, uint32_t id, const void *data) {
     (void)unused;
     if (getpid() != owner) return;
     if (domain == RESOURCE_DOMAIN) return on_resource(id, data);
     if (is_inside || id >= WATCHED_IDS) return;
     const struct call *call = data;
+    if (domain == DRIVER_DOMAIN && call->site == ON_ENTRY && starts_kernels(watched[id])) find_caller();
     enter();
     if (domain == DRIVER_DOMAIN) (call->site == ON_ENTRY ? on_entry : on_return)(call, watched[id]);
     else if (call->site == ON_ENTRY) collect_all(AFTER_WAITING);
@@ -217,6 +232,7 @@ __attribute__((visibility("default"))) int InitializeInjection(void) {
     if (!(process = map_file(new_file(path, "process"), sizeof *process))) return 1;
     if (every && atoll(every) > 0) sample = atoll(every);
     owner = getpid();
+    python_caller = dlsym(RTLD_DEFAULT, "ciel_python_caller");
     subscribe(cupti);
     return 1;
 }

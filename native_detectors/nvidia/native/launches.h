@@ -31,6 +31,7 @@ static bool prepare(struct kernel *kernel, struct copy *copy, const struct launc
 
 /* Returns the copy to launch, or NULL to leave the launch as it is. */
 static struct copy *choose_copy(const struct launch *launch) {
+    if (caller & 1) return process->product_launches += caller != AGENT, NULL;
     struct context *context = current_context();
     bool in_graph = launch->is_node || is_captured(launch);
     if (!context || !launch->given || is_elsewhere(launch, context, in_graph)) return process->other_launches++, NULL;
@@ -47,6 +48,7 @@ static struct copy *choose_copy(const struct launch *launch) {
     record->checked += copy->verdict == NOTHING_TO_CHECK;
     if (copy->verdict != PATCHED || is_skipped || !prepare(kernel, copy, launch)) return NULL;
     record->checked++;
+    note_caller(copy->number);
     mark_unread(context, true);
     return copy;
 }

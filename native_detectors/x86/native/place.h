@@ -9,8 +9,18 @@ struct frame {
 
 struct location {
     struct frame at, caller;
-    uint64_t key;
+    uint64_t key, python;
 };
+
+/* In a Python program, Ciel's agent gives these. Its key is 1 while it computes something itself. */
+enum { AGENT = 1 };
+static uint64_t (*python_caller)(void);
+static _Atomic uint64_t *python_births;
+
+EXPORT void ciel_traps_connect(uint64_t (*caller)(void), _Atomic uint64_t *births) {
+    python_births = births;
+    python_caller = caller;
+}
 
 static uint64_t executable_key;
 
@@ -73,7 +83,7 @@ static uint64_t module_key(struct frame frame) {
 }
 
 static struct location locate(uint64_t pc) {
-    struct location location = {.at = frame_at(pc)};
+    struct location location = {.at = frame_at(pc), .python = python_caller ? python_caller() : 0};
     if (is_system_library(location.at)) _Unwind_Backtrace(visit_frame, &(struct walk){.location = &location});
     location.key = mix(mix(module_key(location.at), file_address(location.at)),
                        mix(module_key(location.caller), file_address(location.caller)));
@@ -118,12 +128,17 @@ static uint32_t module_number(struct frame frame) {
 }
 
 static void record(const struct location *location, const struct occurrence *occurrence) {
+    if (location->python == AGENT) return;
     bool fresh;
-    uint64_t key = mix(location->key, occurrence->finding << 8 | occurrence->role);
+    uint64_t key = mix(mix(location->key, location->python), occurrence->finding << 8 | occurrence->role);
     struct entry *entry = CLAIM(table->entries, key, &fresh);
     if (!entry) return;
     __atomic_fetch_add(&entry->count, 1, __ATOMIC_RELAXED);
     if (!fresh) return;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    entry->python = location->python, entry->time = now.tv_sec * 1000000000ull + now.tv_nsec;
+    if (python_births && occurrence->role == ORIGIN && occurrence->finding <= FOUND_DIVISION_BY_ZERO) ++*python_births;
     entry->first = *occurrence;
     entry->place = (struct place){file_address(location->at), file_address(location->caller),
                                   module_number(location->at), module_number(location->caller)};

@@ -6,7 +6,8 @@ static int note_gpu_library(struct dl_phdr_info *info, size_t size, void *data) 
     static const char *const names[] = {"libcuda.",  "libcudart",    "libamdhip64", "libhsa-runtime",
                                         "libOpenCL", "libze_loader", "libvulkan",   NULL};
     (void)size, (void)data;
-    if (starts_with_any(base_name(info->dlpi_name), names)) table->gpu = 1;
+    if (starts_with_any(base_name(info->dlpi_name), names)) table->gpu |= ANY_GPU;
+    if (!strncmp(base_name(info->dlpi_name), "libamdhip64", strlen("libamdhip64"))) table->gpu |= HIP;
     return 0;
 }
 

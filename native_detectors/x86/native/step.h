@@ -79,7 +79,7 @@ static bool end_step(ucontext_t *context) {
     unsigned findings = record_lanes(machine), raised = machine->fpregs->mxcsr & ALL_FLAGS;
     /* An exact subnormal result traps, but sets the flag only while underflow is unmasked. */
     unsigned causes = raised | (findings & 1u << FOUND_SUBNORMAL ? UNDERFLOW : 0);
-    if (findings & table->stop_findings) {
+    if (findings & table->stop_findings && step.location.python != AGENT) {
         table->stopped = 1;
         die_of(SIGTRAP);
     } else if (causes & step.wanted) {

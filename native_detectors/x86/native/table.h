@@ -17,6 +17,7 @@ enum finding {
     FOUND_UNDECODED,
     FOUND_NOTHING,
 };
+enum { ANY_GPU = 1, HIP = 2 };
 enum role { ORIGIN, PROPAGATION, DISAPPEARANCE };
 
 struct place {
@@ -31,6 +32,7 @@ struct occurrence {
 
 struct entry {
     uint64_t key, count, order; /* `order` is written last, and is 0 until the entry is whole */
+    uint64_t python, time; /* the key of the Python line or operator, or 0; nanoseconds of the monotonic clock */
     struct place place;
     struct occurrence first;
 };

@@ -1,0 +1,109 @@
+"""Reads what the agents of a run wrote."""
+
+import contextlib
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from native_detectors.record import Activity, Caller, Fate, Finding, Kind, Step
+
+_WITHOUT_OPERATOR = (Fate.READ, Fate.SCALER)
+
+
+class Birth(NamedTuple):
+    """An origin among a framework's operators, whether or not it matters."""
+
+    time: int
+    caller: Caller
+    finding: Finding
+    may_divide: bool
+    """The range of a divisor held zero."""
+
+
+class Replays(NamedTuple):
+    """Of one compiled graph, run again one operator at a time."""
+
+    latest: int
+    met_origin: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tensors:
+    """What all the Python processes of a run saw."""
+
+    callers: Mapping[int, Caller] = field(default_factory=dict)
+    births: Sequence[Birth] = ()
+    replays: Mapping[Caller, Replays] = field(default_factory=dict)
+    doubtful_from: float = math.inf
+    """From this time on, some process did not live to judge its operators."""
+    has_framework: bool = False
+    notes: Sequence[str] = ()
+
+
+def read(folder: Path, spell: Callable[[str], str]) -> Tensors:
+    """`spell` gives a file's name for the user."""
+    callers = dict(_callers(folder / "places", spell))
+    states = [json.loads(path.read_text()) for path in sorted(folder.glob("process-*"))]
+    births = [_birth(origin, callers) for state in states for origin in state["origins"]]
+    replays: dict[Caller, Replays] = {}
+    for key, latest, met_origin in (row for state in states for row in state["replays"]):
+        earlier = replays.get(callers[key], Replays(0, False))
+        replays[callers[key]] = Replays(max(latest, earlier.latest), met_origin or earlier.met_origin)
+    return Tensors(
+        callers=callers,
+        births=sorted(births, key=lambda birth: birth.time),
+        replays=replays,
+        doubtful_from=min(filter(None, (state["doubtful_from"] for state in states)), default=math.inf),
+        has_framework=bool(states),
+        notes=list(dict.fromkeys(_notes(folder, states))),
+    )
+
+
+def _callers(path: Path, spell: Callable[[str], str]) -> Iterator[tuple[int, Caller]]:
+    for text in path.read_text().splitlines() if path.exists() else ():
+        with contextlib.suppress(ValueError):  # A killed process may have written half a line.
+            fields = json.loads(text)
+            key, file = fields.pop("key"), fields["file"]
+            fields["file"] = spell(file) if file and not file.startswith("<") else file
+            yield key, Caller(**fields | {"activity": Activity(fields["activity"])})
+
+
+def _birth(origin: Mapping[str, Any], callers: Mapping[int, Caller]) -> Birth:
+    caller = callers[origin["key"]]
+    steps = tuple(_step(Fate(fate), callers[key]) for fate, key in origin["fates"])
+    kinds = [Kind(name) for name in origin["kinds"]]
+    if any(step.fate is Fate.BECAME_NAN for step in steps):
+        kinds.append(Kind.NAN)
+    finding = Finding(
+        kind=kinds[0],
+        kinds=tuple(kind for kind in Kind if kind in kinds),
+        tensors=tuple(origin["operands"]),
+        went_to=steps,
+        **{name: origin[name] for name in ("cause", "format", "count", "detail", "left_out", "on_gpu")},
+        **{name: getattr(caller, name) for name in ("file", "line", "function", "operation", "module", "backward")},
+    )
+    return Birth(origin["time"], caller, finding, origin["may_divide"])
+
+
+def _step(fate: Fate, caller: Caller) -> Step:
+    operation = None if fate in _WITHOUT_OPERATOR else caller.operation
+    return Step(fate=fate, file=caller.file, line=caller.line, operation=operation, backward=caller.backward)
+
+
+def _notes(folder: Path, states: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    if (folder / "failure").exists():
+        yield f"Python's lines were not found, because of {(folder / 'failure').read_text()}."
+    for state in states:
+        names = " and ".join(state["frameworks"])
+        if state["problem"]:
+            yield (
+                f"The watch on the operators of {names} ended early, with {state['problem']}. From then on, every "
+                "origin in an instruction counts as a finding."
+            )
+        elif state["doubtful_from"]:
+            yield f"A process ended before its latest operators of {names} were judged, so findings may be missing."
+        else:
+            yield f"The operands and results of the operators of {names} were checked for NaNs and infinities."

@@ -1,0 +1,105 @@
+"""Findings in PyTorch, JAX and Numba, on the GPU if there is one. benchmarks/nan_lines.py runs the whole corpus."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+CORPUS = HERE.parents[1] / "corpora" / "nans"
+
+
+@pytest.mark.parametrize(
+    ("package", "folder", "words"),
+    [
+        ("torch", HERE, ["healthy_torch.py"]),
+        ("torch", CORPUS, ["healthy_training.py", "float", "bfloat16", "scaler"]),
+        ("jax", CORPUS, ["healthy_jax.py"]),
+    ],
+)
+def test_a_healthy_program_has_no_finding_and_keeps_its_bits(detect, python_with, package, folder, words):
+    command = [python_with(package), *words]
+    run = detect(folder, "--binary", "--fail-on", "nan,inf", "--", *command)
+    assert (run.status, run.findings) == (0, []), run.report
+    assert "nothing reached a result" in run.report and ("loss scaler caught" in run.report) == ("scaler" in words)
+    assert run.output == subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+
+
+def test_a_gradient_is_blamed_once_on_its_forward_line(detect, python_with):
+    run = detect(CORPUS, "--binary", "--fail-on", "nan", "--", python_with("torch"), "pairwise_distance.py")
+    assert (run.status, run.places("kind", "backward")) == (1, [(11, "division-by-zero", "sqrt")])
+    assert ("became-nan", 11) in run.fates() and "pairwise_distance.py:15" not in run.report
+
+
+def test_values_are_followed_through_views_layers_workers_and_numpy(write, detect, python_with):
+    script = """
+        import multiprocessing, numpy, torch
+        def in_worker():
+            torch.zeros(2).log().mul(0)
+        worker = multiprocessing.get_context("fork").Process(target=in_worker)
+        worker.start(), worker.join()
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        model = torch.nn.Sequential(torch.nn.Identity(), torch.nn.LayerNorm(4)).to(device)
+        model(torch.tensor([1e30, -1e30, 0, 0], device=device))
+        table = torch.ones(2, 2, device=device)
+        table[0] = table[0].neg().sqrt()
+        second = (table[1] - 2).log()
+        shown = second.acos().nan_to_num(), second.tolist()
+        shared = numpy.ones(3)
+        tensor = torch.from_numpy(shared)
+        tensor.sum(), shared.fill(numpy.nan)
+        best = tensor.argmax()
+        weights = [torch.ones(2, device=device) for _ in range(9)]
+        torch._foreach_div_(weights, [weight - 1 for weight in weights])
+        """
+    run = detect(write("main.py", script), "--binary", "--", python_with("torch"), "main.py")
+    assert run.places("operation", "cause") == [
+        (3, "log", "computed"),
+        (8, "native_layer_norm", "computed"),
+        (10, "sqrt", "computed"),
+        (11, "log", "computed"),
+        (16, "argmax", "input"),
+        (18, "_foreach_div_", "computed"),
+    ], run.report
+    assert run.findings[1]["module"] == "1 (LayerNorm)" and ("read", 12) in run.fates(3)
+
+
+def test_a_killed_program_does_not_look_healthy(write, detect, python_with):
+    folder = write("main.py", "import os, torch\ntorch.zeros(2) / torch.zeros(2)\nos.kill(os.getpid(), 9)\n")
+    run = detect(folder, "--binary", "--", python_with("torch"), "main.py")
+    assert run.places("kind") == [(2, "nan")] and "findings may be missing" in run.report
+
+
+def test_a_compiled_graph_is_replayed_to_find_the_line(detect, python_with):
+    run = detect(CORPUS, "--binary", "--", python_with("torch"), "compiled_gradient.py")
+    assert run.places("kind", "backward") == [(12, "division-by-zero", "sqrt")], run.report
+
+
+def test_jax_finds_a_value_that_never_leaves_its_graph_and_prints_once(write, detect, python_with):
+    script = """
+        import jax, jax.numpy as jnp
+        @jax.jit
+        def normalise(x):
+            jax.debug.print("once")
+            variance = (x * x).mean()
+            return x / jnp.sqrt(variance)
+        def halve(state):
+            return state[0] + 1, jnp.log(state[1])
+        print(normalise(jnp.array([1e30, 2.0])).sum())
+        print(jax.lax.while_loop(lambda state: state[0] < 4, halve, (0, 2.0))[1])
+        """
+    run = detect(write("main.py", script), "--binary", "--", python_with("jax"), "main.py")
+    assert (run.output, run.places("kind")) == ("once\n0.0\nnan\n", [(5, "+inf"), (8, "nan")]), run.report
+
+
+def test_numba_is_blamed_on_the_line_that_calls_it(write, detect, python_with):
+    script = """
+        import numba, numpy
+        @numba.njit
+        def roots(x):
+            return numpy.sqrt(x).max()
+        roots(numpy.ones(3))
+        roots(-numpy.ones(3))
+        """
+    run = detect(write("main.py", script), "--binary", "--", python_with("numba"), "main.py")
+    assert run.places("kind") == [(6, "nan")], run.report

@@ -1,0 +1,100 @@
+"""Findings in C and NumPy programs, from the command line."""
+
+import subprocess
+import sys
+
+from ciel.detect.contrast import saved_detection
+from ciel.envelope import wrapped
+from ciel.report import detect_page
+
+CHAIN = """
+    #include <stdio.h>
+    volatile double one = 1, zero, tiny = 1e-300, small;
+    int main(void) {
+        small = tiny * 1e-10;
+        double ratio = one / zero;
+        volatile double gap = ratio * zero;
+        printf("%d\\n", gap < one);
+    }
+    """
+
+
+def test_an_origin_is_one_finding_with_what_became_of_it(write, detect):
+    folder = write("app.c", CHAIN)
+    subprocess.run(["gcc", "-g", "app.c", "-o", "app"], cwd=folder, check=True)
+    run = detect(folder, "--binary", "--fail-on", "inf", "--", "./app")
+    assert run.status == 1 and run.places("kind") == [(5, "division-by-zero"), (6, "nan"), (4, "subnormal")]
+    assert (run.findings[0]["operands"], run.findings[0]["kinds"]) == (
+        ["0x1p+0", "0x0p+0"],
+        ["+inf", "division-by-zero"],
+    )
+    assert (run.fates(0), run.fates(1)) == ([("became-nan", 6)], [("made-finite", 7)])
+    assert "app.c:5 in main: division-by-zero" in run.report and "Origins" not in run.report
+    assert "It became a NaN in mul at app.c:6." in detect_page.render(run.document)
+    assert wrapped(saved_detection(run.document).to_json())["findings"] == run.findings
+    everything = detect(folder, "--binary", "--all", "--kinds", "nan", "--", "./app")
+    assert "Disappearances" in everything.report and everything.places() == [(6,)]
+    assert detect(folder, "--config", "gcc", "app.c").places("kind") == run.places("kind")
+
+
+def test_a_value_from_outside_is_a_finding_unless_it_is_a_bound(write, detect):
+    source = """
+        #include <math.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        int main(int argc, char **argv) {
+            double given = atof(argv[1]) * 2;
+            printf("%g\\n", argc > 2 ? fmin(given, 5) : given);
+        }
+        """
+    folder, words = write("app.c", source), ("--config", "gcc", "--fail-on", "nan,inf", "--no-plain-run", "app.c", "--")
+    for arguments, status in ((["nan", "bound"], 1), (["inf"], 1), (["inf", "bound"], 0)):
+        run = detect(folder, *words, *arguments)
+        assert run.document["events"] and (run.status, run.places("cause")) == (status, [(5, "input")] * status)
+
+
+def test_each_python_line_is_found_in_threads_and_children(write, detect):
+    script = """
+        import os, threading, numpy as np
+        from rätsel import halve
+        np.seterr(all="ignore")
+        ones = np.ones(3)
+        def work():
+            return np.linalg.norm(ones * 1e200)
+        first = ones / 0
+        second = ones / 0
+        thread = threading.Thread(target=work)
+        thread.start(), thread.join()
+        if not os.fork():
+            os._exit(halve(1e308) > 0)
+        print(os.wait()[1], first, np.sqrt(-ones))
+        """
+    write("rätsel.py", "def halve(x):\n    return x / 0.5\n")
+    run = detect(write("main.py", script), "--binary", "--", sys.executable, "main.py")
+    assert run.output == "256 [inf inf inf] [nan nan nan]\n"
+    assert run.places("file", "function", "kind") == [
+        (7, "main.py", "<module>", "division-by-zero"),
+        (8, "main.py", "<module>", "division-by-zero"),
+        (6, "main.py", "work", "+inf"),
+        (2, "rätsel.py", "halve", "+inf"),
+        (13, "main.py", "<module>", "nan"),
+    ]
+
+
+def test_the_import_of_a_library_is_nobodys_finding(write, detect, monkeypatch):
+    constants = "HUGE = 1e308\nINFINITY = HUGE * len('..')\nTINY = 1 / HUGE / 4\n"
+    write("env/site-packages/library.py", constants)
+    write("env/site-packages/sitecustomize.py", "print('theirs')\n")
+    folder = write("mine.py", constants)
+    monkeypatch.setenv("PYTHONPATH", str(folder / "env/site-packages"))
+    words = "--binary", "--fail-on", "exceptional", "--", sys.executable, "-c"
+    run = detect(folder, *words, "import sys, numpy, library; print(any('startup' in path for path in sys.path))")
+    assert (run.status, run.findings, run.output) == (0, [], "theirs\nFalse\n")
+    assert run.document["events"] and "findings: none" in run.report
+    assert detect(folder, *words, "import mine").places("file") == [(2, "mine.py"), (3, "mine.py")]
+
+
+def test_a_python_that_ignores_the_agent_still_fails(write, detect):
+    folder = write("main.py", "x = 1e308\nprint(x * 10)\n")
+    run = detect(folder, "--binary", "--fail-on", "inf", "--", sys.executable, "-I", "main.py")
+    assert run.status == 1 and "main.py" not in run.report
