@@ -15,6 +15,7 @@ from ciel.instrument.flags import ExtraFlags
 from ciel.instrument.places import operation_name
 from ciel.instrument.probe import Change, Points, Probe, Runtime, Target
 from ciel.instrument.promotion import fortran_runtime, promoted_fortran
+from ciel.instrument.registers import MOST_REGISTERS, fewer_registers
 from ciel.oracle import Observation
 from ciel.program.build import Program
 from ciel.promote.promotion import HEADER
@@ -34,8 +35,6 @@ from native_detectors.source.table import Tables, Tally, read_tables
 _HEADER = Path(__file__).with_name("native") / "checked.h"
 _APIS: dict[Device | None, str] = {Device.NVIDIA: "cuda", Device.AMD: "hip"}
 _OUT_OF_REGISTERS = 701
-_REGISTERS = 64
-"""With at most this many, any kernel fits a block of 1024 threads."""
 _EXPRESSION_KEPT = 200
 
 
@@ -71,7 +70,7 @@ class Checks(Probe):
         checks += [(s.file, edit) for s in sites if s not in done for edit in edits.check(s, sites[s], files[s.file])]
         # Checks need registers, so a tighter limit than any block calls for is eased.
         limits = re.findall(r"-maxrregcount[= ](\d+)", " ".join((target.side.text, *target.unit.flags)))
-        eased = fewer_registers(target.side) if limits and int(limits[-1]) < _REGISTERS else []
+        eased = fewer_registers(target.side) if limits and int(limits[-1]) < MOST_REGISTERS else []
         defines = {name for site in sites for name in edits.needs(site)}
         return Change(checks, (HEADER, source.HEADER, _HEADER), defines, (*self.defines, *eased))
 
@@ -160,7 +159,3 @@ class Checker:
         units = (reading.parsed for readings in self.instrument.readings.values() for reading in readings.values())
         file = next(parsed.files[site.file] for parsed in units if site.file in parsed.files)
         return file.place(site.operator, site.operator[0])
-
-
-def fewer_registers(side: BuiltSide) -> list[str]:
-    return [*side.build.compiler.family.ptxas_prefix, f"-maxrregcount={_REGISTERS}"]

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ciel.detect import edits
-from ciel.detect.checker import Checked, Checker, fewer_registers
+from ciel.detect.checker import Checked, Checker
 from ciel.detect.findings import find
 from ciel.errors import BuildError, CielError
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.disturbance import Disturbance
 from ciel.instrument.places import left_out
+from ciel.instrument.registers import fewer_registers
 from ciel.program.side import Side
 from ciel.search import Trial
 from ciel.sides.built import build_side
