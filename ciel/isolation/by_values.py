@@ -79,7 +79,7 @@ def _confirmed_by(found: Found) -> str:
     assert found.answer
     changes = {
         "the bad side given the good side's values there": found.answer.taps,
-        "the same type there on both": found.answer.types,
+        "the same type, or order, there on both": found.answer.types,
         "the arithmetic computed exactly": found.answer.sites,
     }
     return ", and ".join(phrase for phrase, is_made in changes.items() if is_made)

@@ -66,6 +66,14 @@ def member_names(value: Node) -> set[str]:
     return {child.name for child in record.definition.children} if record.definition.kind in kinds.CLASSES else set()
 
 
+def members_of(node: Node, own: Type) -> list[Node]:
+    """The fields of a type. `node` is any node of its tree."""
+    record = node.related(clang.getTypeDeclaration(own.handle)).definition
+    return (
+        [child for child in record.children if child.kind == kinds.FIELD_DECL] if record.kind in kinds.CLASSES else []
+    )
+
+
 def is_instance(function: Node) -> bool:
     """Whether it was made from a template."""
     return clang.getSpecializedCursorTemplate(function.cursor).kind in kinds.FUNCTIONS

@@ -11,13 +11,17 @@ from ciel.source.text import Span, readable
 from ciel.source.types import COMPLEX, REAL, Sort, Type
 
 _VARIABLES = (kinds.VAR_DECL, kinds.PARM_DECL, kinds.FIELD_DECL)
+_CONTAINER = re.compile(r"std::(?:vector|array)<(?:std::complex<)?(float|double|int)\b")
+_MOST_MEMBERS = 4
 _INLINE_NAMESPACES = re.compile(r"\b(const |__\w+::)")
 
 
 class Passed(enum.Enum):
     NUMBER = enum.auto()
     OBJECT = enum.auto()
-    """A complex number."""
+    """A complex number, or a struct of numbers."""
+    CONTAINER = enum.auto()
+    """A vector or an array of the standard library."""
     TEXT = enum.auto()
     STRING = enum.auto()
     MEMORY = enum.auto()
@@ -29,7 +33,7 @@ class Passed(enum.Enum):
     """A pointer to what the library keeps to itself."""
 
 
-LENT = (Passed.MEMORY, Passed.VARIABLE, Passed.ENGINE, Passed.HANDLE)
+_LENT = (Passed.MEMORY, Passed.VARIABLE, Passed.ENGINE, Passed.HANDLE)
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,17 @@ class Argument:
     type: str = ""
     """A number's or an engine's name; for memory and objects, the layout."""
     is_written: bool = False
+    members: tuple[tuple[str, str], ...] = ()
+    """For a pointer to a struct, the name and the layout of each member that points to reals."""
 
     @property
     def holds_reals(self) -> bool:
-        return self.passed in (Passed.MEMORY, Passed.VARIABLE) and not {"f", "d"}.isdisjoint(self.type)
+        is_memory = self.passed in (Passed.MEMORY, Passed.VARIABLE, Passed.CONTAINER)
+        return bool(self.members) or (is_memory and has_reals(self.type))
+
+    @property
+    def is_lent(self) -> bool:
+        return self.passed in _LENT or (self.passed is Passed.CONTAINER and self.is_written)
 
 
 @dataclass
@@ -84,6 +95,21 @@ def is_number(own: Type) -> bool:
     return own.sort in REAL or bool(own.bits)
 
 
+def has_reals(layout: str) -> bool:
+    return "f" in layout or "d" in layout
+
+
+def object_layout(own: Type) -> str:
+    """For a complex number or a plain struct with reals in it; otherwise empty."""
+    layout = contents.layout_of(own) if own.sort in COMPLEX or (own.is_record and own.is_plain_data) else ""
+    return layout if has_reals(layout) else ""
+
+
+def container_layout(own: Type) -> str:
+    found = _CONTAINER.match(plain_name(own)) if own.is_record else None
+    return found[1][0] if found else ""
+
+
 def is_engine(value: Node) -> bool:
     """Whether it is a generator of random bits whose state can be copied."""
     if not value.type.is_record:
@@ -118,31 +144,44 @@ def _hand(handed: Handed, position: int, value: Node, parameter: Type | None, re
     core = value.core
     if core.kind in kinds.LITERALS or core.kind == kinds.LAMBDA_EXPR or core.text.endswith('"'):
         return
-    found = _classified(value, parameter, reads_all_text)
+    members = _members(core)
+    found = (
+        (Passed.HANDLE, "", not value.type.pointee.is_const)
+        if members
+        else _classified(value, parameter, reads_all_text)
+    )
     if not found:
         handed.is_sure &= _is_harmless(value, parameter)
     elif is_whole(core):
-        handed.arguments[position] = Argument(found[0], span_of(core), readable(lexer.one_line(core.text)), *found[1:])
+        text = readable(lexer.one_line(core.text))
+        handed.arguments[position] = Argument(found[0], span_of(core), text, found[1], found[2], members)
     elif found[0] is not Passed.HANDLE and not contents.is_constant(core):
         handed.is_sure = False
 
 
+def _members(pointer: Node) -> tuple[tuple[str, str], ...]:
+    """For the likes of `struct { int rows, columns; double *data; } *`. The pointer's text will be written again."""
+    if not pointer.type.is_pointer or not pointer.type.pointee.is_plain_data or pointer.has_effects:
+        return ()
+    fields = contents.members_of(pointer, pointer.type.pointee)
+    found = [(item.name, contents.layout_of(item.type.pointee)) for item in fields if item.type.is_pointer]
+    return tuple(item for item in found if has_reals(item[1]))[:_MOST_MEMBERS]
+
+
 def _classified(value: Node, parameter: Type | None, reads_all_text: bool) -> tuple[Passed, str, bool] | None:
-    own = value.core.type
+    own, is_changeable = value.core.type, _is_changeable(parameter)
     if is_engine(value.core):
-        return (Passed.ENGINE, plain_name(own), True) if _is_changeable(parameter) else None
-    if is_number(own) or own.sort in COMPLEX:
-        if _is_changeable(parameter):
+        return (Passed.ENGINE, plain_name(own), True) if is_changeable else None
+    if is_number(own) or object_layout(own):
+        if is_changeable:
             return (Passed.VARIABLE, layout, True) if (layout := contents.layout_of(own)) else None
-        return (
-            (Passed.NUMBER, plain_name(own), False)
-            if is_number(own)
-            else (Passed.OBJECT, contents.layout_of(own), False)
-        )
+        return (Passed.NUMBER, plain_name(own), False) if is_number(own) else (Passed.OBJECT, object_layout(own), False)
+    if container_layout(own) and parameter and not parameter.spelling.endswith("&&"):
+        return Passed.CONTAINER, container_layout(own), is_changeable
     if re.match(r"std::basic_string<char\b", plain_name(own)) and parameter and parameter.pointee.is_const:
         return Passed.STRING, "", False
     pointer = _pointer_in(value)
-    if not pointer or _is_changeable(parameter):
+    if not pointer or is_changeable:
         return None
     target = contents.element_of(pointer)
     is_written = not (target.is_const or value.type.pointee.is_const)
@@ -203,10 +242,10 @@ def _drop_needless(handed: Handed, is_template: bool) -> None:
     """Integers behind a pointer may be a library's handles, unless they stand beside reals or are what an algorithm
     works on. And beside arrays, a `const char *` may be one letter with no end, as in the BLAS."""
     arguments = handed.arguments
-    has_reals = any(item.holds_reals or item.type in ("float", "double") for item in arguments.values())
+    is_numeric = any(item.holds_reals or item.type in ("float", "double") for item in arguments.values())
     has_arrays = any(item.holds_reals and not item.text.startswith("&") for item in arguments.values())
     for position, item in list(arguments.items()):
-        if item.passed is Passed.MEMORY and not (has_reals or is_template):
+        if item.passed is Passed.MEMORY and not (is_numeric or is_template):
             handed.is_sure &= item.is_written
             del arguments[position]
         elif item.passed is Passed.TEXT and has_arrays:

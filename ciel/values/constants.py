@@ -3,7 +3,8 @@
 import struct
 from dataclasses import dataclass, field
 
-from ciel.source import constants, contents, kinds
+from ciel.source import constants, contents, kinds, lexer
+from ciel.source.layout import MacroUse
 from ciel.source.nodes import Node, Trait
 from ciel.source.text import SourceFile, Span
 from ciel.source.types import REAL
@@ -65,6 +66,19 @@ class Constants:
         scope = variable.scope
         function = scope.qualified_name if scope.kind in kinds.FUNCTIONS else ""
         return Constant(variable.name, variable.file.source, variable.file.span(begin, variable.end), function, others)
+
+
+def macro_definition(node: Node, use: MacroUse) -> Constant | None:
+    """The `#define` that gives one of the user's macros its value at `node`."""
+    layout, found = node.tree.layout, []
+    for file in (file for file in layout.files.values() if use.name in file.text):
+        found += [(file, *item) for item in file.directives if item[2][:2] == ["define", use.name]]
+    expansion = layout.expansion(node.file, use) if node.file and len(found) > 1 else None
+    found = [item for item in found if item[3][2:] == lexer.words(expansion.text)] if expansion else found
+    if len(found) != 1:
+        return None
+    file, begin, end, _ = found[0]
+    return Constant(use.name, file.source, file.span(begin, end), "", ())
 
 
 def root_of(node: Node) -> tuple[Node | None, list[Node]]:

@@ -17,6 +17,7 @@ _TYPES = {"f": "float", "d": "double", "l": "long double"}
 _CODES = {"f": "f", "d": "d", "l": "dd", "c": "b", "h": "h", "i": "i", "q": "q"}
 _PARTS_OF_HANDLE = 64
 _SHORT = 60
+_SAME_NUMBER = 1e-3
 
 
 def culprits(experiments: Experiments, found: Found) -> list[Culprit]:
@@ -56,6 +57,9 @@ def _culprit(origin: Origin, example: Example | None = None) -> Culprit:
         if origin.place.operations == ("constant",) and _is_rounded_to_float(example):
             cause = Cause.TYPE_WIDTH
             evidence += " One side has it in single precision."
+        elif cause is Cause.UNKNOWN and math.isclose(*(parts[0] for parts in _numbers(example)), rel_tol=_SAME_NUMBER):
+            cause = Cause.TYPE_WIDTH
+            evidence += " One side gives it to fewer digits."
     place = {item.name: getattr(origin.place, item.name) for item in fields(Located)}
     return Culprit(**place, cause=cause.value, explanation=Explanation(evidence=evidence, basis=GIVEN, parting=parting))
 

@@ -31,7 +31,8 @@ _Found = tuple[Origin, Role, list[Edit]]
 
 def fortran_taps(sides: Sequence[BuiltSide], instrument: Instrumenter) -> list[Tap]:
     """Those that both sides have."""
-    outside = {_procedure(name) for side in sides for name in outside_symbols(side)}
+    shared = set.intersection(*(set(side.build.objects) for side in sides))
+    outside = {_procedure(name) for side in sides for name in outside_symbols(side, shared)}
     found: dict[tuple[Origin, Role], dict[tuple[str, str], list[FileEdit]]] = {}
     for side in sides:
         for unit, reading in instrument.readings[side].items():

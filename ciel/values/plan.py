@@ -1,24 +1,25 @@
 """Reads each unit as both sides see it, and pairs what it finds into taps and retypings."""
 
 import collections
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, replace
 
 from ciel.errors import CielError
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.probe import Points
 from ciel.instrument.reading import Reading
-from ciel.promote.edits import FileEdit
+from ciel.promote.edits import FileEdit, Layer, Wrap
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
 from ciel.source.model import Form, Format, Site
 from ciel.source.parse import open_tree
 from ciel.source.text import EXPANSION_LIMIT, Span
+from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.unit import Language, Unit
 from ciel.values import widths
-from ciel.values.spots import Kind, Spot, Spots
+from ciel.values.spots import Gives, Kind, Spot, Spots
 from ciel.values.symbols import defined_symbols
-from ciel.values.taps import Origin, Role, Tap
+from ciel.values.taps import NATIVE, Origin, Role, Tap, located
 from ciel.values.widths import Retyping
 from ciel.values.wrapping import edits_of, origin_of
 
@@ -72,42 +73,51 @@ class _Planner:
     def __init__(self, baseline: Baseline, instrument: Instrumenter) -> None:
         self._instrument, self._sides, self._runner = instrument, (baseline.good, baseline.bad), baseline.context.runner
         self._readings = [{unit.key: item for unit, item in instrument.readings[side].items()} for side in self._sides]
-        good, bad = self._runner.map(widths.long_double_bits, self._sides)
-        self._bits = (good, bad) if good and bad and good != bad else None
+        good, bad = self._runner.map(widths.built_in_types, self._sides)
+        self._built_in = (good, bad) if good and bad and good != bad else None
+        self._long_doubles_differ = bool(good and bad and good.long_double_bits != bad.long_double_bits)
         self._taps: dict[Hashable, tuple[_Edits, Origin, Role]] = {}
         self._retypings: dict[Origin, _Edits] = collections.defaultdict(lambda: collections.defaultdict(list))
+        self._orderings: dict[Origin, _Edits] = collections.defaultdict(lambda: collections.defaultdict(list))
 
     def plan(self) -> Plan:
-        units = [(side, *item) for side in self._sides for item in self._instrument.readings[side].items()]
-        units = [item for item in units if item[1].language in (Language.C, Language.CXX)]
-        scans = dict(
-            zip(
-                ((side, unit.key) for side, unit, _ in units),
-                self._runner.map(lambda item: _scan(*item), units),
-                strict=True,
-            )
-        )
-        defined = {name for spots in scans.values() if spots for name in spots.defined}
-        defined |= defined_symbols(self._sides[1])
+        """A unit that only one side has is as good as a library."""
+        shared = {key for key in self._readings[1] if key in self._readings[0]}
+        scans = self._scans(shared)
+        defined = {name for pair in scans.values() for spots in pair for name in spots.defined}
+        defined |= defined_symbols(self._sides[1], shared)
         sites = dict(self._alike_sites())
         promoted = {(site.file, site.span) for site in sites.values() if site.form is not Form.ALGORITHM}
-        for key in self._readings[1]:
-            good, bad = (scans.get((side, key)) for side in self._sides)
-            if good and bad:
-                self._pair(key, good, bad, defined, promoted)
-                self._retype(key, good, bad)
+        for key, (good, bad) in scans.items():
+            self._pair(key, good, bad, defined, promoted)
+            self._retype(key, good, bad)
+            self._order(key, good, bad)
         taps = [Tap(edits, origin, role) for edits, origin, role in self._taps.values()]
         if any(unit.language is Language.FORTRAN for unit in self._sides[1].build.units):
             from ciel.values.fortran import fortran_taps
 
             taps += fortran_taps(self._sides, self._instrument)
         retypings = [Retyping(edits, origin) for origin, edits in self._retypings.items()]
-        return Plan(taps, retypings, frozenset(sites), any(spots.has_open_orders for spots in scans.values() if spots))
+        retypings += [Retyping(edits, origin, [NATIVE / "ordered.h"]) for origin, edits in self._orderings.items()]
+        return Plan(taps, retypings, frozenset(sites), any(bad.has_open_orders for _, bad in scans.values()))
+
+    def _scans(self, keys: Collection[str]) -> dict[str, tuple[Spots, Spots]]:
+        """Of the C and C++ units that both sides can be read in."""
+        asked = [
+            (side, unit, reading)
+            for side in self._sides
+            for unit, reading in self._instrument.readings[side].items()
+            if unit.key in keys and unit.language in (Language.C, Language.CXX)
+        ]
+        found: dict[str, list[Spots]] = collections.defaultdict(list)
+        for (_, unit, _), spots in zip(asked, self._runner.map(lambda item: _scan(*item), asked), strict=True):
+            found[unit.key] += [spots] if spots else []
+        return {key: (pair[0], pair[1]) for key, pair in found.items() if len(pair) == 2}
 
     def _alike_sites(self) -> Iterator[tuple[int, Site]]:
         good, bad = ({key: site for item in own.values() for key, site in item.sites.items()} for own in self._readings)
         for key, site in bad.items():
-            is_wide = self._bits and Format.LONG_DOUBLE in _formats(site)
+            is_wide = self._long_doubles_differ and Format.LONG_DOUBLE in _formats(site)
             if key in good and _formats(good[key]) == _formats(site) and not is_wide:
                 yield self._instrument.catalogue.numbers[key], site
 
@@ -116,16 +126,16 @@ class _Planner:
         orders_differ = len({side.build.compiler.family.name for side in self._sides}) > 1
         for key, own in _by_place(bad).items():
             other = theirs.get(key)
-            if not other or (own.kind is Kind.WIDE and not self._bits):
+            if not other or own.kind is Kind.UNORDERED or (own.kind is Kind.WIDE and not self._long_doubles_differ):
                 continue
-            is_alike = own.type == other.type
+            is_alike = (own.gives, own.type) == (other.gives, other.type)
             if own.kind is Kind.CALL and not own.is_library and own.name in defined:
                 continue
             if own.kind is Kind.CALL and is_alike and (own.file.name, own.span) in promoted:
                 continue
-            if not is_alike and (own.kind in _ROLES or min(len(own.type), len(other.type)) <= 1):
+            if not is_alike and (own.kind in _ROLES or not own.gives is other.gives is Gives.NUMBER):
                 continue
-            origin = origin_of(other, own, orders_differ, bool(self._bits))
+            origin = origin_of(other, own, orders_differ, self._long_doubles_differ)
             edits, _, _ = self._taps.setdefault(key, ({}, origin, _ROLES.get(own.kind, Role.SOURCE)))
             for side, spot, in_c in zip(self._sides, (other, own), is_c, strict=True):
                 edits[side.name, unit] = [(spot.file.name, edit) for edit in edits_of(spot, other, own, in_c)]
@@ -134,12 +144,24 @@ class _Planner:
         files = [own[unit].parsed.files for own in self._readings]
         for origin, edit in dict(widths.other_types(good.declared, bad.declared, files[1])).items():
             self._retypings[origin][self._sides[1].name, unit].append(edit)
-        for side, own, spots in zip(self._sides, files, (good, bad), strict=True) if self._bits else ():
-            for file in own.values():
-                for origin, edits in widths.long_doubles(file, self._bits or (0, 0)):
-                    function = _function_at(spots, origin)
-                    named = replace(origin, place=replace(origin.place, function=function))
+        if not self._built_in:
+            return
+        for side, readings, spots in zip(self._sides, self._readings, (good, bad), strict=True):
+            for file in readings[unit].parsed.files.values():
+                for origin, edits in widths.built_in_places(file, *self._built_in, readings[unit].dialect.is_c):
+                    named = replace(origin, place=replace(origin.place, function=_function_at(spots, origin)))
                     self._retypings[named][side.name, unit] += edits
+
+    def _order(self, unit: str, good: Spots, bad: Spots) -> None:
+        """Under two C++ libraries, both sides are made to go through an unordered container by its keys."""
+        if len({tuple(word for word in own[unit].dialect.arguments if "/c++/" in word) for own in self._readings}) == 1:
+            return
+        for side, spots in zip(self._sides, (good, bad), strict=True):
+            for spot in (spot for spot in _by_place(spots).values() if spot.kind is Kind.UNORDERED):
+                evidence = f"Each C++ library goes through a `{spot.name}` in an order of its own."
+                origin = Origin(located(spot.file, spot.opening, spot.function, "iteration"), Cause.LIBRARY, evidence)
+                edit = Wrap(spot.span, " ::ciel_tap::ordered(", ")", Layer.NARROWING)
+                self._orderings[origin][side.name, unit].append((spot.file.name, edit))
 
 
 def _function_at(spots: Spots, origin: Origin) -> str:

@@ -4,19 +4,41 @@ import enum
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ciel.source import constants, contents, kinds, lexer, pragmas
+from ciel.source import constants, contents, kinds, lexer, library, pragmas
 from ciel.source.nodes import Node, Tree
 from ciel.source.order import Order
 from ciel.source.placing import has_own_text
 from ciel.source.text import SourceFile, Span
-from ciel.source.types import COMPLEX, REAL, Sort
-from ciel.values.arguments import Argument, Passed, handed_to, is_number, is_whole, plain_name, span_of
-from ciel.values.constants import Constant, Constants, is_inexact, root_of
+from ciel.source.types import REAL, Sort
+from ciel.values.arguments import (
+    Argument,
+    Passed,
+    container_layout,
+    handed_to,
+    has_reals,
+    is_number,
+    is_whole,
+    object_layout,
+    plain_name,
+    span_of,
+)
+from ciel.values.constants import Constant, Constants, is_inexact, macro_definition, root_of
 from ciel.values.declared import Declared
 
 _PRINTERS = ("printf", "fprintf", "sprintf", "snprintf")
 _MOST_KEPT = 4
+_ENDS = ("begin", "cbegin", "end", "cend")
 _BODIES = (kinds.COMPOUND_STMT, kinds.CXX_TRY_STMT)
+
+
+class Gives(enum.Enum):
+    NOTHING = enum.auto()
+    NUMBER = enum.auto()
+    OBJECT = enum.auto()
+    CONTAINER = enum.auto()
+    MEMORY = enum.auto()
+    """A pointer to reals."""
+    OTHER = enum.auto()
 
 
 class Kind(enum.Enum):
@@ -24,7 +46,7 @@ class Kind(enum.Enum):
     """Of a function that this unit does not define in the user's files."""
     PRINT = enum.auto()
     FOLDED = enum.auto()
-    """A call of the user's `constexpr` function with constant arguments."""
+    """A call with constant arguments, of the user's `constexpr` function or of a mathematical one."""
     CONSTANT = enum.auto()
     """A use of one of the user's constants."""
     NAMED = enum.auto()
@@ -42,6 +64,8 @@ class Kind(enum.Enum):
     """A call of the user's function beside another."""
     KEEP = enum.auto()
     """A call that is given arrays and returns a handle."""
+    UNORDERED = enum.auto()
+    """An unordered container that is gone through."""
     WIDE = enum.auto()
     """A long double among a call's variable arguments."""
 
@@ -53,9 +77,10 @@ class Spot:
     span: Span
     function: str
     type: str = ""
-    """The name of a number's type, or the layout of an object. `&` for any other result."""
+    """The name of a number's type, or else a layout."""
     name: str = ""
     """Of the function or constant; for a block, the text of its variable."""
+    gives: Gives = Gives.NUMBER
     signature: str = ""
     arguments: Mapping[int, Argument] = field(default_factory=dict)
     is_sure: bool = True
@@ -64,7 +89,7 @@ class Spot:
     is_library: bool = False
     constant: Constant | None = None
     opening: Span = (0, 0)
-    """Of a call that prints, up to its first argument."""
+    """Of a call that prints, up to its first argument. For a container, what goes through it."""
 
 
 class Spots:
@@ -128,11 +153,30 @@ class Spots:
         file, children = node.file, node.children
         if node.kind == kinds.CASE_STMT:
             return children[-1:]
+        if node.kind == kinds.CXX_FOR_RANGE_STMT:
+            for whole in (item.core for item in node.expressions if item is not children[-1]):
+                self._unordered(whole, whole)
         if node.kind == kinds.RETURN_STMT and node.expressions:
             self._store(node.expressions[0])
         if file and node.kind == kinds.IF_STMT and not self._is_c and constants.is_constexpr_if(file, node):
             children = [child for child in children if child not in node.expressions[:1]]
         return [child for child in children if not (file and pragmas.follows_atomic(file, child.begin))]
+
+    def _unordered(self, container: Node, use: Node) -> None:
+        """`use` is what goes through it: the range of a loop, or the loop or the call that takes both of its ends."""
+        if plain_name(container.type).startswith("std::unordered_") and is_whole(container) and use.file:
+            whole = use.file.span(use.begin, use.children[-2].end if use.kind == kinds.FOR_STMT else use.end)
+            self._add(Kind.UNORDERED, container, name=plain_name(container.type).partition("<")[0], opening=whole)
+
+    def _ends(self, begin: Node) -> None:
+        """For a call of `begin`, and the calls of `end` that belong to it."""
+        use = begin.parent
+        while use and use.kind != kinds.FOR_STMT and (use.kind != kinds.CALL_EXPR or use.extent == begin.extent):
+            use = use.parent if use.kind != kinds.COMPOUND_STMT else None
+        parts = (use.children[:-1] if use.kind == kinds.FOR_STMT else use.children) if use else ()
+        for node in (node for part in parts for node in part.descendants() if node.kind == kinds.MEMBER_REF_EXPR):
+            if use and node.name in _ENDS and node.expressions:
+                self._unordered(node.expressions[0].core, use)
 
     def _variable(self, variable: Node) -> list[Node]:
         value = contents.initialiser(variable)
@@ -184,6 +228,9 @@ class Spots:
             self._block(node)
         if not node.is_implicit and is_number(node.type) and self._constant(node):
             return []
+        if node.kind == kinds.CALL_EXPR and _is_folded(node, node.referenced) and is_whole(node):
+            self._add(Kind.FOLDED, node, plain_name(node.type), node.name)
+            return []
         if node.kind == kinds.CALL_EXPR:
             self._call(node)
         elif node.kind in (kinds.BINARY_OPERATOR, kinds.COMPOUND_ASSIGNMENT_OPERATOR) and node.sort in REAL:
@@ -209,7 +256,8 @@ class Spots:
         macro = next((use for use in node.file.uses_at(node.begin) if (use.begin, use.end) == node.extent[1:]), None)
         if macro and macro.end - macro.begin == len(macro.name) and contents.is_constant(node):
             if is_real and is_whole(node) and (node.sort in REAL or not macro.own):
-                self._add(Kind.NAMED, node, own, macro.name, is_library=not macro.own)
+                definition = macro_definition(node, macro) if macro.own else None
+                self._add(Kind.NAMED, node, own, macro.name, is_library=not macro.own, constant=definition)
             return True
         if node.kind == kinds.FLOATING_LITERAL and is_inexact(node) and has_own_text(node):
             self._add(Kind.LITERAL, node, own)
@@ -249,6 +297,8 @@ class Spots:
         if callee.kind not in kinds.FUNCTIONS or callee.name.startswith("__builtin"):
             return
         self.has_open_orders = self.has_open_orders or self._order.is_open_around(call)
+        if callee.name in _ENDS[:2] and callee.is_in_system_header:
+            self._ends(call)
         gives_number = is_number(call.type) and not callee.result_type.is_reference and is_whole(call)
         is_own = callee.definition.kind in kinds.FUNCTIONS and callee.definition.file
         if is_own and not self._is_c and constants.is_constexpr(callee):
@@ -275,15 +325,17 @@ class Spots:
         opening = next((token.end() for token in lexer.tokens(call.file.text, call.begin) if token[0] == "("), 0)
         prints = callee.name in _PRINTERS and callee.is_in_system_header and has_own_text(call)
         handed = handed_to(call, reads_all_text=prints)
-        arguments, result = handed.arguments.values(), _result(call, callee)
+        arguments, (gives, result) = handed.arguments.values(), _result(call, callee)
         if prints and not any(value.sort in REAL for value in call.parameters):
             return False
-        if call.type.is_pointer and call.type.pointee.is_record:
+        if call.type.is_pointer and call.type.pointee.is_record and gives is not Gives.MEMORY:
             arrays = [item for item in arguments if item.holds_reals and item.passed is Passed.MEMORY]
             if arrays:
                 self._add(Kind.KEEP, call, arguments=dict(enumerate(arrays[:_MOST_KEPT])))
             return False
-        computes = result not in ("", "&") and (handed.is_sure or call.sort in REAL or call.sort in COMPLEX)
+        if gives is Gives.MEMORY and not any(item.holds_reals for item in arguments):  # an allocation
+            return False
+        computes = bool(result) and (handed.is_sure or call.sort in REAL or gives is Gives.OBJECT)
         if not (prints or computes or any(item.is_written for item in arguments)):
             return False
         self._add(
@@ -291,6 +343,7 @@ class Spots:
             call,
             result,
             callee.qualified_name,
+            gives=gives,
             signature=plain_name(callee.type),
             arguments=handed.arguments,
             is_sure=handed.is_sure,
@@ -301,16 +354,29 @@ class Spots:
         return True
 
 
-def _result(call: Node, callee: Node) -> str:
+def _result(call: Node, callee: Node) -> tuple[Gives, str]:
     own = call.type
     if own.is_void or call.is_discarded:
-        return ""
+        return Gives.NOTHING, ""
     if callee.result_type.is_reference:
-        return "&"
+        return Gives.OTHER, ""
     if is_number(own):
-        return plain_name(own)
-    layout = contents.layout_of(own) if own.sort in COMPLEX or own.is_plain_data else ""
-    return layout if layout in ("f", "d") else "&"
+        return Gives.NUMBER, plain_name(own)
+    if own.is_pointer and has_reals(contents.layout_of(own.pointee)) and not contents.is_instance(callee):
+        return Gives.MEMORY, contents.layout_of(own.pointee)
+    if container_layout(own):
+        return Gives.CONTAINER, container_layout(own)
+    return (Gives.OBJECT if object_layout(own) else Gives.OTHER), object_layout(own)
+
+
+def _is_folded(call: Node, callee: Node) -> bool:
+    """Whether it is a mathematical function that is not promoted, and that a compiler may work out itself."""
+    values = call.parameters
+    if not callee.is_in_system_header or library.operation_of(callee.name) or callee.kind != kinds.FUNCTION_DECL:
+        return False
+    return (
+        bool(values) and call.sort in REAL and all(is_number(one.type) and contents.is_constant(one) for one in values)
+    )
 
 
 def _statements(node: Node) -> list[Node]:

@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ciel.instrument.probe import Change, Points, Probe, Target
 from ciel.promote.edits import FileEdit, Replace
@@ -27,6 +28,7 @@ _WIDE_LITERAL = re.compile(r"((\d*\.\d*|\d+(?=[eE]))([eE][-+]?\d+)?|0[xX].*[pP].
 class Retyping:
     edits: Edits
     origin: Origin
+    headers: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
@@ -40,18 +42,27 @@ class Retyped(Probe):
 
     def change(self, target: Target, points: Points) -> Change:
         unit = target.side.name, target.unit.key
-        return Change([edit for number in sorted(points) for edit in self.retypings[number].edits.get(unit, ())])
+        held = [self.retypings[number] for number in sorted(points) if unit in self.retypings[number].edits]
+        headers = [header for item in held for header in item.headers]
+        return Change([edit for item in held for edit in item.edits[unit]], headers)
 
 
-def long_double_bits(side: BuiltSide) -> int | None:
-    """How many significant bits the side's compiler gives it."""
+@dataclass(frozen=True)
+class BuiltIn:
+    """What a side's compiler makes of the built-in types."""
+
+    long_double_bits: int
+    is_char_signed: bool
+
+
+def built_in_types(side: BuiltSide) -> BuiltIn | None:
     compiler = side.build.compiler
     words = (*compiler.configuration.flags, *(flag for unit in side.build.units for flag in unit.flags))
-    flags = dict.fromkeys(word for word in words if re.match(r"-m(long-double|abi)", word))
+    flags = dict.fromkeys(word for word in words if re.match(r"-m(long-double|abi)|-f(no-)?(un)?signed-char", word))
     command = [compiler.c_compiler, *compiler.abi_flags, *flags, "-x", "c", "-E", "-dM", os.devnull]
-    said = side.context.runner.run(command, env=compiler.configuration.env, timeout=60)
-    found = re.search(rb"__LDBL_MANT_DIG__ (\d+)", said.stdout)
-    return int(found[1]) if found else None
+    macros = side.context.runner.run(command, env=compiler.configuration.env, timeout=60).stdout
+    found = re.search(rb"__LDBL_MANT_DIG__ (\d+)", macros)
+    return BuiltIn(int(found[1]), b"__CHAR_UNSIGNED__" not in macros) if found else None
 
 
 def other_types(good: Declared, bad: Declared, files: Mapping[str, SourceFile]) -> Iterator[tuple[Origin, FileEdit]]:
@@ -87,13 +98,36 @@ def _definition(use: Spelled, files: Mapping[str, SourceFile]) -> tuple[SourceFi
     return None
 
 
-def long_doubles(file: SourceFile, bits: tuple[int, int]) -> Iterator[tuple[Origin, list[FileEdit]]]:
-    """One for each line that names the type, or a literal or function of it."""
-    said = f"`long double` has {bits[0]} significant bits on the good side, and {bits[1]} on the bad side."
-    for _, group in itertools.groupby(_narrowings(file), lambda edit: file.line(edit.span[0])):
-        edits = list(group)
-        place = located(file, edits[0].span, "", "type")
-        yield Origin(place, Cause.TYPE_WIDTH, said), [(file.name, edit) for edit in edits]
+def built_in_places(
+    file: SourceFile, good: BuiltIn, bad: BuiltIn, is_c: bool
+) -> Iterator[tuple[Origin, list[FileEdit]]]:
+    """One for each line that names a type that differs, or a literal or a function of it. They are for both sides."""
+    found = {}
+    if good.long_double_bits != bad.long_double_bits:
+        said = (
+            f"`long double` has {good.long_double_bits} significant bits on the good side, and {bad.long_double_bits}"
+        )
+        found[f"{said} on the bad side."] = _narrowings(file)
+    if good.is_char_signed != bad.is_char_signed:
+        one, other = ("signed", "unsigned") if good.is_char_signed else ("unsigned", "signed")
+        found[f"`char` is {one} on the good side, and {other} on the bad side."] = _plain_chars(file, one, is_c)
+    for evidence, every in found.items():
+        for _, group in itertools.groupby(every, lambda edit: file.line(edit.span[0])):
+            edits = list(group)
+            origin = Origin(located(file, edits[0].span, "", "type"), Cause.TYPE_WIDTH, evidence)
+            yield origin, [(file.name, edit) for edit in edits]
+
+
+def _plain_chars(file: SourceFile, sign: str, is_c: bool) -> Iterator[Replace]:
+    """In C++, text must stay plain; and so must the arguments of `main`."""
+    tokens = list(lexer.tokens(file.expanded))
+    for index, token in enumerate(tokens):
+        before, after = (
+            [item[0] for item in part] for part in (tokens[index - 2 : index], tokens[index + 1 : index + 4])
+        )
+        is_text = after[:1] == ["*"] and (not is_c or "*" in after[1:2] or "[" in after[2:])
+        if token[0] == "char" and not is_text and {"signed", "unsigned"}.isdisjoint(before):
+            yield Replace((file.position(token.start()), file.position(token.end())), f"{sign} char")
 
 
 def _narrowings(file: SourceFile) -> Iterator[Replace]:

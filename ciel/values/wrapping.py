@@ -6,13 +6,13 @@ from dataclasses import replace
 from ciel.promote.edits import Edit, Layer, Replace, Wrap
 from ciel.source.text import Span
 from ciel.toolchain.arithmetic import Cause
-from ciel.values.arguments import LENT, Argument, Passed
+from ciel.values.arguments import Argument, Passed
 from ciel.values.constants import Constant
-from ciel.values.spots import Kind, Spot
+from ciel.values.spots import Gives, Kind, Spot
 from ciel.values.taps import NUMBER, Origin, located
 
 _LETTERS = {"float": "f", "double": "d", "long double": "l"}
-_LAYOUTS = ("f", "d")
+_PARTS_OF_HANDLE = 64
 
 
 def _wrap(span: Span, before: str, after: str = ")") -> Wrap:
@@ -30,15 +30,15 @@ def _take(type_: str, part: int, by_name: bool) -> tuple[str, str]:
 
 def shared_arguments(good: Spot, bad: Spot) -> tuple[dict[int, str], bool]:
     """The positions of the arguments that both sides pass alike, each with the type to compare it in; and whether
-    that is all of them. Two kinds of random engine are not compared: each draw is then the library's doing."""
+    that is all of them."""
     shared, is_all = {}, good.arguments.keys() == bad.arguments.keys()
     for position in sorted(good.arguments.keys() & bad.arguments.keys()):
         one, other = good.arguments[position], bad.arguments[position]
-        if one.passed is other.passed and one.type == other.type:
+        if one.passed is other.passed and (one.type == other.type or one.passed is Passed.ENGINE):
             shared[position] = one.type
         elif one.passed is other.passed is Passed.NUMBER and {one.type, other.type} <= _LETTERS.keys():
             shared[position] = max(one.type, other.type, key=list(_LETTERS).index)
-        elif not one.passed is other.passed is Passed.ENGINE:
+        else:
             is_all = False
     return shared, is_all
 
@@ -52,7 +52,7 @@ def edits_of(own: Spot, good: Spot, bad: Spot, is_c: bool) -> Iterator[Edit]:
         return
     by_name = is_c or good.type != bad.type or own.kind in (Kind.LITERAL, Kind.NAMED)
     shared, _ = shared_arguments(good, bad)
-    count = sum(own.arguments[position].passed in LENT for position in shared)
+    count = sum(own.arguments[position].is_lent for position in shared)
     for position, type_ in shared.items():
         differs = good.arguments[position].type != bad.arguments[position].type
         yield _argument(replace(own.arguments[position], type=type_), position, count, is_c or differs)
@@ -68,7 +68,7 @@ def edits_of(own: Spot, good: Spot, bad: Spot, is_c: bool) -> Iterator[Edit]:
         case Kind.DEFINITION | Kind.INITIAL:
             yield Replace(own.span, _after_declaration(own, good.type))
         case _:
-            yield _result(own.span, good.type, by_name)
+            yield _result(own.span, good.gives, good.type, by_name)
 
 
 def _after_declaration(own: Spot, type_: str) -> str:
@@ -80,14 +80,18 @@ def _after_declaration(own: Spot, type_: str) -> str:
     return f" __attribute__((constructor)) static void ciel_definition_{NUMBER}(void) {{ {statement} }}"
 
 
-def _result(span: Span, type_: str, by_name: bool) -> Wrap:
-    if not type_:
+def _result(span: Span, gives: Gives, type_: str, by_name: bool) -> Wrap:
+    if gives is Gives.NOTHING:
         return _wrap(span, "((void)", f", ciel_done({NUMBER}))")
-    if type_ == "&":
-        return _wrap(span, f"CIEL_DONE({NUMBER}, ")
-    if type_ in _LAYOUTS:
-        return _wrap(span, f'CIEL_OBJECT({NUMBER}, 0, "{type_}", ')
-    return _wrap(span, *_take(type_, 0, by_name))
+    if gives is Gives.NUMBER:
+        return _wrap(span, *_take(type_, 0, by_name))
+    openings = {
+        Gives.OBJECT: f'CIEL_OBJECT({NUMBER}, 0, "{type_}", ',
+        Gives.CONTAINER: f'::ciel_tap::made({NUMBER}, "{type_}", ',
+        Gives.MEMORY: f'CIEL_MEMORY({NUMBER}, "{type_}", ',
+        Gives.OTHER: f"CIEL_DONE({NUMBER}, ",
+    }
+    return _wrap(span, openings[gives])
 
 
 def _argument(argument: Argument, part: int, count: int, by_name: bool) -> Wrap:
@@ -96,6 +100,7 @@ def _argument(argument: Argument, part: int, count: int, by_name: bool) -> Wrap:
     own, lent, layout = f"{NUMBER}, {part}", f"{NUMBER}, {part}, {count}", f'"{argument.type}"'
     openings = {
         Passed.OBJECT: f"CIEL_OBJECT({own}, {layout}, ",
+        Passed.CONTAINER: f"::ciel_tap::{'lend_elements' if argument.is_written else 'elements'}({lent}, {layout}, ",
         Passed.TEXT: f"CIEL_TEXT({own}, ",
         Passed.STRING: f"::ciel_tap::string({own}, ",
         Passed.MEMORY: f"CIEL_LEND({lent}, {layout}, {int(argument.is_written)}, ",
@@ -103,15 +108,22 @@ def _argument(argument: Argument, part: int, count: int, by_name: bool) -> Wrap:
         Passed.ENGINE: f"::ciel_tap::lend_engine({lent}, ",
         Passed.HANDLE: f"CIEL_LEND_HANDLE({lent}, ",
     }
-    return _wrap(argument.span, openings[argument.passed])
+    members = (
+        f'ciel_lend({NUMBER}, {part + _PARTS_OF_HANDLE * number}, {count}, "{held}", {int(argument.is_written)}, '
+        f"({argument.text}) ? ({argument.text})->{name} : 0), "
+        for number, (name, held) in enumerate(argument.members, 1)
+    )
+    return _wrap(argument.span, f"({''.join(members)}{openings[argument.passed]}", "))")
 
 
 def origin_of(good: Spot, bad: Spot, orders_differ: bool, long_doubles_differ: bool) -> Origin:
     """`orders_differ` says that the sides' compilers may evaluate operands in different orders."""
-    if bad.constant:
+    if bad.constant and bad.kind is not Kind.NAMED:
         return _constant(bad.constant)
     name = f"`{bad.name}`" if bad.name else "This literal"
     cause, evidence = _cause(good, bad, name, long_doubles_differ)
+    if definition := bad.constant or good.constant:
+        return Origin(located(definition.file, definition.span, "", "constant"), cause, evidence)
     is_sure = (
         good.is_sure and bad.is_sure and shared_arguments(good, bad)[1] and not (orders_differ and bad.is_unordered)
     )
@@ -131,7 +143,10 @@ def _cause(good: Spot, bad: Spot, name: str, long_doubles_differ: bool) -> tuple
     if bad.kind is Kind.LITERAL or (long_doubles_differ and bad.type == "long double"):
         return Cause.TYPE_WIDTH, f"{name} has another precision on each side."
     if bad.kind is Kind.FOLDED:
-        return Cause.CONSTANT_FOLDING, f"The two compilers work out another value for this call of {name}."
+        return (
+            Cause.CONSTANT_FOLDING,
+            f"This call of {name} has constant arguments, and a compiler works it out itself.",
+        )
     if bad.kind is Kind.NAMED:
         cause = Cause.LIBRARY if bad.is_library and good.is_library else Cause.UNKNOWN
         return cause, f"{name} is defined with another value on each side."

@@ -235,6 +235,12 @@ void ciel_values(int point, int part, void *first, unsigned long bytes, const ch
         end_call(point);
 }
 
+void ciel_memory(int point, const char *layout, const volatile void *first)
+{
+    if (is_on(point))
+        ciel_values(point, 0, (void *)first, bytes_behind(first), layout);
+}
+
 void *ciel_text(int point, int part, const void *text)
 {
     if (is_on(point))

@@ -19,6 +19,8 @@ long double ciel_take_l(int point, int part, long double value);
 __extension__ long long ciel_take_i(int point, int part, long long value);
 /* The same for numbers in memory, which are overwritten. */
 void ciel_values(int point, int part, void *first, unsigned long bytes, const char *layout);
+/* For a result that points to numbers. */
+void ciel_memory(int point, const char *layout, const volatile void *first);
 /* An input that is only compared. */
 void *ciel_text(int point, int part, const void *text);
 
@@ -49,6 +51,7 @@ int ciel_snprintf(int point, char *text, __SIZE_TYPE__ size, const char *format,
     __extension__({ __auto_type ciel_object = (0, value); \
                     ciel_values(point, part, &ciel_object, sizeof ciel_object, layout); ciel_object; })
 #define CIEL_DONE(point, call) CIEL_AFTER(ciel_done(point), call)
+#define CIEL_MEMORY(point, layout, call) CIEL_AFTER(ciel_memory(point, layout, ciel_result), call)
 #define CIEL_KEEP ciel_keep
 #define CIEL_KEPT(call) CIEL_AFTER(ciel_kept(ciel_result), call)
 #define CIEL_LEAVE(point, call) CIEL_AFTER(ciel_leave(point), call)
@@ -71,6 +74,27 @@ template <class T> T object(int point, int part, const char *layout, T value)
 {
     ciel_values(point, part, &value, sizeof value, layout);
     return value;
+}
+
+template <class T> T *memory(int point, const char *layout, T *first) { return ciel_memory(point, layout, first), first; }
+
+template <class T> const T &elements(int point, int part, int, const char *layout, const T &all)
+{
+    ciel_values(point, part, (void *)all.data(), all.size() * sizeof *all.data(), layout);
+    return all;
+}
+
+template <class T> T made(int point, const char *layout, T all)
+{
+    elements(point, 0, 0, layout, all);
+    return all;
+}
+
+template <class T> T &lend_elements(int point, int part, int count, const char *layout, T &all)
+{
+    ciel_known(all.data(), all.size() * sizeof *all.data());
+    ciel_lend(point, part, count, layout, 1, all.size() ? all.data() : 0);
+    return all;
 }
 
 template <class T> T *text(int point, int part, T *value) { return (T *)ciel_text(point, part, value); }
@@ -134,6 +158,7 @@ template <class T> T then(void (*after)(int), int point, T result)
 
 #define CIEL_OBJECT ::ciel_tap::object
 #define CIEL_DONE(point, call) ::ciel_tap::then(ciel_done, point, call)
+#define CIEL_MEMORY ::ciel_tap::memory
 #define CIEL_KEEP ::ciel_tap::keep
 #define CIEL_KEPT ::ciel_tap::kept
 #define CIEL_LEAVE(point, call) ::ciel_tap::then(ciel_leave, point, call)
