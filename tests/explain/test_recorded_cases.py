@@ -19,7 +19,7 @@ TRIGGERS = {
 def cases():
     for path in sorted(CASES.glob("*/case.json")):
         case = json.loads(path.read_text())
-        is_here = "sources" in case and case.get("topic") != "fortran"  # the others are tested by their topic
+        is_here = "sources" in case and "topic" not in case  # the others are tested by their topic
         if is_here and case["cause"] != "not-floating-point":
             marks = [pytest.mark.gpu] * case["bad"].startswith("nvcc")
             yield pytest.param(path.parent, case, id=path.parent.name, marks=marks)
