@@ -5,13 +5,10 @@ difference, they were read unset. The check costs one round, and each variable f
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 
-from ciel.bugs.repairs import scan
+from ciel.bugs.repairs import Repairs, Variant, scan
 from ciel.bugs.suspects import Fault, Suspect
 from ciel.instrument.builder import Instrumenter
-from ciel.instrument.probe import Change, Points, Probe, Target
 from ciel.oracle import Observation
 from ciel.result import Evidence
 from ciel.search import Ending
@@ -19,23 +16,9 @@ from ciel.sides.baseline import Baseline
 from ciel.sides.bisecting import fewest
 from ciel.sides.built import BuiltSide
 
-_HEADER = Path(__file__).with_name("native") / "repairs.h"
+_ZEROED = Variant(sought=Fault.UNINITIALISED, defines=("CIEL_INITIALISE",))
 _MOST_FOUND = 6
 _LIKELIER = 8.0
-
-
-@dataclass(frozen=True)
-class _Zeroed(Probe):
-    suspects: Sequence[Suspect]
-    chosen: Points
-    """Indices into `suspects`."""
-
-    def points(self) -> Points:
-        return self.chosen
-
-    def change(self, target: Target, points: Points) -> Change:
-        held = [self.suspects[index] for index in sorted(points) if self.suspects[index].fits(target.parsed)]
-        return Change([(item.file, edit) for item in held for edit in item.edits], (_HEADER,), ["CIEL_INITIALISE"])
 
 
 def find_unset_locals(baseline: Baseline, instrument: Instrumenter) -> tuple[Evidence, ...]:
@@ -52,7 +35,7 @@ def find_unset_locals(baseline: Baseline, instrument: Instrumenter) -> tuple[Evi
         def run(side: BuiltSide) -> Observation:
             if side not in changed:
                 return baseline.plain_run(side)
-            program = instrument.build(side, [_Zeroed(suspects, frozenset(chosen))])
+            program = instrument.build(side, [Repairs(_ZEROED, {index: suspects[index] for index in chosen})])
             return side.run_once(program, baseline.timeout(side))
 
         return context.runner.map(run, sides)

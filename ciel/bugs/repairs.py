@@ -31,7 +31,7 @@ from ciel.toolchain.memo import Memo
 from ciel.toolchain.unit import Language, Unit
 
 Runs = dict[BuiltSide, Observation]
-_GROSS, _SLIGHT = 1e-3, 1e-9
+_SLIGHT = 1e-9
 _MOST_SUSPECTS = 6
 _FINDERS = {
     Fault.UNINITIALISED: slots.slots,
@@ -50,6 +50,8 @@ class Variant:
 
     flags: tuple[str, ...] = ()
     """For the host compiler and the link."""
+    defines: tuple[str, ...] = ()
+    """For the edited units, in kernels too."""
     keys: Collection[str] | None = None
     """The units that it applies to, if not all."""
     suspects: Sequence[Suspect] = ()
@@ -64,7 +66,7 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class _Edits(probe.Probe):
+class Repairs(probe.Probe):
     """The edits of a variant, and its runtime. The points are the numbers of its suspects."""
 
     asked: Variant
@@ -82,7 +84,7 @@ class _Edits(probe.Probe):
         held = [number for number in sorted(points) if self.suspects[number].fits(target.parsed)]
         edits = [(self.suspects[n].file, _numbered(edit, n)) for n in held for edit in self.suspects[n].edits]
         flags = target.side.build.compiler.family.for_host(*self.asked.flags) if edits else []
-        return probe.Change(edits, (_NATIVE / "repairs.h",), flags=flags)
+        return probe.Change(edits, (_NATIVE / "repairs.h",), self.asked.defines, flags)
 
     def change_fortran(self, target: probe.Target, points: probe.Points) -> probe.Change:
         modules = [_bounds(target.side.build.compiler).interface] if self.asked.sought is Fault.INDEX else []
@@ -188,7 +190,7 @@ class Repairer:
             probes = [
                 ExtraFlags(strict, strict, keys),
                 ExtraFlags(flags, flags, () if variant.suspects else changed),  # edits bring their flags along
-                _Edits(variant, {self.numbers[suspect]: suspect for suspect in variant.suspects}),
+                Repairs(variant, {self.numbers[suspect]: suspect for suspect in variant.suspects}),
             ]
             try:
                 program = self._instrument.build(
@@ -221,9 +223,8 @@ class Repairer:
             self.baseline.judge.distance(pair[self.baseline.good], pair[self.baseline.bad])
             for pair in (self.runs, runs)
         )
-        was_gross = not before.numeric or before.max_relative > _GROSS
         is_slight = after.count > 0 and after.numeric and after.max_relative < _SLIGHT
-        return self.differs_when_strict and was_gross and is_slight
+        return self.differs_when_strict and before.is_gross and is_slight
 
     def repairs(self, variant: Variant, sides: Sequence[BuiltSide] | None = None) -> bool:
         return self.is_repaired(self.observe(variant, sides))
@@ -247,7 +248,7 @@ class Repairer:
         runs = self.observe(variant) if variant.suspects else None
         if not runs or not self.is_repaired(runs):
             return []
-        sides, unbuildable = self.changed_sides(runs), self._instrument.unbuildable(_Edits(variant, {}))
+        sides, unbuildable = self.changed_sides(runs), self._instrument.unbuildable(Repairs(variant, {}))
         everything = [suspect for suspect in variant.suspects if self.numbers[suspect] not in unbuildable]
         ending, found = fewest(
             self.context,
