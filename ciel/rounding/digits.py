@@ -6,6 +6,7 @@ from ciel.errors import CielError
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.places import left_out
 from ciel.instrument.random_rounding import RandomRounding
+from ciel.localise.strays import find_strays
 from ciel.localise.survey import poisoned_program
 from ciel.oracle import Judge, Observation
 from ciel.oracle.spread import Spread
@@ -40,6 +41,7 @@ def digits(job: Job, listener: Listener | None = None) -> Digits:
         plain, judge = _plain_runs(side)
         sites = reading.result()
         timeout = max(job.timeout or _LEAST_SECONDS, _SLOWDOWN * plain[0].run.seconds)
+        strays = runner.start(lambda: find_strays(instrument, side, timeout))
         program = poisoned_program(instrument, side, RandomRounding(sites)) if sites else None
         rounder = Rounder(instrument, side, sites, judge, timeout, program)
         spread = rounder.spread()
@@ -50,6 +52,8 @@ def digits(job: Job, listener: Listener | None = None) -> Digits:
         if not from_plain.count:
             raise CielError("the program prints no number to measure; name a file that it writes with --output")
         _warn(rounder, spread, plain[0])
+        for stray in strays.result()[:_NAMED]:
+            context.warn(f"{stray.file}:{stray.line} {stray.detail}, so digits that hold may still be wrong")
         places = sensitive(rounder, spread)
         found, note = numbers(from_plain), ""
         unexplained = {(where, line) for where, line, _ in rounder.allowing(spread).fields(spread.reference, plain[0])}
