@@ -224,7 +224,7 @@ class Spots:
             return [child for child in node.expressions if child not in fixed]
         if node.kind in kinds.CASTS:
             self.declared.note(node, self._function)
-        if node.type.is_pointer:
+        if node.type.is_pointer or (node.type.is_array and node.parent and node.parent.kind == kinds.INIT_LIST_EXPR):
             self._block(node)
         if not node.is_implicit and is_number(node.type) and self._constant(node):
             return []
@@ -278,7 +278,7 @@ class Spots:
     def _block(self, pointer: Node) -> None:
         """An array that decays, an address that is taken, or the `data()` of a `std::array`."""
         user, _ = pointer.user
-        if pointer.is_implicit and pointer.children[0].type.is_array:
+        if pointer.core.type.is_array and (pointer.is_implicit or pointer.type.is_array):
             whole = None if user and user.kind == kinds.ARRAY_SUBSCRIPT_EXPR else pointer.core
         elif pointer.kind == kinds.UNARY_OPERATOR and pointer.operation[0] == "&":
             whole = pointer.children[0].core

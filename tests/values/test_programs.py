@@ -1,0 +1,31 @@
+"""Some of the programs in corpora/values. benchmarks/value_cases.py runs them all."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import ciel
+
+FOLDER = Path(__file__).parents[2] / "corpora" / "values"
+
+
+def isolated(name):
+    text = (FOLDER / name).read_text()
+    good, bad = re.findall(r"^// (?:good|bad): (.*)", text, re.MULTILINE)
+    marks = (re.search(r"\S +// ([a-z-]+)$", line) for line in text.splitlines())
+    expected = {(number, mark[1]) for number, mark in enumerate(marks, 1) if mark}
+    return ciel.isolate(good, bad, [name], folder=FOLDER, explain=False), expected
+
+
+@pytest.mark.parametrize("name", ["orbit-drift.c", "strict-pi.c", "signed-samples.c"])
+def test_the_line_that_produces_the_value_is_named_with_its_cause(name):
+    result, expected = isolated(name)
+    assert (result.verdict, result.confirmed) == ("isolated", True), result
+    assert {(culprit.line, culprit.cause) for culprit in result.culprits} == expected
+
+
+@pytest.mark.needs("clang-22")
+def test_a_generator_that_is_called_in_another_order_is_not_blamed():
+    result, _ = isolated("scatter-points.c")
+    assert (result.verdict, [item.kind for item in result.evidence]) == ("not-floating-point", ["evaluation-order"])
