@@ -241,7 +241,7 @@ class Repairer:
         if len(self.keys) == 1:
             return self.keys
         sides = self.changed_sides(runs)
-        return fewest(self.context, self.keys, lambda keys: self.repairs(Variant((flag,), keys), sides))[1]
+        return fewest(self.context, self.keys, lambda keys: self.repairs(Variant((flag,), keys=keys), sides))[1]
 
     def repair(self, variant: Variant, weights: Mapping[Suspect, float] | None = None) -> list[Suspect]:
         """The fewest of its suspects whose edits make the sides agree."""
