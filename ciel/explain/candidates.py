@@ -98,6 +98,11 @@ class Candidates:
             yield Remedy(self._read("-fno-builtin"))
         if Cause.CONTRACTION in allowed:
             yield Remedy([*broadest.added, *self.avoiding([Cause.CONTRACTION])], broadest.dropped)
+        if self.has_fortran and self.family.name == GCC.name and allowed and set(self.causes) - {Cause.CONTRACTION}:
+            # Beside what its flags allow, gfortran does these unasked.
+            added = [*broadest.added, *self.avoiding(self.allowed(broadest.applied(self.flags)))]
+            for more in ("-fno-tree-vectorize", "-fno-tree-vectorize -finline-matmul-limit=0"):
+                yield Remedy([*added, *self._read(more)], broadest.dropped)
 
     def _for_gfortran(self) -> Iterator[Remedy]:
         """It inlines `matmul` and calls vector functions with no flag for it, and under -Ofast it drops parentheses."""
