@@ -19,6 +19,7 @@ from pathlib import Path
 from ciel.errors import BuildError
 from ciel.instrument.copies import Copies
 from ciel.instrument.disturbance import Disturbance, against_baseline, against_plain_runs
+from ciel.instrument.precompiled import Precompiler
 from ciel.instrument.probe import Change, Points, Probe, Target
 from ciel.instrument.reading import Catalogue, Reader, Reading, View
 from ciel.oracle import Observation
@@ -47,6 +48,7 @@ class Instrumenter:
         self._objects: Memo[Path] = Memo()
         self._unbuildable: dict[Hashable, Points] = {}
         self._blaming = threading.Lock()
+        self._precompiler = Precompiler()
 
     def read(self, keys: Collection[str] | None = None) -> Points:
         """Read the units with these keys, or all. Returns the sites of every unit read so far."""
@@ -173,7 +175,8 @@ class Instrumenter:
         def compile_copies() -> Path:
             folder = self._context.runner.folder("copy")
             try:
-                return side.build.compile(unforced, copies.write(folder), flags, modules)
+                quick, quick_flags = self._precompiler.quickened(side, unforced, copies, flags)
+                return side.build.compile(unforced, quick.write(folder), quick_flags, modules)
             finally:
                 shutil.rmtree(folder)
 
