@@ -13,7 +13,16 @@ from ciel.source.model import Form, Format, ParsedUnit, Site
 NATIVE = Path(__file__).with_name("native")
 HEADER = NATIVE / "ciel.h"
 RUNTIME = NATIVE / "runtime.c"
-RUNTIME_FLAGS = ("-O1", "-std=gnu99", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno", "-fno-builtin")
+RUNTIME_FLAGS = (
+    "-O1",
+    "-std=gnu99",
+    "-fno-fast-math",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    "-fno-builtin",
+    "-foptimize-sibling-calls",
+    "-fno-jump-tables",
+)
 RANDOM_RUNTIME = NATIVE / "random.c"
 RANDOM_FLAGS = ("-O2", *RUNTIME_FLAGS[1:])
 _SIMPLE_FORMATS = {Format.FLOAT, Format.DOUBLE, Format.LONG_DOUBLE, Format.INTEGER, Format.UNSIGNED}
