@@ -205,12 +205,17 @@ class Instrumenter:
 
         self._context.announce("leaving out what does not compile")
         named, lines = [], {(Path(file).name, int(line)) for file, line in _ERROR_PLACE.findall(error.errors)}
+        is_slow = any(probe.is_slow_to_build for probe in probes)
         for target in self._targets(side):
             held = dict(_lines(target, probes, edited)) if target.reading else {}
-            if held and not self._takes_copies(target, probes):
+            if held and not is_slow and not self._takes_copies(target, probes):
                 return list(held)
             named += [point for point, own in held.items() if not lines.isdisjoint(own)]
         named = sorted(set(named))
+        if is_slow and not named:
+            raise error
+        if is_slow:
+            return named
         return halve(named if named and not builds(named) else edited)
 
     def _takes_copies(self, target: Target, probes: Sequence[Probe]) -> bool:

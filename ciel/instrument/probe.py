@@ -13,6 +13,7 @@ import os
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import ClassVar
 
 from ciel.instrument.copies import Copies, copy_unit
 from ciel.instrument.reading import Catalogue, Reading
@@ -98,6 +99,9 @@ class Runtime:
 
 class Probe(abc.ABC):
     """A probe with no points is made whole or not at all."""
+
+    is_slow_to_build: ClassVar[bool] = False
+    """If so, every point on a line that a compiler's error names is left out, with no builds to find which it is."""
 
     @abc.abstractmethod
     def change(self, target: Target, points: Points) -> Change:

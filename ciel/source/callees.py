@@ -18,10 +18,15 @@ _OF_THE_TOOLCHAIN = re.compile(
 )
 
 
+def is_of_toolchain(header: str) -> bool:
+    """Whether it is the C or C++ library's, or the compiler's."""
+    return bool(_OF_THE_TOOLCHAIN.search(header))
+
+
 def is_third_party(definition: Node) -> bool:
-    """For a function outside the project's files, whether it is neither the C or C++ library's nor the compiler's."""
+    """For a function outside the project's files."""
     handle, _ = libclang.place(clang.getCursorLocation(definition.cursor))
-    return bool(handle) and not _OF_THE_TOOLCHAIN.search(libclang.text(clang.getFileName(handle)))
+    return bool(handle) and not is_of_toolchain(libclang.text(clang.getFileName(handle)))
 
 
 class Callees:
@@ -38,7 +43,7 @@ class Callees:
         """Whether a function that a header defines does floating-point arithmetic, or calls one that does. The
         project's own callbacks do not count."""
         definition = function.definition
-        if definition.kind not in kinds.FUNCTIONS or self._tree.layout.holds(definition.cursor):
+        if definition.kind not in kinds.FUNCTIONS or self._tree.layout.is_projects(definition.cursor):
             return False
         way, entered = [(definition.identity, [definition.cursor])], {definition.identity}
         while way:
@@ -69,7 +74,7 @@ class Callees:
             declared = clang.getCursorReferenced(cursor)
             definition = clang.getCursorDefinition(declared)
             if definition.kind in kinds.FUNCTIONS:
-                callees += [] if self._tree.layout.holds(definition) else [definition]
+                callees += [] if self._tree.layout.is_projects(definition) else [definition]
             elif declared.kind == kinds.FUNCTION_DECL and self._is_numeric_routine(Node(declared, None, self._tree)):
                 return None
         return callees

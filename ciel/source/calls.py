@@ -41,7 +41,7 @@ class Call:
     """If the span is an expression that the library evaluates unasked, as when it is returned or printed: the type
     that it becomes, or `void` where that is not known."""
     sees_inputs: bool = True
-    """False if it also reads numbers through a pointer."""
+    """False if it also reaches numbers through a pointer."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class _Finder:
         self._entered: set[int] = set()
         while self._pending:
             function, is_instance = self._pending.pop()
-            if function.file and (is_c or not constants.is_constexpr(function)):
+            if self._layout.is_projects(function.cursor) and (is_c or not constants.is_constexpr(function)):
                 self._read(function, is_instance)
 
     def _read(self, function: Node, is_instance: bool) -> None:
@@ -87,7 +87,11 @@ class _Finder:
         if callee.kind in kinds.FUNCTIONS and callee.identity not in self._entered:
             self._entered.add(callee.identity)
             definition = callee.definition
-            if callee.is_instance and definition.kind in kinds.FUNCTIONS and self._layout.holds(definition.cursor):
+            if (
+                callee.is_instance
+                and definition.kind in kinds.FUNCTIONS
+                and self._layout.is_projects(definition.cursor)
+            ):
                 self._pending.append((definition, True))
 
     def _is_computing(self, node: Node) -> bool:
@@ -124,7 +128,7 @@ class _Finder:
         if not has_own_text(node):
             return None
         call = replace(self._with_operands(call, node), is_void=node.type.is_void)
-        return call if self.callees.holds_numbers(node.type) or call.changed else None
+        return call if self.callees.holds_numbers(node.type) or call.changed or not call.sees_inputs else None
 
     def _evaluation(self, call: Call, expression: Node, target: str) -> Call | None:
         is_expression = expression.core.kind == kinds.CALL_EXPR and expression.core.type.is_record
@@ -137,13 +141,14 @@ class _Finder:
         for operand, is_read, is_written in _operands(node):
             core = operand.core
             holds = self.callees.holds_numbers(core.type)
-            whole = _pointed_to(core) if core.type.is_pointer else operand if not core.type.is_array else core
+            whole = _pointed_to(core) or (None if core.type.is_pointer else core if core.type.is_array else operand)
             if not whole or not has_own_text(whole) or whole.text.startswith("{") or whole.extent[0] != node.extent[0]:
-                sees_inputs &= not (holds and is_read)
+                sees_inputs &= not (holds and core.type.is_pointer)
                 continue
-            if core.type.is_pointer or core.type.is_array:
-                is_read = not is_written  # what it only fills in may hold anything before
-                sees_inputs &= is_read or not holds
+            if holds and core.type.is_array and is_written:  # what it only fills in may hold anything before
+                sees_inputs = False
+            is_written |= core.name in _FIRST_ELEMENT and core.type.is_record and not whole.core.type.is_const
+            is_read &= not (core.operation[0] == "&" and is_written and whole.sort in FLOATING)
             holds = self.callees.holds_numbers(whole.core.type)
             if holds and is_written:
                 changed.append(_span(whole))
@@ -183,14 +188,13 @@ def _is_numeric_object(argument: Node) -> bool:
 
 
 def _is_writable(parameter: Type, argument: Node) -> bool:
-    """An iterator is passed by value, and whether it is written through is not known."""
     if parameter.is_reference and argument.core.sort in FLOATING:
         return parameter.is_lvalue_reference and not parameter.pointee.is_const
     return (parameter.is_pointer or parameter.is_reference) and not parameter.pointee.is_const
 
 
 def _pointed_to(pointer: Node) -> Node | None:
-    """The object that a pointer is seen to cover: `x` in `&x` or `x.data()`."""
+    """The object that a pointer or an iterator is seen to cover: `x` in `&x`, `x.data()` or `x.begin()`."""
     symbol, operands = pointer.operation
     if symbol == "&" and operands[0].core.kind in kinds.NAMES:
         return operands[0]

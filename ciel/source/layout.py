@@ -13,6 +13,7 @@ from ciel.source import kinds, lexer, libclang
 from ciel.source.libclang import Cursor, TranslationUnit, clang
 from ciel.source.macros import Expander, Macro, UnexpandableError, read_macro
 from ciel.source.model import Include
+from ciel.source.ownership import is_vendored
 from ciel.source.text import EXPANSION_LIMIT, SOURCE_LIMIT, Expansion, SourceFile, Span
 
 _BUILT_IN_MACROS = frozenset({"__LINE__", "__FILE__", "__COUNTER__", "__DATE__", "__TIME__"})
@@ -174,6 +175,11 @@ class Layout:
     def holds(self, cursor: Cursor) -> bool:
         """Whether a declaration is in one of the project's files."""
         return self.file(libclang.place(clang.getCursorLocation(cursor))[0]) is not None
+
+    def is_projects(self, cursor: Cursor) -> bool:
+        """Whether a declaration is in one of the project's files that is not vendored."""
+        file = self.file(libclang.place(clang.getCursorLocation(cursor))[0])
+        return file is not None and not is_vendored(file.source.name)
 
     def expansion(self, file: FileLayout, use: MacroUse) -> Expansion | None:
         """None when it cannot be written out."""

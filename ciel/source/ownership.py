@@ -4,8 +4,13 @@
 
 The innermost known folder around a file decides, so a project under /opt is still its user's. A file in no known folder
 is the user's too, as `../common/grid.h` is, unless its path shows a toolchain or a Python package.
+
+A copy of Eigen, Boost, Thrust, CUB or Kokkos is a library's wherever it stands. Any other code under a folder such as
+`third_party` is *vendored*: it is read and searched as the user's is, but blame goes to its callers where it can, and
+it is never patched.
 """
 
+import functools
 import os
 import re
 from collections.abc import Iterable
@@ -16,6 +21,23 @@ _INSTALLED_ELSEWHERE = re.compile(
     r"/include/(c\+\+|cccl|crt|hip)/|/lib(64)?/(gcc|clang)/|/(cuda-[\d.]+|targets/\w+-linux|sysroot/usr)/include/"
     r"|/(site|dist)-packages/"
 )
+_SIGNS_OF_LIBRARY = (
+    *("src/Core/Redux.h", "CXX11/Tensor"),
+    *("config/workaround.hpp", "math/tools/config.hpp"),
+    *("system/cuda/execution_policy.h", "block/block_reduce.cuh", "Kokkos_Core.hpp"),
+)
+"""Files by which the top folders of Eigen, Boost, Thrust, CUB and Kokkos are known."""
+_VENDORED = re.compile(r"(?:^|/)(?:(?:third|3rd)[-_]?party|extern(?:als?)?|vendor(?:ed)?|_?deps|subprojects)/", re.I)
+
+
+def is_vendored(name: str) -> bool:
+    """For one of the user's files, by its name relative to the user's folder."""
+    return bool(_VENDORED.search(name))
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_library(folder: str) -> bool:
+    return any(Path(folder, sign).is_file() for sign in _SIGNS_OF_LIBRARY)
 
 
 class Ownership:
@@ -33,4 +55,6 @@ class Ownership:
         for folder in map(str, (path, *path.parents[:-1])):
             if folder in self._is_home:
                 return self._is_home[folder]
+            if folder != str(path) and _is_library(folder):
+                return False
         return not _INSTALLED_ELSEWHERE.search(str(path))

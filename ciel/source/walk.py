@@ -222,7 +222,7 @@ class Walk:
         if definition.kind not in kinds.FUNCTIONS:
             return
         is_own = self._layout.holds(definition.cursor)
-        if not is_own and node.file and not self.calls_third_party:
+        if node.file and not self.calls_third_party and not self._layout.is_projects(definition.cursor):
             self.calls_third_party = is_third_party(definition)
         if callee.is_instance and is_own:
             self._pending.append((definition, _Context(instance=True)))

@@ -1,0 +1,142 @@
+"""The project's calls into header libraries, as taps for the search of ciel/values.
+
+Promotion cannot mend such a call: the library's text is not the project's, one line of it serves many callers, and
+Eigen compiles other code for each instruction set. But a call that gives two results from equal inputs is a cause, and
+giving the bad side the good side's result there confirms it.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ciel.errors import CielError
+from ciel.instrument import places
+from ciel.instrument.builder import Instrumenter
+from ciel.instrument.probe import Probe
+from ciel.instrument.reading import Reading
+from ciel.libraries.taps import HEADER, ObjectSupport, edits_of, own_arithmetic
+from ciel.localise.localiser import is_wanted
+from ciel.promote.edits import FileEdit
+from ciel.result import Culprit
+from ciel.sides.baseline import Baseline
+from ciel.sides.built import BuiltSide
+from ciel.source.callees import is_of_toolchain
+from ciel.source.calls import Call, Calls, find_calls
+from ciel.source.model import Form, Format, Site
+from ciel.source.parse import open_tree
+from ciel.source.text import SourceFile, Span
+from ciel.toolchain.arithmetic import Cause
+from ciel.toolchain.families import CLANG, GCC
+from ciel.toolchain.families.intel import INTEL
+from ciel.toolchain.unit import Unit
+from ciel.values.plan import Plan
+from ciel.values.taps import Origin, Role, Tap, located
+
+_NO_SIMD = r"\w+_(?:(?:DONT|NO|DISABLE)_(?:VECTORI[SZ](?:E|ATION)|SIMD|INTRINSICS)|FORCE_(?:PURE|SCALAR))"
+_SWITCH = re.compile(rf"^[ \t]*#[ \t]*(?:el)?if.*?\b({_NO_SIMD})\b", re.M)
+_MOST_SWITCHES = 2
+_FAMILIES = (GCC.name, CLANG.name, INTEL.name)
+"""Those that have -fno-access-control."""
+
+
+@dataclass(frozen=True)
+class _Scan:
+    calls: Calls
+    headers: Sequence[str] = ()
+
+
+def _scan(side: BuiltSide, unit: Unit, reading: Reading) -> _Scan:
+    expanded = [file for file in reading.parsed.files.values() if file.expansions]
+    try:
+        with open_tree(unit.source, reading.dialect.flags() or (), side.build.root, expanded) as tree:
+            return _Scan(find_calls(tree, reading.dialect.is_c), tree.layout.headers)
+    except CielError:
+        return _Scan(Calls())
+
+
+class HeaderCalls:
+    """Of the units that have been read. Each is parsed once more in a job."""
+
+    def __init__(self, baseline: Baseline, instrument: Instrumenter) -> None:
+        self._baseline, self._instrument, context = baseline, instrument, baseline.context
+        self._sides = baseline.bad, baseline.good
+        units = [(side, *item) for side in self._sides for item in instrument.readings[side].items()]
+        is_able = all(side.build.compiler.family.name in _FAMILIES for side in self._sides)
+        self._units = [item for item in units if is_able and not item[2].parsed.fortran]
+
+        def scan(item: tuple[BuiltSide, Unit, Reading]) -> _Scan:
+            found: _Scan = context.shared.get((_Scan, id(item[2].parsed)), lambda: _scan(*item))
+            return found
+
+        self._scans = context.runner.map(scan, self._units)
+        self.callees: dict[tuple[str, int, int, int, int], str] = {}
+        """What is called at each place, by its `places.extent`."""
+        for (_, _, reading), item in zip(self._units, self._scans, strict=True):
+            for call in item.calls.calls:
+                place = _origin(call, reading.parsed.files[call.file]).place
+                self.callees.setdefault(places.extent(place), call.callee)
+
+    def taps(self, with_arithmetic: bool = False) -> list[Tap]:
+        """For what both sides compile as C++, and whose inputs can all be seen."""
+        edits: dict[tuple[str, Span, bool], dict[tuple[str, str], list[FileEdit]]] = {}
+        origins: dict[tuple[str, Span, bool], Origin] = {}
+        for (side, unit, reading), scan in zip(self._units, self._scans, strict=True):
+            calls = [*scan.calls.calls, *(own_arithmetic(reading.parsed) if with_arithmetic else ())]
+            for call in filter(self._is_wanted, () if reading.dialect.is_c else calls):
+                key = call.file, call.span, bool(call.evaluates_to)
+                edits.setdefault(key, {}).setdefault(
+                    (side.name, unit.key), [(call.file, item) for item in edits_of(call)]
+                )
+                origins.setdefault(key, _origin(call, reading.parsed.files[call.file]))
+        shared = (key for key, own in edits.items() if len({side for side, _ in own}) == len(self._sides))
+        return [Tap(edits[key], origins[key], headers=(HEADER,)) for key in sorted(shared)]
+
+    def added_to(self, plan: Plan) -> Plan:
+        """In place of its own taps for the same calls, where those cannot see into the objects."""
+        sources = {places.extent(tap.origin.place): tap for tap in plan.taps if tap.role is Role.SOURCE}
+        sure = {place for place, tap in sources.items() if tap.origin.is_sure}
+        added = {places.extent(tap.origin.place): tap for tap in self.taps()}
+        added = {place: tap for place, tap in added.items() if place not in sure}
+        replaced = {sources[place] for place in added.keys() & sources.keys()}
+        return replace(plan, taps=[*(tap for tap in plan.taps if tap not in replaced), *added.values()])
+
+    @property
+    def probes(self) -> list[Probe]:
+        """What a build needs beside the taps."""
+        fields = sorted({name for item in self._scans for name in item.calls.fields})
+        return [ObjectSupport(fields)] if self.callees else []
+
+    def _is_wanted(self, call: Call) -> bool:
+        as_site = Site(call.file, call.span, Form.CALL, call.callee, Format.GENERIC, (), call.span, call.function)
+        return call.sees_inputs and is_wanted(as_site, self._baseline.context.job)
+
+    def is_call(self, culprit: Culprit) -> bool:
+        return places.extent(culprit) in self.callees
+
+    def switches(self, culprits: Sequence[Culprit]) -> list[str]:
+        """The flags with which the libraries of these culprits turn their SIMD code off, as their `#if`s name them.
+        Those that are tested in the headers nearest to a culprit's come first."""
+        root = self._baseline.bad.build.root
+        files = {str(root / culprit.via[1].file) for culprit in culprits if culprit.via[1:]}
+        headers = {os.path.realpath(name) for scan in self._scans for name in scan.headers} if files else ()
+        nearness: dict[str, int] = {}
+        for path in (path for path in headers if not is_of_toolchain(path)):
+            for name in _switches_in(path):
+                shared = max(len(Path(os.path.commonpath([path, file])).parts) for file in files)
+                nearness[name] = max(shared, nearness.get(name, 0))
+        nearest = sorted(nearness, key=lambda name: (-nearness[name], len(name), name))
+        return [f"-D{name}" for name in nearest[:_MOST_SWITCHES]]
+
+
+def _switches_in(path: str) -> Iterator[str]:
+    return (found[1] for found in _SWITCH.finditer(Path(path).read_text("latin-1")))
+
+
+def _origin(call: Call, file: SourceFile) -> Origin:
+    if not call.callee:
+        place = located(file, call.span, call.function, "arithmetic")
+        return Origin(place, Cause.UNKNOWN, "Equal operands give this expression two values.")
+    place = located(file, call.span, call.function, call.callee)
+    return Origin(place, Cause.LIBRARY, f"Equal inputs give two results from {call.callee}.")
