@@ -3,28 +3,27 @@
 /* A short result of short arguments, such as pow(2, 10), is taken as exact. cos(0x1p-70) is not. */
 static int is_short(ciel_wide x) { return x == 0 || (x == (double)x && (x > 0x1p-12 || x < -0x1p-12)); }
 
-#define NUDGED(T, tiny, call, has_short_arguments, is_short_result) \
-    volatile T result; \
-    TO_NEAREST(result = call); \
-    if (mode == FE_TONEAREST || (has_short_arguments && is_short_result)) return result; \
-    return result + (mode == FE_UPWARD ? tiny : -tiny);
-#define SHORT_d (result == (double)result)
-#define SHORT_f (result == (float)result)
-#define TINY_d ((ciel_wide)LDBL_MIN)
-#define TINY_f DBL_MIN
+/* The work is shared, since each function that is defined costs time to compile. One of `unary` and `binary` is null. */
+#define NUDGED(T, s, Narrow, tiny) \
+    static T nudged_##s(T (*unary)(T), T (*binary)(T, T), T x, T y) \
+    { \
+        volatile T result; \
+        TO_NEAREST(result = unary ? unary(x) : binary(x, y)); \
+        if (mode == FE_TONEAREST || (is_short(x) && is_short(y) && result == (Narrow)result)) return result; \
+        return result + (mode == FE_UPWARD ? tiny : -tiny); \
+    }
+NUDGED(ciel_wide, d, double, (ciel_wide)LDBL_MIN)
+NUDGED(double, f, float, DBL_MIN)
 
 #define LIBRARY(name, Result, s, suffix, ...) Result library_##name##_##s(__VA_ARGS__) __asm__(#name suffix);
 #define BOTH(define, name) define(name, ciel_wide, d, CIEL_WIDE_SUFFIX) define(name, double, f, "")
 
 #define INEXACT_1(name, T, s, suffix) \
     LIBRARY(name, T, s, suffix, T) \
-    T ciel_wide_##name##_##s(T x) { NUDGED(T, TINY_##s, library_##name##_##s(x), is_short(x), SHORT_##s) }
+    T ciel_wide_##name##_##s(T x) { return nudged_##s(library_##name##_##s, NULL, x, 0); }
 #define INEXACT_2(name, T, s, suffix) \
     LIBRARY(name, T, s, suffix, T, T) \
-    T ciel_wide_##name##_##s(T x, T y) \
-    { \
-        NUDGED(T, TINY_##s, library_##name##_##s(x, y), is_short(x) && is_short(y), SHORT_##s) \
-    }
+    T ciel_wide_##name##_##s(T x, T y) { return nudged_##s(NULL, library_##name##_##s, x, y); }
 #define EXACT_1(name, T, s, suffix) \
     LIBRARY(name, T, s, suffix, T) T ciel_wide_##name##_##s(T x) { return library_##name##_##s(x); }
 #define EXACT_2(name, T, s, suffix) \
