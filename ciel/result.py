@@ -200,6 +200,8 @@ class Number:
     """How many significant digits hold."""
     printed_digits: int
     """How many significant digits the program prints."""
+    array_digits: int | None = None
+    """For an element of an array: how many digits of the array's largest value lie above every element's spread."""
     samples: tuple[float | None, ...] = ()
     """Its value in each random run. What is not finite is saved as None."""
     good: str | None = None

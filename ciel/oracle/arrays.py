@@ -30,6 +30,17 @@ class _Contents(NamedTuple):
     shape: tuple[int, ...] = ()
     order: Literal["C", "F"] = "C"
 
+    @property
+    def kind(self) -> tuple[object, ...]:
+        """All of the layout but the lengths."""
+        return self.values.dtype, self.per_element, len(self.shape), self.order
+
+    def indexed(self, flat: Array) -> Array:
+        """A view of an array like `values` by subscripts, and last by the part of an element."""
+        if self.order == "C":
+            return flat.reshape(*self.shape, self.per_element)
+        return np.moveaxis(flat.reshape(self.per_element, *self.shape, order="F"), 0, -1)
+
     def subscript(self, element: int) -> str:
         """As numpy writes it: `[3, 0]`, from 0. Empty for a scalar."""
         return str(list(map(int, np.unravel_index(element, self.shape, self.order)))) if self.shape else ""
@@ -156,11 +167,13 @@ class Arrays:
                 tally.count += len(gaps.position)
                 tally.numeric &= bool(gaps.finite.all())
                 if gaps.finite.any():
-                    _add(gaps.where(gaps.finite), tally)
+                    gaps = gaps.where(gaps.finite)
+                    tally.ulps = max(tally.ulps, int(gaps.ulps.max()))
+                    add_gaps(tally, gaps.absolute, gaps.relative, gaps.size)
 
     def table(self, data: bytes) -> Table:
         contents = _load(data, self.given)
-        return _ArrayTable(contents, self) if contents else OpaqueTable(data)
+        return _ArrayTable(data, contents, self) if contents else OpaqueTable(data)
 
     def _unexcused(self, a: Array, b: Array, slack: float) -> Iterator[_Gaps]:
         for gaps in _gaps(a, b):
@@ -173,7 +186,8 @@ class Arrays:
 
 
 class _ArrayTable:
-    def __init__(self, contents: _Contents, arrays: Arrays) -> None:
+    def __init__(self, data: bytes, contents: _Contents, arrays: Arrays) -> None:
+        self._header = data[: len(data) - contents.values.nbytes]
         self._contents, self._given, self._variable = contents, arrays.given, arrays.variable
         self.values = np.asarray(contents.values, float)
         self.columns = np.zeros(len(self.values), np.uint8)
@@ -188,6 +202,17 @@ class _ArrayTable:
             found.append((gaps.position, amounts, np.where(gaps.finite, amounts / np.maximum(gaps.ulps, 1), 1)))
         positions, amounts, steps = map(np.concatenate, zip(*found, strict=True))
         return Changes(positions, amounts, steps, False)
+
+    def overlaid(self, other: bytes) -> tuple[bytes, Array] | None:
+        ours, theirs = self._contents, _load(other, self._given)
+        if theirs and theirs.layout == ours.layout:
+            return None
+        values, is_absent = ours.values.copy(), np.ones(len(ours.values), bool)
+        if theirs and theirs.kind == ours.kind:
+            both = tuple(slice(min(sizes)) for sizes in zip(ours.shape, theirs.shape, strict=True))
+            ours.indexed(values)[both] = theirs.indexed(theirs.values)[both]
+            ours.indexed(is_absent)[both] = False
+        return self._header + values.tobytes(), np.flatnonzero(is_absent)
 
     def numbers(self, where: str, positions: Sequence[int]) -> Iterator[Number]:
         for position in positions:
@@ -214,15 +239,15 @@ class _ArrayTable:
         return contents.values if contents and contents.layout == self._contents.layout else None
 
 
-def _add(gaps: _Gaps, tally: Tally) -> None:
-    tally.absolute = max(tally.absolute, float(gaps.absolute.max()))
-    tally.ulps = max(tally.ulps, int(gaps.ulps.max()))
-    around_zero = (gaps.size < NEAR_ZERO) & (gaps.relative > UNRELATED)
-    tally.around_zero = max(tally.around_zero, float(gaps.absolute[around_zero].max(initial=0)))
-    exponents = np.frexp(gaps.absolute)[1]
+def add_gaps(tally: Tally, absolute: Array, relative: Array, size: Array) -> None:
+    """`Tally.add` for many, but for their count and their ulps."""
+    tally.absolute = max(tally.absolute, float(absolute.max(initial=0)))
+    around_zero = (size < NEAR_ZERO) & (relative > UNRELATED)
+    tally.around_zero = max(tally.around_zero, float(absolute[around_zero].max(initial=0)))
+    exponents = np.frexp(absolute)[1]
     for exponent in np.unique(exponents):
         alike = exponents == exponent
-        tally.add_relative(float(gaps.absolute[alike].max()), float(gaps.relative[alike].max()))
+        tally.add_relative(float(absolute[alike].max()), float(relative[alike].max()))
 
 
 def survey(where: str, plain: Arrays, sides: Mapping[str, Sequence[bytes]]) -> tuple[Arrays, Findings]:
@@ -243,7 +268,7 @@ def survey(where: str, plain: Arrays, sides: Mapping[str, Sequence[bytes]]) -> t
         first = loaded[0]
         if spreads is None or len(spreads) != len(first.values):
             spreads = np.zeros(len(first.values))
-        scale = _largest(first.values)
+        scale = largest(first.values)
         for gaps in _ranges([contents.values for contents in loaded]):
             if not np.isfinite(gaps.size).all():
                 element = int(gaps.position[~np.isfinite(gaps.size)][0]) // first.per_element + 1
@@ -276,7 +301,7 @@ def survey(where: str, plain: Arrays, sides: Mapping[str, Sequence[bytes]]) -> t
     return replace(plain, allowed=spreads, shared=margin * shared), findings
 
 
-def _largest(values: Array) -> float:
+def largest(values: Array) -> float:
     """The size against which an array's noise is judged. Fill values such as NetCDF's 1e37 are no part of it."""
     sizes = np.abs(values[:: max(len(values) // _CHUNK, 1)].astype(float))
     return float(sizes[sizes < _FILL].max(initial=0))

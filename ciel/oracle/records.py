@@ -122,6 +122,8 @@ class Number:
     printed_digits: int = 0
     """The most significant digits that any run shows. In an array, those that identify a value of its type."""
     spread: float = 0.0
+    array: tuple[float, float] | None = None
+    """The largest value and the largest spread in its array, if it is in one."""
     others: tuple[str | None, ...] = ()
     """Its text in each run that the spread comes from; None where it is absent."""
     further: tuple[str | None, ...] = ()

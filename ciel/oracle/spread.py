@@ -16,12 +16,14 @@ from dataclasses import replace
 import numpy as np
 
 from ciel.oracle import noise
+from ciel.oracle.arrays import add_gaps, largest
 from ciel.oracle.comparer import Comparer
-from ciel.oracle.courses import Aligned, Course, Elastic, Leeway, aligned, course, without_last_words
+from ciel.oracle.courses import Course, Elastic, Leeway, aligned, course, without_last_words
 from ciel.oracle.judge import Judge
 from ciel.oracle.outputs import part_name, where_of
 from ciel.oracle.records import Effect, Number, Observation
 from ciel.oracle.table import Array, Changes
+from ciel.oracle.tally import Tally
 from ciel.oracle.text import Text
 
 _FEWEST_RUNS = 4
@@ -42,7 +44,7 @@ class _Output:
         self.steps = np.full(len(self.sizes), np.inf)
         self.absences = np.zeros(len(self.sizes), int)
         self.is_reshaped = False
-        self._aligned = functools.lru_cache(_KEPT)(self._align)
+        self._aligned = functools.lru_cache(_KEPT if self.text else 1)(self._align)
 
     def compared(self, data: bytes | None) -> tuple[Changes, Array]:
         """The changes of the numbers that `data` has, and the positions of those that it lacks."""
@@ -52,7 +54,7 @@ class _Output:
         placed = self._aligned(data) if changes.reshaped else None
         if not placed:
             return changes, np.zeros(0, int)
-        return self.table.changes(placed.data)._replace(reshaped=True), self._on_lines(placed.absent)
+        return self.table.changes(placed[0])._replace(reshaped=True), placed[1]
 
     def texts(self, data: bytes | None, positions: Sequence[int]) -> Sequence[str | None]:
         if data is None:
@@ -60,15 +62,18 @@ class _Output:
         placed = self._aligned(data) if self.is_reshaped else None
         if not placed:
             return self.table.texts(data, positions)
-        is_absent = np.isin(positions, self._on_lines(placed.absent))
-        found = self.table.texts(placed.data, positions)
+        found, is_absent = self.table.texts(placed[0], positions), np.isin(positions, placed[1])
         return [None if lacks else text for text, lacks in zip(found, is_absent, strict=True)]
 
-    def _align(self, data: bytes) -> Aligned | None:
-        """None unless it is a text that takes another course."""
-        if not self.text or course(self.text, data) == self.course:
+    def _align(self, data: bytes) -> tuple[bytes, Array] | None:
+        """A text that takes another course, or an array of another length, in this output's shape, with the positions
+        that it lacks. One run with a time step more must not make every number's spread infinite."""
+        if not self.text:
+            return self.table.overlaid(data)
+        if course(self.text, data) == self.course:
             return None
-        return aligned(self.text, self.data, data)
+        placed = aligned(self.text, self.data, data)
+        return placed.data, np.flatnonzero(np.isin(self._lines, placed.absent))
 
     @functools.cached_property
     def course(self) -> Course:
@@ -78,8 +83,16 @@ class _Output:
     def _lines(self) -> Array:
         return np.array([number.line for number in self.table.numbers("", range(len(self.sizes)))], int)
 
-    def _on_lines(self, numbers: Sequence[int]) -> Array:
-        return np.flatnonzero(np.isin(self._lines, numbers))
+    @functools.cached_property
+    def least_settled(self) -> Array:
+        """The positions, by their spread for their size. For when the spreads are final."""
+        return np.argsort(-_ratio(self.spreads, self.sizes), kind="stable")
+
+    @functools.cached_property
+    def as_a_whole(self) -> tuple[float, float] | None:
+        """Of an array, the largest value and the largest spread."""
+        is_array = not self.text and len(self.sizes) > 1
+        return (largest(self.sizes), float(self.spreads.max())) if is_array else None
 
     def widen(self, changes: Changes) -> None:
         at = changes.positions
@@ -167,11 +180,13 @@ class Spread:
         leading = {part: changes for part, _, changes, _ in self._changes(moved_in)} if moved_in else {}
         ranked: list[tuple[float, float, int, int, str]] = []
         for order, (part, output) in enumerate(self._outputs.items()):
-            first, second = np.full(len(output.spreads), -1.0), _ratio(output.spreads, output.sizes)
+            first, at = np.full(len(output.spreads), -1.0), output.least_settled
             if part in leading:
                 first[leading[part].positions] = output.in_spreads(leading[part])
-            for position in np.lexsort((-second, -first))[:limit]:
-                ranked.append((-first[position], -second[position], order, int(position), part))
+                at = at[np.argsort(-first[at], kind="stable")]
+            at = at[:limit]
+            for position, second in zip(at, _ratio(output.spreads[at], output.sizes[at]), strict=True):
+                ranked.append((-first[position], -second, order, int(position), part))
         chosen = [(part, position) for *_, position, part in heapq.nsmallest(limit, ranked)]
         numbers = {
             (part, number.position): number
@@ -179,6 +194,17 @@ class Spread:
             for number in self._numbers(part, sorted(at for name, at in chosen if name == part), further)
         }
         return [numbers[key] for key in chosen]
+
+    def allowed_gaps(self, factor: float) -> Tally:
+        """As if each number that moves differed by `factor` times its spread, and one in its last digit."""
+        tally = Tally(count=self.moved, numeric=not self.unbounded)
+        for output in self._outputs.values() if tally.numeric else ():
+            moved = output.spreads > 0
+            with np.errstate(all="ignore"):
+                allowed = factor * output.spreads[moved] + np.minimum(output.steps, output.spreads)[moved]
+                size = np.maximum(output.sizes[moved], allowed)
+                add_gaps(tally, allowed, allowed / size, size)
+        return tally
 
     def effect(self, run: Observation, among: Sequence[Number] | None = None) -> Effect:
         """How far `run` lies from the reference: in all numbers, or only in those given."""
@@ -265,6 +291,7 @@ class Spread:
                 number,
                 printed_digits=max(shown),
                 spread=spread,
+                array=output.as_a_whole,
                 others=others,
                 further=tuple(found[index] for found in in_further),
             )

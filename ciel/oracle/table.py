@@ -49,6 +49,10 @@ class Table(Protocol):
 
     def changes(self, other: bytes) -> Changes: ...
 
+    def overlaid(self, other: bytes) -> tuple[bytes, Array] | None:
+        """For an array of another shape: this one with the elements that both have taken from `other`, and the
+        positions of the rest."""
+
     def numbers(self, where: str, positions: Sequence[int]) -> Iterator[Number]:
         """For positions in ascending order."""
 
@@ -69,6 +73,9 @@ class OpaqueTable:
 
     def changes(self, other: bytes) -> Changes:
         return Changes.none()._replace(reshaped=other != self._data)
+
+    def overlaid(self, other: bytes) -> None:
+        return None
 
     def numbers(self, where: str, positions: Sequence[int]) -> Iterator[Number]:
         return iter(())
@@ -117,6 +124,9 @@ class TextTable:
                 amounts.append(amount)
                 steps.append(step)
         return Changes(np.array(positions, int), np.array(amounts), np.array(steps), reshaped)
+
+    def overlaid(self, other: bytes) -> None:
+        return None
 
     def numbers(self, where: str, positions: Sequence[int]) -> Iterator[Number]:
         wanted = {self._keys[position]: position for position in positions}

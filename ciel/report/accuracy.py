@@ -45,8 +45,10 @@ def weakest(numbers: Sequence[Number]) -> Number | None:
 
 
 def is_unstable(numbers: Sequence[Number]) -> bool:
-    """Whether some number keeps fewer than half of its printed digits, and loses more than the last one."""
-    return any(2 * item.digits < item.printed_digits and item.digits + 1 < item.printed_digits for item in numbers)
+    """Whether some number keeps fewer than half of its printed digits, and loses more than the last one. A field
+    passes through zero, so an array is judged as a whole."""
+    held = ((max(item.digits, item.array_digits or 0), item.printed_digits) for item in numbers)
+    return any(2 * digits < printed and digits + 1 < printed for digits, printed in held)
 
 
 def name(number: Number) -> str:
@@ -96,6 +98,8 @@ def summary(result: Result | Digits) -> Iterator[str]:
         which = "digit" if lost == 1 else f"{lost} digits"
         which = f"the last {which}" if worst.digits > 0 else "any digit"
         yield f"Do not rely on {which} of {name(worst)}: rounding decides {'it' if lost == 1 else 'them'}."
+        if (worst.array_digits or 0) > worst.digits:
+            yield f"Measured against the largest value in its array, {worst.array_digits} digits hold in every element."
     if is_unstable(numbers):
         yield "Unless it is meant to be near zero, a number that loses so much calls for a change to the code."
     if nearer := _nearer(numbers):

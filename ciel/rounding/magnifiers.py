@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ciel.oracle import Observation
 from ciel.rounding.experiments import Experiments, Response
 from ciel.rounding.plan import Plan, Role, Tally
 from ciel.source import library
@@ -21,6 +22,8 @@ _FELT, _CLEAR = 0.1, 2.0
 _CANCELS, _CANCELS_ONCE = 16, 1000
 """Ratios of operands to results: over all of a site's evaluations, and in the worst."""
 _OVER_CONTROL = 4
+_MORE_REVERSALS = 8
+"""A decision that is close so many times more often than it was is the test of a loop, which pinning keeps going."""
 
 
 @dataclass(frozen=True)
@@ -69,20 +72,28 @@ def _decision(experiments: Experiments, changed: Mapping[int, Tally]) -> Magnifi
     usual = {n: Role.UPPER if 2 * tally.checksum > tally.close else Role.LOWER for n, tally in close.items()}
     if not usual:
         return None
-    plans = Plan(usual), Plan(rounder.roles | usual, experiments.seed)
+    most = {number: _MORE_REVERSALS * (tally.close + 1) for number, tally in close.items()}
+    plans = Plan(usual, reversals=most), Plan(rounder.roles | usual, experiments.seed, reversals=most)
     pinned, noisy = (outcome.observation for outcome in experiments.run(plans))
     assert rounder.reference
     if not pinned.exits_like(rounder.reference) or not noisy.exits_like(pinned):
         return None
-    if experiments.response(noisy, pinned).share > _FELT * experiments.whole.share:
+
+    def response(run: Observation) -> Response:
+        """Where rounding changes what is printed, the usual drift in the last digits is not what is looked for."""
+        found = experiments.response(run, pinned)
+        is_drift = math.isfinite(found.effect) and math.isinf(experiments.whole.effect)
+        return found._replace(share=0.0) if is_drift else found
+
+    if response(noisy).share > _FELT * experiments.whole.share:
         return None
 
     def reverse(numbers: Sequence[int]) -> Response:
         unusual = {n: Role.LOWER if usual[n] is Role.UPPER else Role.UPPER for n in numbers}
-        (outcome,) = experiments.run([Plan(usual | unusual)])
+        (outcome,) = experiments.run([Plan(usual | unusual, reversals=most)])
         if not outcome.observation.exits_like(pinned):
             return Response(math.inf, math.inf)
-        return experiments.response(outcome.observation, pinned)
+        return response(outcome.observation)
 
     found = _first_felt(list(usual), reverse, _FELT * experiments.whole.share)
     if not found:

@@ -4,15 +4,14 @@ import math
 from dataclasses import replace
 
 from ciel.oracle import Judge, Observation, Rules, fields, records
+from ciel.oracle.outputs import part_name
 from ciel.oracle.spread import Spread
-from ciel.oracle.tally import Tally
 from ciel.result import Number
 from ciel.rounding.rounder import margin
 
 LISTED = 20
 _SPREAD_OVER_ERROR = 2
 """The largest of several changes, each by whole steps, overstates the error of rounding to nearest by at least this."""
-_COVERED = 100_000
 
 
 def digits_that_hold(value: float, spread: float, printed: int) -> int:
@@ -50,7 +49,7 @@ def compared_numbers(
     for number in spread.worst(limit, good, bad, moved_in=bad):
         good_text, bad_text = number.further
         lost = (good_text is None) != (bad_text is None)
-        is_beyond = lost or (number.where, number.line, number.field) in beyond
+        is_beyond = lost or (part_name(number.where, number.variable), number.line, number.field) in beyond
         found.append(_described(number, good_text, bad_text, is_beyond))
     return tuple(found)
 
@@ -58,14 +57,7 @@ def compared_numbers(
 def tolerance(spread: Spread) -> str | None:
     """Options such as `--rtol 1e-09 --atol 1e-12` under which all that rounding explains agrees. None if nothing
     moves, or if no tolerance would leave the comparison a meaning."""
-    tally, factor = Tally(), margin(spread)
-    for number in spread.worst(min(spread.moved, _COVERED)):
-        if not math.isfinite(number.spread):
-            return None
-        allowed = factor * number.spread + min(fields.last_digit(number.text), number.spread)
-        size = max(abs(fields.read(number.text)), allowed)
-        tally.add(records.Gap(allowed, allowed / size, 0, size))
-    return None if spread.reshaped else tally.distance(Rules()).suggestion
+    return None if spread.reshaped else spread.allowed_gaps(margin(spread)).distance(Rules()).suggestion
 
 
 def _described(
@@ -80,6 +72,7 @@ def _described(
         spread=number.spread if math.isfinite(number.spread) else None,
         digits=digits_that_hold(fields.read(number.text), number.spread, number.printed_digits),
         printed_digits=number.printed_digits,
+        array_digits=digits_that_hold(*number.array, number.printed_digits) if number.array else None,
         samples=tuple(sample if math.isfinite(sample) else None for sample in samples),
         good=good,
         bad=bad,

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-_ORDER = struct.Struct("=QIIii8x")
+_ORDER = struct.Struct("=QIIiiQ")
+_ALWAYS = 1 << 62
 _TALLY = struct.Struct("=4Q3d")
 
 
@@ -47,6 +48,8 @@ class Plan:
     records: bool = False
     traced: int | None = None
     """A site whose tally is to be a checksum of all its operands."""
+    reversals: Mapping[int, int] = field(default_factory=dict)
+    """How often at most a pinned decision is reversed."""
 
     def orders(self, last_site: int) -> bytes:
         keys = random.Random(self.seed // 2)
@@ -55,7 +58,8 @@ class Plan:
             key, role, twin = keys.getrandbits(64) | 1, self.roles.get(number, Role.NEAREST), self.seed % 2
             if number in self.certain and role is not Role.NEAREST:
                 key, role, twin = 0, Role.RANDOM, 1
-            orders.append(_ORDER.pack(key, twin << 31, role, self.steps, number == self.traced))
+            reversals = self.reversals.get(number, _ALWAYS)
+            orders.append(_ORDER.pack(key, twin << 31, role, self.steps, number == self.traced, reversals))
         return b"".join(orders)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from ciel.errors import CielError
+from ciel.rounding.numbers import compared_numbers, tolerance
 
 h5py, netcdf = pytest.importorskip("h5py"), pytest.importorskip("netCDF4")
 FORMATS = ["NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET", "NETCDF3_64BIT_DATA", "NETCDF4"]
@@ -40,6 +41,16 @@ def test_netcdf_is_compared_by_variable_and_index(agree, calibrated, wrote, form
     assert agree(good, bad, outputs=outputs, rtol=1e-6)
     (number,) = judge.spread(good, [bad]).worst(1)
     assert (number.where, number.label, number.others) == ("out.nc", "heat[1, 2]", ("6.000000001",))
+
+
+def test_a_variable_can_lie_beyond_its_spread(calibrated, wrote):
+    good, rounded, near, far = (wrote(FORMATS[0], error) for error in (0, 1e-12, 2e-12, 1e-6))
+    judge, _, _ = calibrated(good, far)
+    spread = judge.spread(good, [rounded])
+    for bad, beyond in ((near, False), (far, True)):
+        first, *_ = compared_numbers(spread, judge.allowing(spread, 4), good, bad)
+        assert (first.label, first.beyond, first.array_digits) == ("heat[1, 2]", beyond, 13)
+    assert tolerance(spread) == "--rtol 1e-12"
 
 
 @pytest.mark.parametrize("form", FORMATS[::3])

@@ -1,6 +1,8 @@
+import io
 import math
 
 import numpy as np
+import pytest
 
 from ciel.oracle import Observation, Rules, calibrate
 from ciel.toolchain.process import Ending, Finished
@@ -67,3 +69,27 @@ def test_arrays_have_spreads():
     assert wide.agree(reference, seen(u=np.nextafter(values, 3).tobytes()))
     assert [found.line for found in wide.differences(reference, seen(u=far.tobytes()))] == [11]
     assert spread.worst(1, moved_in=seen(u=far.tobytes()))[0].line == 11
+
+
+def saved(values):
+    stream = io.BytesIO()
+    np.save(stream, values)
+    return seen(**{"u.npy": stream.getvalue()})
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("kind", [float, complex])
+def test_a_run_with_another_count_of_records_excuses_no_fault(order, kind):
+    def records(count, scale=1.0):
+        return np.asarray(np.arange(1, 1 + count * 3).reshape(count, 3) * scale, kind, order)
+
+    reference, faulty = saved(records(4)), records(4)
+    faulty[1, 2] *= 1.001
+    runs = [saved(records(count, 1 + 1e-15)) for count in (5, 3, 4, 4, 4, 5, 4, 4)]
+    judge, spread = measured(reference, runs)
+    wide = judge.allowing(spread, 4)
+    assert (spread.reshaped, spread.unbounded) == (("u.npy",), 0)
+    assert wide.agree(reference, saved(records(4, 1 - 1e-15)))
+    assert not wide.agree(reference, saved(faulty))
+    absent = {number.label for number in spread.worst(99) if None in number.others}
+    assert absent == {"[3, 0]", "[3, 1]", "[3, 2]"}

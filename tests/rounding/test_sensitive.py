@@ -2,6 +2,7 @@
 
 import pytest
 
+from ciel.rounding.plan import Plan, Role
 from ciel.rounding.sensitive import sensitive
 
 BODY = "\n".join(
@@ -85,3 +86,18 @@ def test_chaos_is_growth_and_no_cancellation(measure, write):
     result = measure(folder / "chaos.c", "gcc -O2", precise=False)
     assert (result.sensitive[0].line, result.sensitive[0].magnified.kind) == (6, "growth")
     assert 1 <= result.numbers[0].digits <= 5
+
+
+def test_a_loop_whose_test_is_pinned_still_ends(rounder_of, tmp_path_factory):
+    path = tmp_path_factory.mktemp("loop") / "steps.c"
+    path.write_text(
+        "#include <stdio.h>\nint main(void) {\n    double time = 0, end = 10;\n    int steps = 0;\n"
+        "    while (time < end) {\n        double step = time + 0.1 > end ? end - time : 0.1;\n"
+        '        time += step, steps++;\n    }\n    printf("%d steps\\n", steps);\n}\n'
+    )
+    rounder = rounder_of(path, "gcc -O0")
+    rounder.spread()
+    catalogue = rounder.instrument.catalogue
+    (test,) = (number for number, site in catalogue.sites.items() if site.operation == "lt")
+    outcome = rounder.run(Plan({test: Role.UPPER}, reversals={test: 7}))
+    assert outcome.observation.run.stdout == b"108 steps\n"

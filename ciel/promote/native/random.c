@@ -46,7 +46,7 @@ SELDOM unsigned ciel_random_start(void)
             tallies[0].evaluations = 1;
         if (tallies && size > sizeof *tallies)
             steering.tallies = tallies;
-        if ((steering.orders = ciel_runtime_map("CIEL_ORDERS", 0, &size)))
+        if ((steering.orders = ciel_runtime_map("CIEL_ORDERS", 1, &size)))
             steering.sites = size / sizeof *steering.orders;
         __atomic_store_n(&started, 1, __ATOMIC_RELEASE);
     }

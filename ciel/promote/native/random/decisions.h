@@ -47,6 +47,8 @@ CIEL_STEP int ciel_reversed(const struct ciel_steering *steering, unsigned numbe
     }
     if (role != (is_upper ? CIEL_LOWER : CIEL_UPPER))
         return 0;
+    if ((long long)CIEL_COUNT((ciel_u *)&steering->orders[number].reversals, -1) <= 0)
+        return 0;
     *result = both - *result;
     return 1;
 }

@@ -15,8 +15,9 @@ enum {
 
 /* Two runs whose orders differ only in the top bit of `twin` round equal results in opposite ways. A result that moves does so by
  * `steps`, an odd number: more than one makes a site's effect stand out from that of the other sites' usual rounding.
- * The checksum of a site that is `traced` is of all its operands. */
-struct ciel_order { ciel_u key; unsigned twin, role; int steps, traced, unused[2]; };
+ * The checksum of a site that is `traced` is of all its operands. `reversals` counts down how often a decision may still
+ * be reversed, so that a loop whose test is pinned comes to an end. */
+struct ciel_order { ciel_u key; unsigned twin, role; int steps, traced; ciel_u reversals; };
 
 struct ciel_tally {
     ciel_u evaluations;       /* counted up to about CIEL_COUNTED */
