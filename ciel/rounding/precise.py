@@ -5,7 +5,7 @@
 
 The program is rebuilt with wider types and run three times. Two runs round every operation up and down, and so show the
 error that the wider types leave. They take `0.1` for a tenth; the third takes it for what a `double` holds. Either may
-be what the user calls exact, so a side is nearer only if all three say so. docs/precise.md has the rest.
+be what the user calls exact, so a side is nearer only if all three say so. docs/rounding.md has the rest.
 """
 
 import re
