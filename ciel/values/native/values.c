@@ -163,6 +163,7 @@ static void end_call(int point)
 }
 
 int ciel_is_on(int point) { return is_on(point); }
+int ciel_is_tainted(int point) { return is_tainted(point); }
 
 void ciel_done(int point)
 {
