@@ -5,6 +5,7 @@ import importlib
 import os
 import signal
 import sys
+import threading
 from types import FrameType
 
 import click
@@ -31,6 +32,10 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        if cmd_name == "isolate":  # with a cold cache, that compilation takes as long as the imports
+            from ciel.toolchain.sandbox import cache_tracer
+
+            threading.Thread(target=cache_tracer).start()
         command: click.Command = importlib.import_module(f"ciel.cli.{cmd_name}").command
         return command
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ciel.instrument.builder import Instrumenter
+from ciel.instrument.lean import lean_flags
 from ciel.machine import instructions as code
 from ciel.program.listing import Listing, instructions
 from ciel.sides.baseline import Baseline
@@ -26,9 +27,9 @@ class Hint(enum.Enum):
 
 def listing_of(side: BuiltSide, unit: Unit) -> Listing:
     """Made once in a job."""
-    context = side.context
+    context, lean = side.context, lean_flags(unit, side.build.compiler.configuration.flags)
     listing: Listing = context.shared.get(
-        ("listing", side, unit), lambda: instructions(side.build, unit, context.runner)
+        ("listing", side, unit), lambda: instructions(side.build, unit, context.runner, lean)
     )
     return listing
 

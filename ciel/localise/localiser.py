@@ -103,7 +103,9 @@ class Localiser:
         """A confirmed, minimal answer of only these sites, promoted exactly. If there is none, it costs one trial."""
         trials, sites = self._trials(Strength.EXACT), sites & self._sites
         try:
-            if not sites or not trials([sites])[0]:
+            self._context.check_budget()
+            # Where the good side has to be rebuilt too, both are built at once.
+            if not sites or not (trials([sites])[0] if trials.steady else trials.confirm(sites)):
                 return None
         except OutOfBudgetError:
             return None

@@ -7,6 +7,7 @@ import codecs
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from ciel.errors import BuildError
@@ -23,8 +24,9 @@ _CALLER = re.compile(r"@\[ (.+?):(\d+)(?::\d+)? ")
 """How clang names, in a comment of its PTX, the lines that a function was inlined into."""
 
 
-def instructions(build: Build, unit: Unit, runner: Runner) -> Listing:
-    """By real path and line, from one more compile with line tables, which change no code. Empty if that fails."""
+def instructions(build: Build, unit: Unit, runner: Runner, lean: Sequence[str] = ()) -> Listing:
+    """By real path and line, from one more compile with line tables, which change no code. Nor may the `lean` flags.
+    Empty if that fails."""
     folder, family = runner.folder("listing"), build.compiler_of(unit).family
     on_gpu = unit.language.has_kernels and build.compiler.device is not Device.HOST
     try:
@@ -32,7 +34,8 @@ def instructions(build: Build, unit: Unit, runner: Runner) -> Listing:
             flags = [family.line_tables, "--keep", "--keep-dir", str(folder), *family.for_host("-g1", "-S")]
             outputs = [build.compile(unit, extra=["-w", *flags]), *sorted(folder.glob("*.ptx"))[-1:]]
         else:
-            outputs = [build.compile(unit, extra=["-w", "-g1", "-fno-lto", "-S", *["--offload-device-only"] * on_gpu])]
+            flags = ["-w", *lean, "-g1", "-fno-lto", "-S", *["--offload-device-only"] * on_gpu]
+            outputs = [build.compile(unit, extra=flags)]
         listing: Listing = {}
         for output in outputs:
             _read(output.read_text("latin-1"), unit.cwd, listing)

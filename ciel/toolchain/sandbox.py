@@ -13,6 +13,7 @@ import enum
 import errno
 import os
 import shutil
+import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -24,6 +25,7 @@ from ciel.toolchain.natives import build_native
 from ciel.toolchain.process import Finished, Runner
 
 _SOURCE = Path(__file__).with_name("native") / "view" / "all.c"
+_COMPILING = threading.Lock()
 _GONE = ".ciel-gone"
 _WORTH_KEEPING = 1 << 20
 _NO_SPACE = os.strerror(errno.ENOSPC).encode()
@@ -63,12 +65,19 @@ def tracer(runner: Runner) -> str:
     """Not optimised, since its time goes to system calls, and every job with a cold cache waits for it."""
 
     def build() -> bytes:
-        built = build_native("built", [_SOURCE], ["-O0", "-std=gnu11"], runner, Cache())
+        with _COMPILING:
+            built = build_native("built", [_SOURCE], ["-O0", "-std=gnu11"], runner, Cache())
         # A file that Ciel has itself just written cannot be executed while another thread starts a process.
         runner.run(["cp", built, built.with_name("view")], slot=False)
         return bytes(built.with_name("view"))
 
     return os.fsdecode(runner.shared.get("view", build))
+
+
+def cache_tracer() -> None:
+    """For a thread that starts before the job is known. The job itself reports whatever fails here."""
+    with contextlib.suppress(CielError, OSError), Runner(1) as runner:
+        tracer(runner)
 
 
 def _before(ours: str, name: str, env: Mapping[str, str]) -> str:
