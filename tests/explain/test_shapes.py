@@ -73,20 +73,16 @@ int main(int argc, char **argv) { printf("%g\\n", residual(atof(argv[1]), 10)); 
     assert "`#ifdef __FMA__` gives the sides different arithmetic at main.c:8." in result.reason
 
 
-def test_a_difference_in_what_cannot_be_promoted_still_gets_a_flag(write, fma):
-    source = HEAD + """#include <emmintrin.h>
-int main(int argc, char **argv) {
-    __m128d a = _mm_set1_pd(atof(argv[1])), b = _mm_set1_pd(atof(argv[2]));
-    printf("%g\\n", _mm_cvtsd_f64(_mm_add_pd(_mm_mul_pd(a, b), _mm_set1_pd(-1))));
-}
+def test_a_difference_outside_what_is_searched_still_gets_a_flag(write, fma):
+    source = HEAD + """static double half(double x) { return x / 2; }
+int main(int argc, char **argv) { printf("%g\\n", half(atof(argv[1]) * atof(argv[2]) - 1)); }
 """  # fmt: skip
-    result = ciel.isolate("gcc -O2", FMA, args=["0.1", "10"], folder=write("main.c", source))
+    result = ciel.isolate("gcc -O2", FMA, args=["0.1", "10"], folder=write("main.c", source), functions=["half"])
     assert (result.verdict, result.flags.trigger, result.flags.avoid) == (
         "unresolved",
         ("-mfma",),
         ("-ffp-contract=off",),
     )
-    assert "_mm_mul_pd(a, b)" in [item.expression for item in result.left_out]
 
 
 def test_a_flag_that_the_user_gave_is_dropped_and_not_taken_back(write):
