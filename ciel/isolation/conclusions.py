@@ -129,14 +129,11 @@ def by_objects(draft: Result, baseline: Baseline, instrument: Instrumenter, prom
     from ciel.explain.conditional import different_code
     from ciel.mixing.objects import bisect_objects
 
-    job, build = baseline.context.job, baseline.bad.build
+    job = baseline.context.job
     chosen = " that --file and --function select" if job.files or job.functions else ""
     reasons = [f"The sides still differ with every expression{chosen} promoted ({promoted})."]
     if not promoted:
         reasons = ["Ciel found no floating-point expression that it can promote."]
-    flags = (*build.compiler.configuration.flags, *(flag for unit in build.units for flag in unit.flags))
-    if any(flag.startswith("-isystem") for flag in flags):
-        reasons.append("Headers found through -isystem are not searched; those found through -I are.")
     mixed = bisect_objects(baseline)
     reasons += filter(None, (different_code(instrument, (baseline.good, baseline.bad)), mixed.reason))
     return replace(

@@ -1,8 +1,8 @@
 """The order in which `isolate` tries things, from the sharpest answer to the vaguest.
 
-1. A few expressions that make the output identical.
+1. A few calls into header libraries, or a few expressions, that make the output identical.
 2. If there are too many: is the difference within the spread? Then it is rounding. If not, the few beyond the spread.
-3. If promotion does not remove the difference: the calls, constants and types whose values differ.
+3. If promotion does not remove the difference: the arms of an `#if`, then the calls, constants and types that differ.
 4. Then wider types, a bug in the program, and last the objects that matter.
 
 What only some jobs need is imported where it is used, since a small job takes less time than importing all of it.
@@ -55,6 +55,7 @@ class Strategy:
         self._localiser: Localiser | None = None
         self._sites: frozenset[int] = frozenset()
         self._first_value: str | None = None
+        self._units_with_calls_tried: set[str] = set()
         self.known = draft
         """What an interruption would leave. Its verdict is `different` while the search goes on."""
 
@@ -62,7 +63,7 @@ class Strategy:
         everything = [unit.key for unit in self._baseline.bad.build.units]
         suspects = self._suspect_units() if len(everything) > FEW_UNITS else None
         result = self._search(suspects, self._strengths[:1]) if suspects and len(suspects) < len(everything) else None
-        result = result or self._search(everything, self._strengths[:1]) or self._by_values()
+        result = result or self._search(everything, self._strengths[:1]) or self._by_branches() or self._by_values()
         if not result and self._strengths[1:]:
             result = self._search(everything, self._strengths[1:])
         result = result or self._unsettled_bug
@@ -74,6 +75,27 @@ class Strategy:
         promoted = " or ".join(strength.value for strength in self._strengths) if self._localiser else None
         result = conclusions.by_objects(self._draft, self._baseline, self._instrument, promoted)
         return replace(result, reason=f"{self._first_value} {result.reason}") if self._first_value else result
+
+    def _by_calls(self) -> Result | None:
+        """It comes before promotion, whose many builds are slow with such libraries and cannot reach into them."""
+        calling = {
+            unit.key
+            for readings in self._instrument.readings.values()
+            for unit, reading in readings.items()
+            if reading.parsed.calls_third_party
+        }
+        if calling <= self._units_with_calls_tried:
+            return None
+        self._units_with_calls_tried = calling
+        from ciel.libraries.search import blame_calls
+
+        return blame_calls(self._draft, self._baseline, self._instrument, self._advice.close)
+
+    def _by_branches(self) -> Result | None:
+        from ciel.libraries.branches import blame_branches
+
+        blame = functools.partial(blame_branches, self._draft, self._baseline, self._instrument)
+        return self._context.attempt("give one side the other's arms of each #if", blame)
 
     def _by_values(self) -> Result | None:
         from ciel.isolation.by_values import by_values
@@ -96,8 +118,9 @@ class Strategy:
     def _search(self, keys: Sequence[str], strengths: Sequence[Strength]) -> Result | None:
         """None if promoting the sites of these units does not remove the difference."""
         localiser = self._read(keys)
-        if not localiser:
-            return None
+        result = self._by_calls()
+        if result or not localiser:
+            return result
         bug = self._bug_on_gpu()
         if bug:
             return bug

@@ -5,6 +5,7 @@ neither computes. The `operator=` that evaluates them does.
 """
 
 import re
+from pathlib import Path
 
 from ciel.source import kinds, libclang
 from ciel.source.libclang import Cursor, clang
@@ -14,13 +15,14 @@ from ciel.source.types import FLOATING, Sort, Type
 _ARITHMETIC = frozenset({3, 4, 6, 7, 23, 24, 26, 27})  # CXBinaryOperatorKind: * / + - and their assignments
 _OPERATORS = (kinds.BINARY_OPERATOR, kinds.COMPOUND_ASSIGNMENT_OPERATOR)
 _OF_THE_TOOLCHAIN = re.compile(
-    r"/include/(c\+\+|[\w-]*linux[\w-]*)/|/lib(64)?/(gcc[\w-]*|clang)/|/native/|^/usr/include/\w+\.h$"
+    r"/include/(c\+\+|[\w-]*linux[\w-]*)/|/lib(64)?/(gcc[\w-]*|clang)/|^/usr/include/\w+\.h$"
 )
+_OF_CIEL = f"{Path(__file__).resolve().parents[1]}/"
 
 
 def is_of_toolchain(header: str) -> bool:
-    """Whether it is the C or C++ library's, or the compiler's."""
-    return bool(_OF_THE_TOOLCHAIN.search(header))
+    """Whether it is the C or C++ library's, the compiler's, or one that Ciel adds, as for the host runner."""
+    return header.startswith(_OF_CIEL) or bool(_OF_THE_TOOLCHAIN.search(header))
 
 
 def is_third_party(definition: Node) -> bool:
