@@ -62,6 +62,7 @@ def test_through_a_build_with_its_operands_and_a_patch(mixed):
     (culprit,) = result.culprits
     assert (culprit.file, culprit.cause) == ("step.inc", "contraction")
     assert [item.text for item in culprit.explanation.parting.operands] == ["x", "v", "dt"]
+    assert (result.flags.avoid, result.flags.avoid_files) == (("-ffp-contract=off",), ("step.f90",))
     assert "+advance = x + (v * dt)" in result.patch.text
 
 
