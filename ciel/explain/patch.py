@@ -126,7 +126,7 @@ def _fortran_patch(baseline: Baseline, instrument: Instrumenter, causes: Mapping
                     _Candidate(files, f"It uses {' and '.join(hows)}.", (), {}, any(site.constexpr for site in sites)),
                 ):
                     return patch
-        reason = f"no parentheses, kinds or directives made the sides agree ({len(tried)} tried)"
+        reason = f"no parentheses, kinds, directives or helpers made the sides agree ({len(tried)} tried)"
     except _UnpatchableError as error:
         reason = str(error)
     return Patch(text=None, confirmed=False, summary=f"No patch was written: {reason}.")

@@ -22,7 +22,7 @@ _LISTED = 200
 
 def operation_name(site: Site) -> str:
     """As a result gives it: `sub`, `sin`, `float to double`."""
-    if site.conversion:
+    if site.conversion and site.conversion.source is not site.conversion.target:
         return f"{_TYPES[site.conversion.source]} to {_TYPES[site.conversion.target]}"
     return site.operation
 
