@@ -24,6 +24,7 @@ from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide, discard
 from ciel.source import library
 from ciel.source.model import Form, Format
+from ciel.source.ownership import is_vendored
 from ciel.source.parse import open_tree
 from ciel.source.retyping import FixedTypes, fixed_types
 from ciel.source.text import EXPANSION_LIMIT, SourceFile
@@ -135,6 +136,8 @@ def _fortran_patch(baseline: Baseline, instrument: Instrumenter, causes: Mapping
 def _require_patchable(baseline: Baseline, name: str) -> None:
     if Path(name).is_absolute() or ".." in Path(name).parts:
         raise _UnpatchableError(f"{name} lies outside this folder; run Ciel from a folder that holds it")
+    if is_vendored(name):
+        raise _UnpatchableError(f"{name} is a third party's file, which Ciel does not change")
     if not (baseline.context.job.folder / name).is_file():
         raise _UnpatchableError(f"{name} is made by the build; change what it is made from")
 
