@@ -10,6 +10,7 @@ from ciel.result import Flags
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
 from ciel.toolchain.arithmetic import Cause
+from ciel.toolchain.families import GCC
 from ciel.toolchain.flags import LEVEL, Flag, as_typed, read, subject
 from ciel.toolchain.unit import Language
 
@@ -19,6 +20,7 @@ _NEEDED = (
     r"|[^-].*|-fPIC|-w|-Xlinker.*|-z .*|-target .*"
 )
 _MOST_DROPPED = 6
+_UNASKED_IN_GFORTRAN = {Cause.MATH_LIBRARY: "-fno-tree-vectorize", Cause.LIBRARY: "-finline-matmul-limit=0"}
 
 
 class FlagSearch:
@@ -89,7 +91,8 @@ class FlagSearch:
 
     def _with_remedy(self, flags: Flags, avoid: tuple[BuiltSide, Remedy] | None) -> Flags:
         if not avoid:
-            return self._on_both_sides(flags)
+            shared = self._on_both_sides(flags)
+            return shared if shared.avoid else self._for_gfortran(flags)
         side, remedy = avoid
         return replace(
             flags,
@@ -106,6 +109,30 @@ class FlagSearch:
         causes = {Cause.CONTRACTION} if self._causes == {Cause.UNKNOWN} else self._causes
         shared = self._good.allowed(self._good.flags) & self._bad.allowed(self._bad.flags) & causes
         return self._given_to_both(flags, shared) or flags
+
+    def _for_gfortran(self, flags: Flags) -> Flags:
+        """It calls vector math functions and inlines `matmul` with no flag for it. So the flags against those may be
+        needed beside the ones against fusing and fast math, and on an optimised good side too."""
+        bad = self._bad
+        is_unknown = Cause.UNKNOWN in self._causes
+        wanted = [text for cause, text in _UNASKED_IN_GFORTRAN.items() if is_unknown or cause in self._causes]
+        if not (wanted and bad.has_fortran and bad.family.name == GCC.name):
+            return flags
+        fusing = bad.allowed(bad.flags) & {Cause.CONTRACTION}
+        strict = ["-fno-fast-math"] if bad.allowed(bad.flags) - fusing else []
+        can_share = self._good.family.name == GCC.name and matching("-O[^0]*", self._good.flags)
+
+        def given(texts: Sequence[str]) -> Flags | None:
+            switch = read([*strict, *texts], bad.family.syntax)
+            remedy = Remedy([*switch, *bad.avoiding(fusing)])
+            if self._avoids(self._baseline.bad, remedy):
+                return self._with_remedy(flags, (self._baseline.bad, remedy))
+            return self._given_to_both(flags, fusing, switch) if can_share else None
+
+        found = given(wanted)
+        if not found:
+            return flags
+        return next(filter(None, (given([text]) for text in wanted if len(wanted) > 1)), found)
 
     def _given_to_both(self, flags: Flags, causes: Collection[Cause], switch: Sequence[Flag] = ()) -> Flags | None:
         if not (added := [*switch, *self._bad.avoiding(causes)]):

@@ -39,7 +39,7 @@ _SEES_BITS = frozenset(
     ("transfer", "spacing", "rrspacing", "nearest", "digits", "precision", "sizeof", "c_sizeof", "storage_size")
 )
 _SHARES_BITS = re.compile(r"equivalence ?\(|.*\bbind ?\( ?c\b|(read ?\((?![^)]*(,|fmt|nml))|read ?\(.*\b(rec|pos) ?=)")
-_COMPILERS_OWN = ("_gfortran_", "GOMP_", "omp_", "_GLOBAL_OFFSET", "__", "_F.")
+_COMPILERS_OWN = ("_gfortran_", "GOMP_", "omp_", "_GLOBAL_OFFSET", "__", "_F.", "_ZGV")
 
 
 @dataclass(frozen=True)

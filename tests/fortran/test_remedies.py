@@ -84,6 +84,12 @@ def test_a_patch_makes_the_sides_agree(write, fma, text, bad, added):
     assert ciel.compare("gfortran -O0", f"gfortran {bad}", folder=folder).verdict == "consistent"
 
 
+def test_vector_math_and_fusing_together_get_both_flags(write, fma):
+    folder = write("a.f90", VECTOR_MATH.replace("print *, y", "print *, y, (x / 3) * (x / 7) - 1.1"))
+    result = ciel.isolate("gfortran -O0", "gfortran -O3 -mfma", folder=folder, precise=False)
+    assert set(result.flags.avoid) == {"-fno-tree-vectorize", "-ffp-contract=off"}
+
+
 def test_digits_has_the_result_in_higher_precision(write):
     write("k.f90", "module k\nuse iso_fortran_env\ninteger, parameter :: wp = real64\nreal(wp) :: c = 1\nend module\n")
     text = """
