@@ -22,9 +22,11 @@ _COMPILERS = {
     "gcc": Language.C,
     "g++": Language.CUDA,
     "clang": Language.C,
+    "gfortran": Language.FORTRAN,
     "nvcc": Language.CUDA,
     "hipcc": Language.HIP,
 }
+_SAMPLES = {Language.C: "checkup.c", Language.FORTRAN: "checkup.f90"}
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def _compiler(name: str, runner: Runner) -> Check:
             f"{found} --offload-arch=gfx90a" if name == "hipcc" and not has_amd_gpu() else found
         )
         compiler = Compiler(configuration, [language], runner, Cache())
-        unit = Unit("", "checkup.c" if language is Language.C else "checkup.cu", _NATIVE, language)
+        unit = Unit("", _SAMPLES.get(language, "checkup.cu"), _NATIVE, language)
         compiler.link(
             [compiler.compile(unit, extra=["-include", str(HEADER)]), promotion_runtime(compiler)], program, _NATIVE
         )

@@ -81,6 +81,7 @@ def test_doctor_tries_the_compilers(ciel):
     done = ciel(EXAMPLE, "doctor", "--json", "-")
     states = {check["name"]: check["state"] for check in json.loads(done.stdout)["checks"]}
     assert (done.returncode, states["gcc"], states["libclang"]) == (0, "ok", "ok")
+    assert states["gfortran"] == ("ok" if shutil.which("gfortran") else "absent")
     assert "broken" not in states.values(), done.stderr
 
 
