@@ -195,7 +195,7 @@ def _backend(corpus: Corpus, method: Method, options: dict[str, Any]) -> context
     try:
         from ciel.corpus.cluster import Cluster
     except ImportError as error:
-        raise CielError(f"--scheduler needs Dask ({error}); in Ciel's source, run: pip install '.[cluster]'") from None
+        raise CielError(f"--scheduler needs Dask ({error}); run: pip install 'dask[distributed]'") from None
     return Cluster(corpus, method, options["scheduler"], options["wait"], _tell)
 
 

@@ -74,7 +74,7 @@ def command(
 
 def _require_support() -> None:
     if missing := [package for module, package in _EXTRA.items() if not importlib.util.find_spec(module)]:
-        raise CielError(f"ciel trace needs {', '.join(missing)}; in Ciel's source, run: pip install '.[trace]'")
+        raise CielError(f"ciel trace needs {', '.join(missing)}; run: pip install {' '.join(missing)}")
     if platform.machine() != "x86_64":
         raise CielError(f"ciel trace works only on x86-64, and this machine is {platform.machine()}; try ciel isolate")
 

@@ -137,4 +137,4 @@ def test_what_cannot_be_traced_is_refused(ciel, write, args, message):
 def test_the_missing_extra_is_named(ciel, tmp_path):
     finished = ciel(tmp_path, before="import sys; sys.modules['iced_x86'] = None")
     assert finished.returncode == 2
-    assert "needs iced-x86; in Ciel's source, run: pip install '.[trace]'" in finished.stderr
+    assert "needs iced-x86; run: pip install iced-x86" in finished.stderr
