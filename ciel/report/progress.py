@@ -8,6 +8,7 @@ import threading
 import time
 from typing import Self
 
+from ciel.report.phrases import count
 from ciel.report.printable import printable
 from ciel.result import Stats
 
@@ -40,7 +41,7 @@ class Progress:
     def _line(self) -> str:
         stage, stats = self._latest
         seconds = time.monotonic() - self._started
-        return f"{printable(stage)}: {stats.trials} trials, {stats.builds} builds, {seconds:.0f} s"
+        return f"{printable(stage)}: {count(stats.trials, 'trial')}, {count(stats.builds, 'build')}, {seconds:.0f} s"
 
     def _log(self) -> None:
         said, when, wait = "", 0.0, _QUIET_SECONDS
