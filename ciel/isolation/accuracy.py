@@ -5,10 +5,8 @@ spread is one that the program does not settle; one beyond it has another cause.
 """
 
 import functools
-from concurrent.futures import Future
 from dataclasses import replace
 
-from ciel.explain.conditional import different_code
 from ciel.explain.explainer import without_contradiction
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.random_rounding import RandomRounding
@@ -17,7 +15,7 @@ from ciel.oracle.spread import Spread
 from ciel.result import Result, Sensitive
 from ciel.rounding.nearer import with_precise
 from ciel.rounding.numbers import compared_numbers, tolerance
-from ciel.rounding.precise import PreciseRun, cannot, precise_run
+from ciel.rounding.precise import PreciseRun
 from ciel.rounding.rounder import Rounder
 from ciel.rounding.sensitive import sensitive
 from ciel.search import Trial
@@ -31,7 +29,6 @@ _MORE_ROUNDS, _MORE_SECONDS = 3, 30.0
 class Accuracy:
     def __init__(self, baseline: Baseline, rounder: Rounder, spread: Spread) -> None:
         self._baseline, self._rounder, self.spread = baseline, rounder, spread
-        self._precise: Future[PreciseRun | None] | None = None
         self.loose = replace(baseline, judge=rounder.allowing(spread))
         """The baseline under a comparison that sees only what lies beyond the spread."""
 
@@ -79,20 +76,9 @@ class Accuracy:
         lines = {(place.file, line) for place in self.sensitive for line in range(place.line, place.end_line + 1)}
         return frozenset(n for n, site in catalogue.sites.items() if (site.file, catalogue.line(n)) in lines)
 
-    def start_precise(self) -> None:
-        """Begins the run in higher precision, if the job wants one. It costs two builds and three runs."""
-        baseline, job = self._baseline, self._baseline.context.job
-        if job.explain and job.precise and not self._precise:
-            run = functools.partial(_precise_run, baseline, self._rounder.instrument)
-            self._precise = baseline.context.runner.start(
-                lambda: baseline.context.attempt("run the program in higher precision", run)
-            )
-
-    def with_nearer(self, result: Result) -> Result:
+    def with_nearer(self, result: Result, run: PreciseRun | None) -> Result:
         """With the numbers, and which side is nearer to the result in higher precision."""
-        self.start_precise()
         baseline, result = self._baseline, self.with_numbers(result)
-        run = self._precise.result() if self._precise else None
         if not run:
             return result
         sides = baseline.good_run, baseline.bad_run
@@ -105,18 +91,6 @@ class Accuracy:
         if self.is_within_spread:  # then a number that one side lacks is not beyond it
             numbers = tuple(replace(number, beyond=False) for number in numbers)
         return replace(result, numbers=numbers, rounding_runs=len(self._rounder.random_runs))
-
-
-def _precise_run(baseline: Baseline, instrument: Instrumenter) -> PreciseRun:
-    """The wider program is built as the good side is, so it can judge only a bad side that is the same program."""
-    sides = baseline.good, baseline.bad
-    good, bad = (
-        {name for item in instrument.readings[side].values() for name in item.dialect.definitions} for side in sides
-    )
-    environments = {(side.spec.configuration.environment, side.spec.run) for side in sides}
-    if (good ^ bad) - {"-DNDEBUG"} or len(environments) > 1 or different_code(instrument, sides):
-        return PreciseRun(None, cannot("the sides differ in their macros or their environment, not only in arithmetic"))
-    return precise_run(instrument, baseline.good, baseline.timeout(baseline.good))
 
 
 def _with_enough_runs(baseline: Baseline, rounder: Rounder, spread: Spread) -> Accuracy:

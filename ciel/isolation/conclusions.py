@@ -86,7 +86,7 @@ def unexplained_on_gpu(result: Result, baseline: Baseline, instrument: Instrumen
 def only_rounding(draft: Result, accuracy: Accuracy, flags: Flags | None) -> Result:
     """For a difference that is within the spread, and that a flag or a promotion was seen to remove."""
     return replace(
-        accuracy.with_nearer(draft),
+        draft,
         verdict="rounding",
         confirmed=True,
         reason=accuracy.reason,

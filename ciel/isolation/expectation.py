@@ -21,6 +21,7 @@ from ciel.isolation.accuracy import Accuracy, measure_accuracy
 from ciel.isolation.interruption import Interrupted
 from ciel.isolation.limits import FEW_CULPRITS
 from ciel.isolation.stand_ins import stand_ins, strictest
+from ciel.isolation.wider import WiderRun
 from ciel.localise.localiser import is_wanted
 from ciel.oracle import Judge, Observation
 from ciel.program.job import Job
@@ -232,7 +233,7 @@ class _Search:
         if accuracy.is_within_spread:
             self._warn_of_foreign_lines(self._baseline.bad_run)
             return replace(
-                accuracy.with_nearer(self._draft),
+                accuracy.with_nearer(self._draft, WiderRun(self._baseline, self._instrument).result()),
                 verdict="rounding",
                 reason=f"Rounding alone moves every number as far. Nothing here gave {self._name} to the last digit, "
                 "so the cause is not confirmed.",

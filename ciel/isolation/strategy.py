@@ -22,6 +22,7 @@ from ciel.isolation import conclusions
 from ciel.isolation.advice import FlagAdvice
 from ciel.isolation.doubts import doubts, gather_facts
 from ciel.isolation.limits import FEW_CULPRITS, LONG_TEXT, MOST_CULPRITS, SMALL_PROGRAM, most_culprits
+from ciel.isolation.wider import WiderRun
 from ciel.localise.localiser import Answer, Localiser, is_in_files, is_wanted
 from ciel.localise.packing import Packer
 from ciel.promote.promotion import Strength
@@ -55,6 +56,7 @@ class Strategy:
         self._localiser: Localiser | None = None
         self._sites: frozenset[int] = frozenset()
         self._first_value: str | None = None
+        self._wider = WiderRun(baseline, instrument)
         self._units_with_calls_tried: set[str] = set()
         self.known = draft
         """What an interruption would leave. Its verdict is `different` while the search goes on."""
@@ -212,7 +214,7 @@ class Strategy:
     def _within_spread(self, localiser: Localiser, accuracy: Accuracy, exact: Answer | None) -> Result | None:
         """A bug can be small too, so the verdict `rounding` needs a flag or a promotion that removes the difference."""
         self._advice.start(trigger=False)
-        accuracy.start_precise()
+        self._wider.start()
         self._context.announce("the difference is within what rounding explains")
         self.known = replace(self._draft, sensitive=accuracy.sensitive)
         if not exact:
@@ -226,7 +228,8 @@ class Strategy:
                 return None
             if exact.found.ending is Ending.MINIMAL:
                 return self._conclude(exact)
-        self.known = result = conclusions.only_rounding(self._draft, accuracy, flags)
+        compared = accuracy.with_nearer(self._draft, self._wider.result())
+        self.known = result = conclusions.only_rounding(compared, accuracy, flags)
         answer = self._first_useful(localiser, self._strengths[:1], None) if self._job.budget is not None else None
         return self._conclude(answer) if answer and answer.found.ending is Ending.MINIMAL else result
 
@@ -274,14 +277,10 @@ class Strategy:
         measuring = None
         if self._job.explain and self._has_numbers:
             instrument.read()
-            measuring = self._context.runner.start(self._measure_with_precise)
+            self._wider.start()
+            measuring = self._context.runner.start(lambda: self._accuracy)
         self.known = result = conclusions.explained(result, instrument, answer, survey)
         accuracy = measuring.result() if measuring else None
         if accuracy:
-            result = accuracy.with_nearer(result)
+            result = accuracy.with_nearer(result, self._wider.result())
         return conclusions.unexplained_on_gpu(result, self._baseline, instrument, answer.found.sites) or result
-
-    def _measure_with_precise(self) -> Accuracy | None:
-        if self._accuracy:
-            self._accuracy.start_precise()
-        return self._accuracy

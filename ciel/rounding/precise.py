@@ -126,10 +126,11 @@ def _limit(side: BuiltSide, timeout: float) -> tuple[float, bool]:
 def _three_runs(
     instrument: Instrumenter, side: BuiltSide, stored: Program, as_written: Probe, timeout: float
 ) -> PreciseRun:
-    as_stored = _ended(side.run_once(stored, timeout), "with wider types")
+    running = side.context.runner.start(lambda: side.run_once(stored, timeout))
     written = instrument.build(side, [as_written])
-    patience = min(timeout, max(_LEAST_SECONDS, _SLOWDOWN * as_stored.run.seconds))
     try:
+        as_stored = _ended(running.result(), "with wider types")
+        patience = min(timeout, max(_LEAST_SECONDS, _SLOWDOWN * as_stored.run.seconds))
         up, down = side.context.runner.map(
             lambda way: _ended(
                 side.run(written, patience, {"CIEL_WIDE_ROUNDING": way}), f"when wider types round {way}"
