@@ -20,7 +20,9 @@ from ciel.capture.products import Bundle, Foreign, Library, Link, Object, Part, 
 from ciel.capture.strangers import refuse_strangers, source_stems
 from ciel.capture.tools import Tools
 from ciel.errors import CielError
+from ciel.toolchain.fortran import module_files
 from ciel.toolchain.memo import Memo
+from ciel.toolchain.unit import Language
 
 _MARK_PREFIX = 12
 _CLOCK_TICK = 0.01
@@ -71,7 +73,10 @@ class Ledger:
         words = [option.text for option in command.options if option.kind not in (Kind.SOURCE, Kind.FILE)]
         described = tuple(self._mirror.original(word) for word in (*words, str(command.cwd), command.output or ""))
         replaced = tuple(option.text for option in self._tools.replaced(command, path))
-        made = Object(path, unit, compiler, described, fingerprint(text), is_fortran(name), replaced)
+        modules = tuple(module_files(unit, text)) if language is Language.FORTRAN else ()
+        for module in modules:
+            shutil.copy(module, path.parent)
+        made = Object(path, unit, compiler, described, fingerprint(text), is_fortran(name), replaced, modules)
         self.objects.append(made)
         if output:
             self.publish(made, output)

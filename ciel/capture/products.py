@@ -25,6 +25,8 @@ class Object:
     """The digest of the source when it was compiled. A copy of it is beside `path`."""
     fortran: bool
     replaced: tuple[str, ...]
+    modules: tuple[Path, ...] = ()
+    """The Fortran module files that were written with it. A copy of each is beside `path`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,6 +63,8 @@ class CapturedBuild:
             raise CielError("the program holds nothing that the build compiled; try a build command that cleans first")
         self._lost = self._with_rewritten_headers()
         self._lost |= {key for key, made in self._objects.items() if not _restore_source(made, mirror)}
+        for made in (*self._objects.values(), *ledger.objects):
+            _restore_modules(made, mirror)
         self.units: Sequence[Unit] = [self._unit(key, made) for key, made in self._objects.items()]
         self.objects: Mapping[str, Path] = {key: made.path for key, made in self._objects.items()}
         self.link_flags: Sequence[str] = [word for link in self._links for word in _link_words(link)]
@@ -232,6 +234,14 @@ def _by_key(objects: Sequence[Object], history: Sequence[Object], mirror: Mirror
         counts[name := names[made]] += 1
         keyed[name if counts[name] == 1 else f"{name}#{counts[name]}"] = made
     return keyed
+
+
+def _restore_modules(made: Object, mirror: Mirror) -> None:
+    """Bring back the Fortran module files that the build deleted, as `make` does with those it takes for steps."""
+    for module in made.modules:
+        if not module.exists() and mirror.may_write(module):
+            module.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(made.path.with_name(module.name), module)
 
 
 def _restore_source(made: Object, mirror: Mirror) -> bool:

@@ -25,8 +25,6 @@ from ciel.toolchain.memo import Memo
 from ciel.toolchain.process import Runner
 from ciel.toolchain.unit import Language, Unit
 
-_MODULE = re.compile(rb"^[ \t]*(?:module|submodule[ \t]*\(.*\))[ \t]*([\w$]+)[ \t]*(?:[!;\r]|$)", re.I | re.M)
-
 
 class FortranReader:
     """A unit is read with the declarations of the modules that it uses. `others` are the job's other builds."""
@@ -44,8 +42,8 @@ class FortranReader:
         self._lock = threading.RLock()
         self._homes: dict[str, list[Unit]] = {}
         for unit in (unit for unit in build.units if unit.language is Language.FORTRAN):
-            for name in _MODULE.findall(unit.source.read_bytes()):
-                self._homes.setdefault(name.decode().lower(), []).append(unit)
+            for name in fortran.defined_modules(unit.source.read_bytes()):
+                self._homes.setdefault(name, []).append(unit)
 
     def read(self, unit: Unit) -> ParsedUnit:
         flat = self._flattened(unit)

@@ -17,6 +17,7 @@ from ciel.toolchain.sandbox import READ, Sandbox, files_in, in_layer, run_contai
 from ciel.toolchain.unit import Unit
 
 _FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f77")
+_MODULE = re.compile(rb"^[ \t]*(?:module|submodule[ \t]*\(.*\))[ \t]*([\w$]+)[ \t]*(?:[!;\r]|$)", re.I | re.M)
 _MODULE_FLAGS = {"gcc": "-J", "clang": "-J", "amdclang": "-J", "cray": "-J"}
 _MODULE_FOLDER = re.compile(r"-J|-module(-dir)?")
 _FOR_C = {
@@ -130,6 +131,21 @@ def preprocessed(unit: Unit, configuration: Configuration, runner: Runner) -> st
     options = ["-E", "-w", "-traditional-cpp", "-undef", "-nostdinc", "-imacros", str(macros)]
     options += [f"-I{folder}" for folder in include_folders(unit, flags)]
     return output(host_compiler(("gcc", "cc")), *options, "-x", "c", unit.source).decode("latin-1")
+
+
+def defined_modules(text: bytes) -> list[str]:
+    """The names of the modules and submodules of a source, found without reading it whole."""
+    return [name.decode().lower() for name in _MODULE.findall(text)]
+
+
+def module_files(unit: Unit, text: bytes) -> list[Path]:
+    """Those that compiling `unit`, whose source is `text`, has written."""
+    folder = unit.cwd
+    for flag, following in zip(unit.flags, [*unit.flags[1:], ""], strict=False):
+        if found := _MODULE_FOLDER.match(flag):
+            folder = unit.cwd / (flag[found.end() :].removeprefix("=") or following)
+    patterns = (pattern for name in defined_modules(text) for pattern in (f"{name}.*mod", f"*[-@]{name}.*mod"))
+    return [path for pattern in patterns for path in folder.glob(pattern)]
 
 
 def writing_modules(command: Sequence[str], configuration: Configuration, folder: Path) -> list[str]:

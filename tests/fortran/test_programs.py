@@ -57,6 +57,7 @@ def test_named_sources_with_c_an_include_and_a_stale_module(mixed, write, compil
 def test_through_a_build_with_its_operands_and_a_patch(mixed):
     build = (
         "mkdir mods && gfortran -c -Jmods step.f90 && cc -c given.c && gfortran -Imods main.f90 step.o given.o -o app"
+        " && rm -r mods"
     )
     result = ciel.isolate("gcc -O0", "gcc -O2 -mfma", build=build, run="./app", folder=mixed, patch=True)
     (culprit,) = result.culprits
