@@ -1,8 +1,9 @@
 /* Plain reads of memory that other threads change with atomics, with nothing to order the two.
 
    Programs do that on purpose to start a compare-and-swap, or to skip a needless atomic. Such a read is a *peek*: the
-   thread goes on to an atomic on the same address, other than a sum, before it writes anything. A place in the code that
-   has peeked once may read early. Any other takes a partial result for the whole, and is refused when the launch ends. */
+   thread goes on to an atomic on the same address, other than a sum, before it writes anything. A place in the code
+   that has peeked once may read early. Any other takes a partial result for the whole, and is refused when the launch
+   ends. */
 
 enum { RECENT_READS = 8, READING_PLACES = 4093 };
 static struct recent {

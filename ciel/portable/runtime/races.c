@@ -5,7 +5,8 @@
    Each word remembers its last write and two reads. Time passes at every synchronisation, so an earlier access is
    ordered if it is older than one that binds the two threads. In doubt it counts as ordered. */
 
-/* An ATOMIC write may be a lock or a flag: whoever sees it may rely on what came before. A RELAXED one orders nothing. */
+/* An ATOMIC write may be a lock or a flag: whoever sees it may rely on what came before. A RELAXED one orders
+   nothing. */
 enum access_kind { PLAIN, VOLATILE, ATOMIC, RELAXED };
 struct access { uint64_t time : 48, thread : 10, bytes : 4, kind : 2; };
 struct word { struct access write, reads[2]; int32_t read_at[2]; /* from the kernel's code */ };
@@ -123,8 +124,8 @@ static inline void check_word(struct word *word, struct access now, int writes, 
     struct access last = word->write;
     if (last.bytes & now.bytes) {
         /* A plain store that frees a lock, or a count that hands on what an earlier atomic made known. */
-        if (writes && last.kind == ATOMIC && last.time >= times.launch && (last.thread == current || now.kind == RELAXED))
-            now.kind = ATOMIC;
+        int follows_on = last.thread == current || now.kind == RELAXED;
+        if (writes && last.kind == ATOMIC && last.time >= times.launch && follows_on) now.kind = ATOMIC;
         if (!is_ordered(last, 1, now.kind, writes, address)) {
             if (writes || last.kind < ATOMIC) report_race(last, 1, writes, address, code);
             note_early_read(code);

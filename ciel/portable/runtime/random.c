@@ -1,4 +1,5 @@
-/* For cuRAND's generators: skipping ahead, by powers of the matrix of one step, and turning bits into normal numbers. */
+/* For cuRAND's generators: skipping ahead, by powers of the matrix of one step, and turning bits into normal
+   numbers. */
 #include "../include/libraries/ciel_libraries/random.h"
 
 /* XORWOW's step is linear in its 160 bits. A matrix is kept as the image of each value of each group of four bits. */

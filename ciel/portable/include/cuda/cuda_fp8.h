@@ -52,14 +52,16 @@ inline __half2_raw __nv_cvt_fp8x2_to_halfraw2(__nv_fp8x2_storage_t x, __nv_fp8_i
     struct two { \
         __nv_fp8x2_storage_t __x; \
         two() = default; \
-        template <class Pair, class = decltype(Pair::y)> explicit two(Pair x) : __x(one(x.x).__x | one(x.y).__x << 8) {} \
+        template <class Pair, class = decltype(Pair::y)> \
+        explicit two(Pair x) : __x(one(x.x).__x | one(x.y).__x << 8) {} \
         explicit operator __half2() const { return __nv_cvt_fp8x2_to_halfraw2(__x, kind); } \
         explicit operator float2() const { return __half22float2(__half2(*this)); } \
     }; \
     struct four { \
         __nv_fp8x4_storage_t __x; \
         four() = default; \
-        template <class Pair> explicit four(Pair low, Pair high) : __x(two(low).__x | unsigned(two(high).__x) << 16) {} \
+        template <class Pair> \
+        explicit four(Pair low, Pair high) : __x(two(low).__x | unsigned(two(high).__x) << 16) {} \
         template <class Four, class = decltype(Four::w)> \
         explicit four(Four x) : four(make_double2(x.x, x.y), make_double2(x.z, x.w)) {} \
         explicit operator float4() const \

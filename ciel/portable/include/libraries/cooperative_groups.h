@@ -67,7 +67,8 @@ class lane_group : public thread_group {
     unsigned by_rank(unsigned by_lane) const
     {
         unsigned packed = 0;
-        for (unsigned rest = lanes, rank = 0; rest; rest &= rest - 1, rank++) packed |= unsigned(!!(by_lane & rest & -rest)) << rank;
+        for (unsigned rest = lanes, rank = 0; rest; rest &= rest - 1, rank++)
+            packed |= unsigned(!!(by_lane & rest & -rest)) << rank;
         return packed;
     }
     template <class T> T from_rank(T value, unsigned rank) const
@@ -96,7 +97,8 @@ public:
     int all(int vote) const { return __all_sync(lanes, vote); }
     unsigned ballot(int vote) const { return by_rank(__ballot_sync(lanes, vote)); }
     template <class T> unsigned match_any(T value) const { return by_rank(__match_any_sync(lanes, value)); }
-    template <class T> unsigned match_all(T value, int &all) const { return by_rank(__match_all_sync(lanes, value, &all)); }
+    template <class T>
+    unsigned match_all(T value, int &all) const { return by_rank(__match_all_sync(lanes, value, &all)); }
 };
 
 struct coalesced_group : lane_group { using lane_group::lane_group; };
@@ -141,7 +143,8 @@ inline coalesced_group binary_partition(const lane_group &parent, bool side)
 
 template <class Group> void sync(const Group &group) { group.sync(); }
 template <class Group> void synchronize(const Group &group) { group.sync(); }
-template <class Group> auto thread_rank(const Group &group) -> decltype(group.thread_rank()) { return group.thread_rank(); }
+template <class Group>
+auto thread_rank(const Group &group) -> decltype(group.thread_rank()) { return group.thread_rank(); }
 template <class Group> auto group_size(const Group &group) -> decltype(group.size()) { return group.size(); }
 template <class Group, class Function, class... Arguments>
 void invoke_one(const Group &group, Function &&function, Arguments &&...arguments)

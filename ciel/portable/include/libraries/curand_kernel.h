@@ -11,7 +11,8 @@
     float boxmuller_extra; \
     double boxmuller_extra_double;
 
-typedef struct curandStateXORWOW { unsigned d, v[5]; CIEL_KEPT_NORMALS } curandStateXORWOW_t, curandState_t, curandState;
+typedef struct curandStateXORWOW { unsigned d, v[5]; CIEL_KEPT_NORMALS } curandStateXORWOW_t;
+typedef curandStateXORWOW curandState_t, curandState;
 typedef struct curandStateMRG32k3a { unsigned s1[3], s2[3]; CIEL_KEPT_NORMALS } curandStateMRG32k3a_t;
 typedef struct curandStatePhilox4_32_10 {
     uint4 ctr, output;
@@ -35,8 +36,10 @@ inline void skipahead_sequence(unsigned long long count, curandState *state) { c
 inline void curand_init(unsigned long long seed, unsigned long long sequence, unsigned long long offset,
                         curandState *state)
 {
-    unsigned low = ((unsigned)seed ^ 0xaad26b49) * 1099087573u, high = ((unsigned)(seed >> 32) ^ 0xf7dcefdd) * 2591861531u;
-    *state = {6615241 + low + high, {123456789 + low, 362436069 ^ low, 521288629 + high, 88675123 ^ high, 5783321 + low}};
+    unsigned low = ((unsigned)seed ^ 0xaad26b49) * 1099087573u;
+    unsigned high = ((unsigned)(seed >> 32) ^ 0xf7dcefdd) * 2591861531u;
+    *state = {6615241 + low + high,
+              {123456789 + low, 362436069 ^ low, 521288629 + high, 88675123 ^ high, 5783321 + low}};
     skipahead_sequence(sequence, state);
     skipahead(offset, state);
 }
@@ -125,7 +128,10 @@ template <class State> double uniform_53_bits(State *state)
 template <class State> float curand_uniform(State *state) { return ((float)curand(state) + 0.5f) / 4294967296.f; }
 inline double curand_uniform_double(curandState *state) { return ciel_host::uniform_53_bits(state); }
 inline double curand_uniform_double(curandStatePhilox4_32_10 *state) { return (curand(state) + 1.0) / 4294967296.0; }
-inline double curand_uniform_double(curandStateMRG32k3a *state) { return curand_MRG32k3a(state) * 2.3283065498378288e-10; }
+inline double curand_uniform_double(curandStateMRG32k3a *state)
+{
+    return curand_MRG32k3a(state) * 2.3283065498378288e-10;
+}
 inline float curand_uniform(curandStateMRG32k3a *state) { return curand_uniform_double(state); }
 inline float4 curand_uniform4(curandStatePhilox4_32_10 *state)
 {

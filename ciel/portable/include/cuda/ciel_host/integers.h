@@ -39,7 +39,10 @@ inline int __hadd(int a, int b) { return (int)(((long long)a + b) >> 1); }
     inline T __dp4a(Byte4 a, Byte4 b, T sum) { return a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w + (unsigned)sum; } \
     inline T __dp2a_lo(Short2 a, Byte4 b, T sum) { return a.x * b.x + a.y * b.y + (unsigned)sum; } \
     inline T __dp2a_hi(Short2 a, Byte4 b, T sum) { return a.x * b.z + a.y * b.w + (unsigned)sum; } \
-    inline T __dp2a_lo(T a, T b, T sum) { return __dp2a_lo(make_##Short2(a, a >> 16), make_##Byte4(b, b >> 8, 0, 0), sum); } \
+    inline T __dp2a_lo(T a, T b, T sum) \
+    { \
+        return __dp2a_lo(make_##Short2(a, a >> 16), make_##Byte4(b, b >> 8, 0, 0), sum); \
+    } \
     inline T __dp2a_hi(T a, T b, T sum) { return __dp2a_lo(a, b >> 16, sum); }
 CIEL_DOTS(int, ciel_dot_signed, char4, short2)
 CIEL_DOTS(unsigned, ciel_dot_unsigned, uchar4, ushort2)

@@ -3,7 +3,8 @@
    X(name, parts, is_signed, value) defines one by its value for one part `a`, or two parts `a` and `b`. */
 #define CIEL_BOTH_WIDTHS(X, name, ...) X(name##2, 2, __VA_ARGS__) X(name##4, 4, __VA_ARGS__)
 #define CIEL_BOTH_SIGNS(X, name, value) CIEL_BOTH_WIDTHS(X, name##s, 1, value) CIEL_BOTH_WIDTHS(X, name##u, 0, value)
-#define CIEL_PACKED_ORDER(X, name, test) CIEL_BOTH_SIGNS(X, __vset##name, test) CIEL_BOTH_SIGNS(X, __vcmp##name, -(test))
+#define CIEL_PACKED_ORDER(X, name, test) \
+    CIEL_BOTH_SIGNS(X, __vset##name, test) CIEL_BOTH_SIGNS(X, __vcmp##name, -(test))
 
 #define CIEL_PACKED_UNARY(X) \
     CIEL_BOTH_WIDTHS(X, __vabs, 1, abs(a)) CIEL_BOTH_WIDTHS(X, __vabsss, 1, SATURATED(abs(a))) \

@@ -1,7 +1,8 @@
 /* The order in which CUB, and Thrust through it, combine values within a thread and across a device.
 
-   Reductions follow CUB 3.0 on compute capabilities 6.0 to 9.0. A device-wide scan there takes its order from the timing
-   of blocks, so ours is merely fixed. Where `regroups`, another order is taken, which shows Ciel whether it matters. */
+   Reductions follow CUB 3.0 on compute capabilities 6.0 to 9.0. A device-wide scan there takes its order from the
+   timing of blocks, so ours is merely fixed. Where `regroups`, another order is taken, which shows Ciel whether it
+   matters. */
 #pragma once
 #include <algorithm>
 #include <vector>
@@ -12,7 +13,8 @@
 namespace ciel_host {
 template <class Iterator> using value_of = typename ::std::iterator_traits<Iterator>::value_type;
 template <class Op, class A, class B>
-using result_of = typename ::std::decay<decltype(::std::declval<Op &>()(::std::declval<A>(), ::std::declval<B>()))>::type;
+using result_of =
+    typename ::std::decay<decltype(::std::declval<Op &>()(::std::declval<A>(), ::std::declval<B>()))>::type;
 struct unchanged { template <class T> T operator()(T value) const { return value; } };
 
 template <class T> bool regroups(bool is_known) { return !::std::is_integral<T>::value && ciel_regroups(is_known); }
@@ -64,7 +66,8 @@ template <class T> struct reduction_shape {
     template <class Item> static size_t run(Item *at)
     {
         size_t most = items < 4 ? items : 4;
-        return ::std::is_arithmetic<Item>::value && items % most == 0 && (size_t)at % (4 * sizeof(Item)) == 0 ? most : 1;
+        bool is_aligned = (size_t)at % (4 * sizeof(Item)) == 0;
+        return ::std::is_arithmetic<Item>::value && items % most == 0 && is_aligned ? most : 1;
     }
 };
 
@@ -91,12 +94,14 @@ T reduce_tiles(Iterator in, size_t start, size_t stride, size_t end, Op &op, Tra
     }
     for (size_t first = 0; first < totals.size(); first += 32) {
         size_t lanes = ::std::min<size_t>(32, totals.size() - first);
-        warps.add((regroups<T>(true) ? reduce_in_turn<T, Op> : reduce_as_tree<T, Op>)(totals.data() + first, lanes, op));
+        const T *warp = totals.data() + first;
+        warps.add(regroups<T>(true) ? reduce_in_turn(warp, lanes, op) : reduce_as_tree(warp, lanes, op));
     }
     return reduce_in_turn(warps.data(), warps.size(), op);
 }
 
-/* `count` is not zero. CUB starts at most five blocks for each that fits the device, which depends on their registers. */
+/* `count` is not zero. CUB starts at most five blocks for each that fits the device, which depends on their
+   registers. */
 template <class T, class Iterator, class Op, class Transform>
 T reduce_on_device(Iterator in, size_t count, Op &op, Transform transform)
 {

@@ -114,7 +114,8 @@ struct TransformInputIterator : ciel::indexed<T, ciel::transformed<Op, Iterator>
     TransformInputIterator(Iterator items, Op op) : TransformInputIterator::indexed{{op, items}, 0} {}
 };
 template <class Iterator, class Offset = ptrdiff_t, class T = ciel_host::value_of<Iterator>>
-struct ArgIndexInputIterator : ciel::indexed<KeyValuePair<Offset, T>, ciel::numbered<KeyValuePair<Offset, T>, Iterator>> {
+struct ArgIndexInputIterator
+    : ciel::indexed<KeyValuePair<Offset, T>, ciel::numbered<KeyValuePair<Offset, T>, Iterator>> {
     ArgIndexInputIterator(Iterator items) : ArgIndexInputIterator::indexed{{items}, 0} {}
 };
 

@@ -1,4 +1,5 @@
-/* CUB's device-wide operations, done in the calling thread. Each is first called without storage, to ask for its size. */
+/* CUB's device-wide operations, done in the calling thread. Each is first called without storage, to ask for its
+   size. */
 #pragma once
 #include "basics.h"
 
@@ -39,14 +40,16 @@ auto reduce(In in, ptrdiff_t count, Op op, T start, bool is_segment, Transform t
                                       : ciel_host::reduce_on_device<Total>(in, count, op, transform)));
 }
 
-template <class Op, class In> KeyValuePair<ptrdiff_t, value_of<In>> extreme(In in, ptrdiff_t count, value_of<In> if_empty)
+template <class Op, class In>
+KeyValuePair<ptrdiff_t, value_of<In>> extreme(In in, ptrdiff_t count, value_of<In> if_empty)
 {
     if (count <= 0) return {1, if_empty};
     KeyValuePair<ptrdiff_t, value_of<In>> best(0, in[0]);
     for (ptrdiff_t at = 1; at < count; at++) best = Op()(best, decltype(best)(at, in[at]));
     return best;
 }
-template <class Out, class Pair> void put_pair(Out out, const Pair &pair) { *out = value_of<Out>(pair.key, pair.value); }
+template <class Out, class Pair>
+void put_pair(Out out, const Pair &pair) { *out = value_of<Out>(pair.key, pair.value); }
 
 /* Calls `each(number, first, count)` for the runs of equal keys, and gives their number. */
 template <class Keys, class Visit> size_t each_run(Keys keys, size_t count, Visit each)
@@ -72,7 +75,8 @@ template <class In, class Out, class Choose> size_t select(In in, Out out, size_
 }
 
 template <class Key, class Value, class Less>
-void sort_range(const Key *keys, Key *sorted, const Value *values, Value *moved, ptrdiff_t first, ptrdiff_t end, Less less)
+void sort_range(const Key *keys, Key *sorted, const Value *values, Value *moved, ptrdiff_t first, ptrdiff_t end,
+                Less less)
 {
     if (end <= first) return;
     ::std::copy(keys + first, keys + end, sorted + first);
@@ -93,12 +97,13 @@ struct DeviceReduce {
     CIEL_WHEN_STORED(*out = ciel::reduce(in, count, op, start, false))
 
     template <class In, class Out, class Op, class Transform, class T>
-    static cudaError_t TransformReduce(CIEL_STORAGE, In in, Out out, ptrdiff_t count, Op op, Transform transform, T start,
-                                       CIEL_ON_STREAM)
+    static cudaError_t TransformReduce(CIEL_STORAGE, In in, Out out, ptrdiff_t count, Op op, Transform transform,
+                                       T start, CIEL_ON_STREAM)
     CIEL_WHEN_STORED(*out = ciel::reduce(in, count, op, start, false, transform))
 
 #define CIEL_REDUCTION(name, op, start) \
-    template <class In, class Out> static cudaError_t name(CIEL_STORAGE, In in, Out out, ptrdiff_t count, CIEL_ON_STREAM) \
+    template <class In, class Out> \
+    static cudaError_t name(CIEL_STORAGE, In in, Out out, ptrdiff_t count, CIEL_ON_STREAM) \
     { \
         return Reduce(storage, bytes, in, out, count, op, start); \
     }
@@ -113,8 +118,8 @@ struct DeviceReduce {
     CIEL_EXTREMES(CIEL_EXTREME)
 
     template <class Keys, class Unique, class In, class Out, class Runs, class Op>
-    static cudaError_t ReduceByKey(CIEL_STORAGE, Keys keys, Unique unique, In in, Out out, Runs runs, Op op, size_t count,
-                                   CIEL_ON_STREAM)
+    static cudaError_t ReduceByKey(CIEL_STORAGE, Keys keys, Unique unique, In in, Out out, Runs runs, Op op,
+                                   size_t count, CIEL_ON_STREAM)
     CIEL_WHEN_STORED(*runs = ciel::each_run(keys, count, [&](size_t run, size_t first, size_t length) {
         typedef ciel::result_of<Op, ciel::value_of<In>, ciel::value_of<In>> Total;
         ::std::vector<Total> totals(length);
@@ -138,7 +143,8 @@ struct DeviceSegmentedReduce {
     CIEL_SEGMENTED(name, { return Reduce(storage, bytes, in, out, segments, begins, ends, op, start); })
 #define CIEL_SEGMENTED_EXTREME(name, if_empty) \
     CIEL_SEGMENTED(name, CIEL_EACH_SEGMENT( \
-        ciel::put_pair(out + at, ciel::extreme<cub::name>(in + begins[at], ptrdiff_t(ends[at]) - begins[at], if_empty))))
+        ciel::put_pair(out + at, \
+                       ciel::extreme<cub::name>(in + begins[at], ptrdiff_t(ends[at]) - begins[at], if_empty))))
     CIEL_STANDARD_REDUCTIONS(CIEL_SEGMENTED_REDUCTION)
     CIEL_EXTREMES(CIEL_SEGMENTED_EXTREME)
 };
@@ -181,12 +187,15 @@ struct DeviceSelect {
     CIEL_SELECTIONS(false)
     template <class In, class Out, class Chosen>
     static cudaError_t Unique(CIEL_STORAGE, In in, Out out, Chosen chosen, size_t count, CIEL_ON_STREAM)
-    CIEL_WHEN_STORED(*chosen = ciel::each_run(in, count, [&](size_t run, size_t first, size_t) { out[run] = in[first]; }))
+    CIEL_WHEN_STORED(*chosen = ciel::each_run(in, count, [&](size_t run, size_t first, size_t) {
+        out[run] = in[first];
+    }))
 };
 
 struct DeviceRunLengthEncode {
     template <class In, class Unique, class Lengths, class Runs>
-    static cudaError_t Encode(CIEL_STORAGE, In in, Unique unique, Lengths lengths, Runs runs, size_t count, CIEL_ON_STREAM)
+    static cudaError_t Encode(CIEL_STORAGE, In in, Unique unique, Lengths lengths, Runs runs, size_t count,
+                              CIEL_ON_STREAM)
     CIEL_WHEN_STORED(*runs = ciel::each_run(in, count, [&](size_t run, size_t first, size_t length) {
         unique[run] = in[first], lengths[run] = length;
     }))
@@ -195,12 +204,12 @@ struct DeviceRunLengthEncode {
 /* A sort comes for keys or pairs, from one array to another or in a `DoubleBuffer`, and in both directions. */
 #define CIEL_SORTS(Prefix, Suffix, is_descending, Templates, Range, sort) \
     template <class Key, class Value Templates> \
-    static cudaError_t Prefix##Pairs##Suffix(CIEL_STORAGE, const Key *keys, Key *sorted, const Value *values, Value *moved, \
-                                             Range, CIEL_ON_STREAM) \
+    static cudaError_t Prefix##Pairs##Suffix(CIEL_STORAGE, const Key *keys, Key *sorted, const Value *values, \
+                                             Value *moved, Range, CIEL_ON_STREAM) \
     CIEL_WHEN_STORED(sort(is_descending, keys, sorted, values, moved)) \
     template <class Key, class Value Templates> \
-    static cudaError_t Prefix##Pairs##Suffix(CIEL_STORAGE, DoubleBuffer<Key> &keys, DoubleBuffer<Value> &values, Range, \
-                                             CIEL_ON_STREAM) \
+    static cudaError_t Prefix##Pairs##Suffix(CIEL_STORAGE, DoubleBuffer<Key> &keys, DoubleBuffer<Value> &values, \
+                                             Range, CIEL_ON_STREAM) \
     CIEL_WHEN_STORED(sort(is_descending, keys.Current(), keys.Alternate(), values.Current(), values.Alternate()); \
                      keys.selector ^= 1, values.selector ^= 1) \
     template <class Key Templates> \
@@ -212,7 +221,8 @@ struct DeviceRunLengthEncode {
 
 #define CIEL_BITS_OF_KEY int begin = 0, int end = 8 * sizeof(Key)
 #define CIEL_WHOLE_RANGE ptrdiff_t count, CIEL_BITS_OF_KEY
-#define CIEL_SORT_WHOLE(is_descending, ...) ciel::sort_range(__VA_ARGS__, 0, count, ciel::radix_order{begin, end, is_descending})
+#define CIEL_SORT_WHOLE(is_descending, ...) \
+    ciel::sort_range(__VA_ARGS__, 0, count, ciel::radix_order{begin, end, is_descending})
 struct DeviceRadixSort {
     CIEL_SORTS(Sort, , false, , CIEL_WHOLE_RANGE, CIEL_SORT_WHOLE)
     CIEL_SORTS(Sort, Descending, true, , CIEL_WHOLE_RANGE, CIEL_SORT_WHOLE)

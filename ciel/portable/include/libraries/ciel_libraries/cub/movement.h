@@ -16,7 +16,8 @@ template <layout Layout, int Threads, class Iterator, class T, int Count>
 void load(int rank, Iterator tile, T (&items)[Count], int valid = INT_MAX)
 {
     for (int item = 0; item < Count; item++)
-        if (place<Threads, Count>(Layout, rank, item) < valid) items[item] = tile[place<Threads, Count>(Layout, rank, item)];
+        if (place<Threads, Count>(Layout, rank, item) < valid)
+            items[item] = tile[place<Threads, Count>(Layout, rank, item)];
 }
 template <layout Layout, int Threads, class Iterator, class T, int Count, class Default>
 void load(int rank, Iterator tile, T (&items)[Count], int valid, Default otherwise)
@@ -28,7 +29,8 @@ template <layout Layout, int Threads, class Iterator, class T, int Count>
 void store(int rank, Iterator tile, T (&items)[Count], int valid = INT_MAX)
 {
     for (int item = 0; item < Count; item++)
-        if (place<Threads, Count>(Layout, rank, item) < valid) tile[place<Threads, Count>(Layout, rank, item)] = items[item];
+        if (place<Threads, Count>(Layout, rank, item) < valid)
+            tile[place<Threads, Count>(Layout, rank, item)] = items[item];
 }
 
 /* CUB's transposing loads and stores go through shared memory, and programs may count on the barrier in them. */
@@ -56,7 +58,8 @@ template <class T, class Team, int Count> struct exchanger : with_storage<T, Tea
     } \
     void name(T (&items)[Count]) { name(items, items); }
     CIEL_EXCHANGE(StripedToBlocked, STRIPED, BLOCKED) CIEL_EXCHANGE(BlockedToStriped, BLOCKED, STRIPED)
-    CIEL_EXCHANGE(WarpStripedToBlocked, WARP_STRIPED, BLOCKED) CIEL_EXCHANGE(BlockedToWarpStriped, BLOCKED, WARP_STRIPED)
+    CIEL_EXCHANGE(WarpStripedToBlocked, WARP_STRIPED, BLOCKED)
+    CIEL_EXCHANGE(BlockedToWarpStriped, BLOCKED, WARP_STRIPED)
 #define CIEL_SCATTER(name, To) \
     template <class Out, class Offset> void name(const T (&in)[Count], Out (&out)[Count], Offset (&ranks)[Count]) \
     { \
@@ -86,7 +89,8 @@ protected:
     {
         typedef KeyValuePair<Key, Value> Pair;
         const int rank = Team::rank();
-        for (int item = 0; item < Count; item++) this->cells[rank * Count + item] = {keys[item], values ? values[item] : Value()};
+        for (int item = 0; item < Count; item++)
+            this->cells[rank * Count + item] = {keys[item], values ? values[item] : Value()};
         Team::sync();
         if (!rank)
             ::std::stable_sort(this->cells, this->cells + ::std::min(valid, Team::size * Count),
@@ -107,7 +111,8 @@ template <class Key, class Value, class Team, int Count> struct merge_sorter : s
     {
         this->sort(keys, nullptr, less, BLOCKED, valid);
     }
-    template <class Less> void Sort(Key (&keys)[Count], Value (&values)[Count], Less less, int valid = INT_MAX, Key = Key())
+    template <class Less>
+    void Sort(Key (&keys)[Count], Value (&values)[Count], Less less, int valid = INT_MAX, Key = Key())
     {
         this->sort(keys, values, less, BLOCKED, valid);
     }
@@ -138,7 +143,8 @@ protected:
     { \
         ciel::function<ciel::Layout, Threads>(rank, tile, items, rest...); \
     }
-CIEL_DIRECT(LoadDirectBlocked, load, BLOCKED, int Threads = 1) CIEL_DIRECT(StoreDirectBlocked, store, BLOCKED, int Threads = 1)
+CIEL_DIRECT(LoadDirectBlocked, load, BLOCKED, int Threads = 1)
+CIEL_DIRECT(StoreDirectBlocked, store, BLOCKED, int Threads = 1)
 CIEL_DIRECT(LoadDirectStriped, load, STRIPED, int Threads) CIEL_DIRECT(StoreDirectStriped, store, STRIPED, int Threads)
 CIEL_DIRECT(LoadDirectWarpStriped, load, WARP_STRIPED, int Threads = 32)
 CIEL_DIRECT(StoreDirectWarpStriped, store, WARP_STRIPED, int Threads = 32)
@@ -149,12 +155,16 @@ CIEL_DIRECT(StoreDirectWarpStriped, store, WARP_STRIPED, int Threads = 32)
         BLOCK_##NAME##_DIRECT, BLOCK_##NAME##_STRIPED, BLOCK_##NAME##_VECTORIZE, BLOCK_##NAME##_TRANSPOSE, \
         BLOCK_##NAME##_WARP_TRANSPOSE, BLOCK_##NAME##_WARP_TRANSPOSE_TIMESLICED \
     }; \
-    enum Warp##Name##Algorithm { WARP_##NAME##_DIRECT, WARP_##NAME##_STRIPED, WARP_##NAME##_VECTORIZE, WARP_##NAME##_TRANSPOSE }; \
-    template <class T, int Width, int Count, Block##Name##Algorithm How = BLOCK_##NAME##_DIRECT, int Height = 1, int Depth = 1> \
+    enum Warp##Name##Algorithm { \
+        WARP_##NAME##_DIRECT, WARP_##NAME##_STRIPED, WARP_##NAME##_VECTORIZE, WARP_##NAME##_TRANSPOSE \
+    }; \
+    template <class T, int Width, int Count, Block##Name##Algorithm How = BLOCK_##NAME##_DIRECT, int Height = 1, \
+              int Depth = 1> \
     using Block##Name = ciel::mover<CIEL_BLOCK_TEAM, How == BLOCK_##NAME##_STRIPED ? ciel::STRIPED : ciel::BLOCKED, \
                                     (How >= BLOCK_##NAME##_TRANSPOSE)>; \
     template <class T, int Count, Warp##Name##Algorithm How = WARP_##NAME##_DIRECT, int Lanes = 32> \
-    using Warp##Name = ciel::mover<ciel::warp_team<Lanes>, How == WARP_##NAME##_STRIPED ? ciel::STRIPED : ciel::BLOCKED, \
+    using Warp##Name = ciel::mover<ciel::warp_team<Lanes>, \
+                                   How == WARP_##NAME##_STRIPED ? ciel::STRIPED : ciel::BLOCKED, \
                                    How == WARP_##NAME##_TRANSPOSE>;
 CIEL_MOVERS(Load, LOAD)
 CIEL_MOVERS(Store, STORE)
@@ -170,8 +180,8 @@ using BlockMergeSort = ciel::merge_sorter<Key, Value, CIEL_BLOCK_TEAM, Count>;
 template <class Key, int Count, int Lanes = 32, class Value = NullType>
 using WarpMergeSort = ciel::merge_sorter<Key, Value, ciel::warp_team<Lanes>, Count>;
 
-template <class Key, int Width, int Count, class Value = NullType, int = 4, bool = true, int = 0, int = 0, int Height = 1,
-          int Depth = 1>
+template <class Key, int Width, int Count, class Value = NullType, int = 4, bool = true, int = 0, int = 0,
+          int Height = 1, int Depth = 1>
 struct BlockRadixSort : ciel::sorter<Key, Value, CIEL_BLOCK_TEAM, Count> {
     using BlockRadixSort::sorter::sorter;
 #define CIEL_BLOCK_SORT(name, is_descending, To) \
@@ -205,7 +215,8 @@ struct BlockAdjacentDifference : ciel::neighbours<T, CIEL_BLOCK_TEAM> {
     CIEL_SUBTRACT(SubtractRightPartialTile, 1, valid, nullptr, int valid)
 };
 
-template <class T, int Width, int Height = 1, int Depth = 1> struct BlockDiscontinuity : ciel::neighbours<T, CIEL_BLOCK_TEAM> {
+template <class T, int Width, int Height = 1, int Depth = 1>
+struct BlockDiscontinuity : ciel::neighbours<T, CIEL_BLOCK_TEAM> {
     using BlockDiscontinuity::neighbours::neighbours;
 #define CIEL_FLAG(name, Side, edge, ...) \
     template <int Count, class Flag, class Op> void name(Flag (&flags)[Count], T (&in)[Count], Op op, ##__VA_ARGS__) \

@@ -23,14 +23,17 @@ template <class T, int Lanes = 32, int = 0> struct WarpReduce : ciel::with_stora
     {
         return ciel::reduce_lanes<Lanes>(value, op, (valid < Lanes ? valid : Lanes) - 1);
     }
-    template <int Count, class Op> T Reduce(const T (&items)[Count], Op op) { return Reduce(ThreadReduce(items, op), op); }
+    template <int Count, class Op>
+    T Reduce(const T (&items)[Count], Op op) { return Reduce(ThreadReduce(items, op), op); }
     T Sum(T value, int valid = Lanes) { return Reduce(value, cub::Sum(), valid); }
     T Max(T value, int valid = Lanes) { return Reduce(value, cub::Max(), valid); }
     T Min(T value, int valid = Lanes) { return Reduce(value, cub::Min(), valid); }
     template <int Count> T Sum(const T (&items)[Count]) { return Reduce(items, cub::Sum()); }
 
-    template <class Flag, class Op> T HeadSegmentedReduce(T value, Flag flag, Op op) { return segment(value, flag, op, 1); }
-    template <class Flag, class Op> T TailSegmentedReduce(T value, Flag flag, Op op) { return segment(value, flag, op, 0); }
+    template <class Flag, class Op>
+    T HeadSegmentedReduce(T value, Flag flag, Op op) { return segment(value, flag, op, 1); }
+    template <class Flag, class Op>
+    T TailSegmentedReduce(T value, Flag flag, Op op) { return segment(value, flag, op, 0); }
     template <class Flag> T HeadSegmentedSum(T value, Flag flag) { return segment(value, flag, cub::Sum(), 1); }
     template <class Flag> T TailSegmentedSum(T value, Flag flag) { return segment(value, flag, cub::Sum(), 0); }
 

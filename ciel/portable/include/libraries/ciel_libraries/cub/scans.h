@@ -26,7 +26,8 @@ template <int Lanes, class T, class Op> scanned<T> scan_lanes(T value, Op &op)
 }
 
 /* `start` may be null, and then so is the first item's share of an exclusive scan. */
-template <class T, class Op> void scan_in_thread(const T *in, T *out, int count, const T *start, bool is_inclusive, Op &op)
+template <class T, class Op>
+void scan_in_thread(const T *in, T *out, int count, const T *start, bool is_inclusive, Op &op)
 {
     T total = start ? *start : in[0];
     for (int at = 0; at < count; at++) {
@@ -40,7 +41,8 @@ template <class T, class Op> void scan_in_thread(const T *in, T *out, int count,
 template <class T, int Lanes = 32, int = 0> struct WarpScan : ciel::with_storage<char, 1> {
     using WarpScan::with_storage::with_storage;
 
-    template <class Op> void Scan(T in, T &inclusive, T &exclusive, Op op) { give(scan(in, op), &inclusive, &exclusive); }
+    template <class Op>
+    void Scan(T in, T &inclusive, T &exclusive, Op op) { give(scan(in, op), &inclusive, &exclusive); }
     template <class Op> void Scan(T in, T &inclusive, T &exclusive, T start, Op op)
     {
         give(scan(in, op, &start), &inclusive, &exclusive);
@@ -52,11 +54,14 @@ template <class T, int Lanes = 32, int = 0> struct WarpScan : ciel::with_storage
     { \
         give(scan(in, op, &start), __VA_ARGS__); \
     } \
-    template <class Op> void name(T in, T &out, T start, Op op, T &total) { give(scan(in, op, &start), __VA_ARGS__, &total); }
+    template <class Op> \
+    void name(T in, T &out, T start, Op op, T &total) { give(scan(in, op, &start), __VA_ARGS__, &total); }
     CIEL_WARP_SCANS(InclusiveScan, &out, nullptr)
     CIEL_WARP_SCANS(ExclusiveScan, nullptr, &out)
-    template <class... Total> void InclusiveSum(T in, T &out, Total &...total) { InclusiveScan(in, out, Sum(), total...); }
-    template <class... Total> void ExclusiveSum(T in, T &out, Total &...total) { ExclusiveScan(in, out, T(), Sum(), total...); }
+    template <class... Total>
+    void InclusiveSum(T in, T &out, Total &...total) { InclusiveScan(in, out, Sum(), total...); }
+    template <class... Total>
+    void ExclusiveSum(T in, T &out, Total &...total) { ExclusiveScan(in, out, T(), Sum(), total...); }
     T Broadcast(T value, unsigned lane) { return ShuffleIndex<Lanes>(value, lane, ciel::warp_team<Lanes>::mask()); }
 
 private:
@@ -123,7 +128,8 @@ class BlockScan : public ciel::with_storage<T, Width * Height * Depth + 1> {
     {
         ciel::scanned<T> own = ciel::scan_lanes<rakers>(value, op);
         if (ask.start) own.start_from(*ask.start, team::rank() == 0, op);
-        if (ask.callback) own.start_from(WarpScan<T, rakers>().Broadcast(ask.callback(own.total), 0), team::rank() == 0, op);
+        if (ask.callback)
+            own.start_from(WarpScan<T, rakers>().Broadcast(ask.callback(own.total), 0), team::rank() == 0, op);
         if (ask.total) *ask.total = own.total;
         return own;
     }
@@ -132,7 +138,8 @@ class BlockScan : public ciel::with_storage<T, Width * Height * Depth + 1> {
     template <class Op> T by_raking(T value, Op &op, const request &ask)
     {
         const int rank = team::rank();
-        if (run == 1) return ask.is_inclusive ? scan_rakers(value, op, ask).inclusive : scan_rakers(value, op, ask).exclusive;
+        if (run == 1)
+            return ask.is_inclusive ? scan_rakers(value, op, ask).inclusive : scan_rakers(value, op, ask).exclusive;
         this->cells[rank] = value;
         __syncthreads();
         if (rank < rakers) {

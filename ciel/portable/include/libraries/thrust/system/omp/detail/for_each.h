@@ -7,7 +7,8 @@
 
 CIEL_THRUST_BEGIN
 #ifdef CIEL_KERNELS
-template <class Iterator, class Function> __global__ void for_each_kernel(Iterator first, size_t count, Function function)
+template <class Iterator, class Function>
+__global__ void for_each_kernel(Iterator first, size_t count, Function function)
 {
     size_t index = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
     if (index < count) function(*(first + index));
