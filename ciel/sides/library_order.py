@@ -10,13 +10,16 @@ from typing import TYPE_CHECKING
 
 from ciel import portable
 from ciel.errors import CielError
-from ciel.toolchain.compiler import Compiler, toolkit_folder
+from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.families import Device
+from ciel.toolchain.process import Runner
 
 if TYPE_CHECKING:
     from ciel.sides.baseline import Baseline
 
 _FOLLOWED_GPUS = range(60, 91)
+_FOLLOWED_NVCC = "release 13.0,"
+"""The one that comes with CUB 3.0."""
 
 
 def refuse_unknown_order(baseline: "Baseline") -> None:
@@ -27,7 +30,7 @@ def refuse_unknown_order(baseline: "Baseline") -> None:
         has_sums = any(portable.REGROUPING_MARK in path.read_bytes() for path in side.build.objects.values())
         if not has_sums or baseline.agree(baseline.good_run, baseline.bad_run):
             return
-        variables = portable.regrouping_environment(_adds_as_followed(other.build.compiler))
+        variables = portable.regrouping_environment(_adds_as_followed(other.build.compiler, other.context.runner))
         regrouped = side.run(side.build.plain, baseline.timeout(side), variables)
         if not baseline.repeats(baseline.plain_run(side), regrouped):
             raise CielError(
@@ -38,7 +41,7 @@ def refuse_unknown_order(baseline: "Baseline") -> None:
             )
 
 
-def _adds_as_followed(compiler: Compiler) -> bool:
-    architecture, toolkit = compiler.gpu_architecture, toolkit_folder()
-    has_cub_3 = toolkit is not None and (toolkit / "include" / "cccl").is_dir()
-    return has_cub_3 and architecture is not None and int(architecture.strip("sm_a")) in _FOLLOWED_GPUS
+def _adds_as_followed(compiler: Compiler, runner: Runner) -> bool:
+    architecture = compiler.gpu_architecture
+    is_followed_gpu = architecture is not None and int(architecture.strip("sm_a")) in _FOLLOWED_GPUS
+    return is_followed_gpu and _FOLLOWED_NVCC in compiler.configuration.version(runner)

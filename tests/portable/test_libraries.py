@@ -68,6 +68,12 @@ def test_blocks_that_leave_a_waiting_grid_are_refused(host):
         host.output(host.write("k.cu", text))
 
 
+def test_a_subsequence_that_curand_lacks_is_refused(host):
+    text = "#include <curand_kernel.h>\nint main() { curandStateMRG32k3a s; curand_init(1, 1ull << 51, 0, &s); }"
+    with pytest.raises(RuntimeError, match="MRG32k3a has no subsequence"):
+        host.output(host.write("k.cu", text))
+
+
 def test_an_alias_named_as_its_template_builds_as_under_nvcc(host):
     text = 'template <int N> struct Tile {};\nstruct A { using Tile = Tile<4>; };\nint main() { puts("built"); }'
     assert host.output(host.write("k.cu", text)) == "built\n"
@@ -102,7 +108,7 @@ int main(int count, char **words) {
 }"""
 
 
-def against_a_gpu(host, program, operation, architecture):
+def against_a_gpu(host, program, operation, architecture, release="13.0"):
     """The baseline of `program` and a GPU that printed something else."""
 
     def run(_program=None, _timeout=None, env=None):
@@ -111,9 +117,10 @@ def against_a_gpu(host, program, operation, architecture):
     build = SimpleNamespace(compiler=SimpleNamespace(device=Device.HOST, uses_gpu=False), plain=program)
     build.objects = {"k.cu": host.folder / "k.cu.o"}
     gpu = SimpleNamespace(device=Device.NVIDIA, uses_gpu=True, gpu_architecture=architecture)
+    gpu.configuration = SimpleNamespace(version=lambda runner: f"Cuda compilation tools, release {release}, V{release}")
     return SimpleNamespace(
         good=SimpleNamespace(build=build, text="gcc", run=run),
-        bad=SimpleNamespace(build=SimpleNamespace(compiler=gpu), text="nvcc"),
+        bad=SimpleNamespace(build=SimpleNamespace(compiler=gpu), text="nvcc", context=SimpleNamespace(runner=None)),
         good_run=run(),
         bad_run=b"other",
         agree=bytes.__eq__,
@@ -123,13 +130,11 @@ def against_a_gpu(host, program, operation, architecture):
     )
 
 
-def test_an_order_that_cannot_be_known_is_not_left_to_be_blamed_on_the_user(host, monkeypatch):
-    (host.folder / "include" / "cccl").mkdir(parents=True)
-    monkeypatch.setattr(library_order, "toolkit_folder", lambda: host.folder)
+def test_an_order_that_cannot_be_known_is_not_left_to_be_blamed_on_the_user(host):
     host.toolkit = None
     program = host.build(host.write("k.cu", SUMS), compiler=("gcc", f"-I{PROGRAMS}"))
-    for operation, architecture in (("scan", "sm_90a"), ("reduce", "sm_100")):
+    for case in (("scan", "sm_90a"), ("reduce", "sm_100"), ("reduce", "sm_90", "12.8"), ("reduce", "sm_90", "13.1")):
         with pytest.raises(CielError, match="depends on the order in which Thrust or CUB adds"):
-            library_order.refuse_unknown_order(against_a_gpu(host, program, operation, architecture))
+            library_order.refuse_unknown_order(against_a_gpu(host, program, *case))
     for operation, architecture in (("reduce", "sm_90a"), ("maximum", "sm_100")):
         library_order.refuse_unknown_order(against_a_gpu(host, program, operation, architecture))

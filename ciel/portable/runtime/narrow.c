@@ -25,7 +25,9 @@ float ciel_widen(unsigned short bits, int fraction)
 {
     uint32_t magnitude = bits & 0x7fff, wide = magnitude << (23 - fraction);
     float result;
-    if (magnitude >= narrow_infinity(fraction)) {
+    if (fraction == 10 && magnitude > narrow_infinity(fraction)) {
+        wide = 0x7fffffff, bits = 0; /* a half's NaN loses its sign and payload */
+    } else if (magnitude >= narrow_infinity(fraction)) {
         wide |= 0x7f800000;
     } else if (magnitude >> fraction) {
         wide += (uint32_t)(127 - bias(fraction)) << 23;
@@ -74,10 +76,12 @@ unsigned short ciel_narrow_apply(double (*function)(double), unsigned short x, i
 }
 
 /* e4m3 has no infinity. What would be one is its NaN, and the code below either is the largest number. */
-unsigned char ciel_narrow_to_byte(double x, int fraction, int saturates)
+unsigned char ciel_narrow_to_byte(double x, int fraction, int saturates, int is_from_double)
 {
     unsigned sign = signbit(x) ? 0x80 : 0, too_large = fraction == 3 ? 0x7f : 0x7c;
-    if (isnan(x)) return 0x7f;
+    uint64_t wide;
+    memcpy(&wide, &x, sizeof wide);
+    if (isnan(x)) return !is_from_double ? 0x7f : sign | (fraction == 3 ? 0x7f : 0x7e | (wide >> 50 & 1));
     int least = 2 - (1 << (6 - fraction)), exponent = fabs(x) < ldexp(1, least) ? least : isinf(x) ? 99 : ilogb(x);
     double scaled = fmin(scalbn(fabs(x), fraction - exponent), 256);
     unsigned whole = (unsigned)scaled;

@@ -71,6 +71,9 @@ static void make_mrg_powers(void)
 void ciel_mrg_skip(unsigned *first, unsigned *second, unsigned long long count, int doublings)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    /* cuRAND's manual says that such a number is cut to 51 bits. Its code runs off the end of a table. */
+    if (doublings == CIEL_MRG_SUBSEQUENCE && count >> 51)
+        fatal("cuRAND's MRG32k3a has no subsequence %llu. Use a number below 2^51.", count);
     pthread_once(&once, make_mrg_powers);
     for (; count; count &= count - 1)
         for (int half = 0; half < 2; half++) {
@@ -80,11 +83,12 @@ void ciel_mrg_skip(unsigned *first, unsigned *second, unsigned long long count, 
         }
 }
 
-/* Box and Muller's transform. A GPU's logarithm and sine have other last bits, for which `is_nudged` stands. */
+/* Box and Muller's transform. A GPU's logarithm and sine have other last bits, for which `is_nudged` stands.
+   For floats it uses the fast sine, whose error does not shrink with the result. */
 float2 ciel_normal_pair(float uniform, float angle, int is_nudged)
 {
-    float radius = sqrtf(-2 * logf(uniform)) * (is_nudged ? 1 + 0x1p-21f : 1);
-    return make_float2(sinf(angle) * radius, cosf(angle) * radius);
+    float radius = sqrtf(-2 * logf(uniform)) * (is_nudged ? 1 + 0x1p-21f : 1), error = is_nudged ? 0x1p-20f : 0;
+    return make_float2((sinf(angle) + error) * radius, (cosf(angle) + error) * radius);
 }
 
 double2 ciel_normal_pair_double(double uniform, double half_turns, int is_nudged)

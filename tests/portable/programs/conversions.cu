@@ -33,4 +33,5 @@ int main()
     digest("narrow", out, 8 << 16);
     packed<<<1, 1>>>(0x807f01fe, 0x7f0202ff);
     cudaDeviceSynchronize();
+    printf("%g %x %x\n", (float)__ushort_as_half(0xfe00), __nv_fp8_e5m2(-NAN).__x, __nv_fp8_e5m2(-(double)NAN).__x);
 }

@@ -1,5 +1,6 @@
 #include <cub/cub.cuh>
 #include <thrust/device_vector.h>
+#include <thrust/random.h>
 #include <thrust/scan.h>
 #include <thrust/sort.h>
 #include <thrust/transform_reduce.h>
@@ -57,4 +58,18 @@ int main()
     thrust::stable_sort_by_key(items.begin(), items.end(), keys.begin());
     thrust::reduce_by_key(thrust::device, keys.begin(), keys.end(), items.begin(), results, results + few);
     digest("thrust's keys", results, 2 * few);
+
+    // The two zeros are equal keys, so they keep their order.
+    const float signed_zeros[] = {1, 0.f, -0.f, 0.f, -1};
+    thrust::device_vector<float> rising(signed_zeros, signed_zeros + 5), falling(rising);
+    thrust::stable_sort(rising.begin(), rising.end());
+    thrust::stable_sort_by_key(falling.begin(), falling.end(), keys.begin(), thrust::greater<float>());
+    for (int at = 0; at < 5; at++) printf("%g %g%c", float(rising[at]), float(falling[at]), at < 4 ? ' ' : '\n');
+
+    thrust::default_random_engine engine(7);
+    thrust::normal_distribution<float> normal;
+    for (int at = 0; at < 3; at++) printf("%.3f ", normal(engine));
+    printf("%g\n", (float)cuda::std::numeric_limits<__half>::lowest());
+    typedef cub::Traits<float> Bits;
+    printf("%x %x %x\n", Bits::TwiddleIn(0xbf800000), Bits::TwiddleOut(0xbf800000), cub::Traits<short>::TwiddleIn(1));
 }

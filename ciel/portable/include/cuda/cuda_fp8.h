@@ -12,7 +12,7 @@ enum __nv_fp8_interpretation_t { __NV_E4M3, __NV_E5M2 };
 #define CIEL_TO_FP8(one, pair, One, Pair, Wide) \
     inline __nv_fp8_storage_t __nv_cvt_##one##_to_fp8(One x, __nv_saturation_t limit, __nv_fp8_interpretation_t kind) \
     { \
-        return ciel_narrow_to_byte(Wide(x), kind == __NV_E4M3 ? 3 : 2, limit == __NV_SATFINITE); \
+        return ciel_narrow_to_byte(Wide(x), kind == __NV_E4M3 ? 3 : 2, limit == __NV_SATFINITE, sizeof x == 8); \
     } \
     inline __nv_fp8x2_storage_t __nv_cvt_##pair##_to_fp8x2(Pair x, __nv_saturation_t limit, \
                                                            __nv_fp8_interpretation_t kind) \
@@ -35,15 +35,16 @@ inline __half2_raw __nv_cvt_fp8x2_to_halfraw2(__nv_fp8x2_storage_t x, __nv_fp8_i
     return {__nv_cvt_fp8_to_halfraw(x, kind).x, __nv_cvt_fp8_to_halfraw(x >> 8, kind).x};
 }
 
-#define CIEL_FP8_FROM(T, name, Wide) explicit name(T x) : name(double(Wide(x))) {}
+#define CIEL_FP8_FROM(T, name) explicit name(T x) : name(float(x)) {}
 #define CIEL_FP8_TO(T) explicit operator T() const { return (T)operator __half(); }
 #define CIEL_FP8(one, two, four, kind) \
     struct one { \
         __nv_fp8_storage_t __x; \
         one() = default; \
         explicit one(double x) : __x(__nv_cvt_double_to_fp8(x, __NV_SATFINITE, kind)) {} \
-        template <class T, class = decltype(T() % 1)> CIEL_FP8_FROM(T, one, float) \
-        CIEL_FP8_FROM(float, one, float) CIEL_FP8_FROM(__half, one, float) CIEL_FP8_FROM(__nv_bfloat16, one, float) \
+        explicit one(float x) : __x(__nv_cvt_float_to_fp8(x, __NV_SATFINITE, kind)) {} \
+        template <class T, class = decltype(T() % 1)> CIEL_FP8_FROM(T, one) \
+        CIEL_FP8_FROM(__half, one) CIEL_FP8_FROM(__nv_bfloat16, one) \
         explicit operator __half() const { return __nv_cvt_fp8_to_halfraw(__x, kind); } \
         explicit operator double() const { return float(*this); } \
         CIEL_INTEGER_TYPES(CIEL_FP8_TO) CIEL_FP8_TO(char) CIEL_FP8_TO(signed char) CIEL_FP8_TO(unsigned char) \
@@ -63,7 +64,7 @@ inline __half2_raw __nv_cvt_fp8x2_to_halfraw2(__nv_fp8x2_storage_t x, __nv_fp8_i
         template <class Pair> \
         explicit four(Pair low, Pair high) : __x(two(low).__x | unsigned(two(high).__x) << 16) {} \
         template <class Four, class = decltype(Four::w)> \
-        explicit four(Four x) : four(make_double2(x.x, x.y), make_double2(x.z, x.w)) {} \
+        explicit four(Four x) : __x(two(x).__x | one(x.z).__x << 16 | unsigned(one(x.w).__x) << 24) {} \
         explicit operator float4() const \
         { \
             __half2 low = __nv_cvt_fp8x2_to_halfraw2(__x, kind), high = __nv_cvt_fp8x2_to_halfraw2(__x >> 16, kind); \

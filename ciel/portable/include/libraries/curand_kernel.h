@@ -103,7 +103,9 @@ inline unsigned curand(curandStateMRG32k3a *state) { return curand_MRG32k3a(stat
     { \
         ciel_mrg_skip(state->s1, state->s2, count, doublings); \
     }
-CIEL_MRG_SKIP(skipahead, 0) CIEL_MRG_SKIP(skipahead_subsequence, 76) CIEL_MRG_SKIP(skipahead_sequence, 127)
+CIEL_MRG_SKIP(skipahead, 0)
+CIEL_MRG_SKIP(skipahead_subsequence, CIEL_MRG_SUBSEQUENCE)
+CIEL_MRG_SKIP(skipahead_sequence, 127)
 inline void curand_init(unsigned long long seed, unsigned long long sequence, unsigned long long offset,
                         curandStateMRG32k3a *state)
 {
@@ -113,7 +115,7 @@ inline void curand_init(unsigned long long seed, unsigned long long sequence, un
         state->s1[index] = 12345ull * factors[index % 2] % CIEL_MRG_FIRST;
         state->s2[index] = 12345ull * factors[1 - index % 2] % CIEL_MRG_SECOND;
     }
-    skipahead_subsequence(sequence & ((1ull << 51) - 1), state);
+    skipahead_subsequence(sequence, state);
     skipahead(offset, state);
 }
 

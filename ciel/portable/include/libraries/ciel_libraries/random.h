@@ -5,6 +5,7 @@
 
 #define CIEL_MRG_FIRST 4294967087ull
 #define CIEL_MRG_SECOND 4294944443ull
+#define CIEL_MRG_SUBSEQUENCE 76 /* has 2 to this power of steps */
 
 static __inline__ void ciel_xorwow_step(unsigned *words)
 {

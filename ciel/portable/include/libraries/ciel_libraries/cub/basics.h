@@ -7,6 +7,7 @@
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
 #include "../sums.h"
+#include "keys.h"
 
 #define CUB_VERSION 300001
 #define CUB_MAJOR_VERSION 3
@@ -129,26 +130,6 @@ template <class T, int Count, class Op> T ThreadReduce(const T (&items)[Count], 
 }
 
 namespace ciel {
-/* The bits of a key between `begin` and `end`, as a number that sorts as the key does. The two zeros are equal. */
-template <class Key> uint64_t radix_digits(Key key, int begin, int end)
-{
-    static_assert(sizeof key <= 8, "Ciel's host runner sorts by radix only keys of up to 8 bytes");
-    const uint64_t sign = 1ull << (8 * sizeof key - 1);
-    uint64_t bits = 0;
-    __builtin_memcpy(&bits, &key, sizeof key);
-    if (!::std::is_integral<Key>::value) bits = bits > sign ? ~bits : bits | sign;
-    else if (::std::is_signed<Key>::value) bits ^= sign;
-    return end > begin ? bits >> begin & ~0ull >> (64 - (end - begin)) : 0;
-}
-struct radix_order {
-    int begin, end;
-    bool is_descending;
-    template <class Key> bool operator()(const Key &a, const Key &b) const
-    {
-        return radix_digits(is_descending ? b : a, begin, end) < radix_digits(is_descending ? a : b, begin, end);
-    }
-};
-
 /* A stable sort in place. */
 template <class Keys, class Values, class Less> void sort_pairs(Keys keys, Values values, size_t count, Less less)
 {
