@@ -51,9 +51,10 @@ class Inventory:
         """The changes to reduction clauses: for the variables of the steps that are edited, and for those that no step
         names, to which some function must be adding."""
         sums = self._sums.get((target.side, target.unit), Sums())
+        combiner = ".cielsum." if target.is_fortran else "ciel_sum"
         untouched = {step.variable for step in sums.steps} - {step.variable for step in edited.values()}
         for directive in sums.directives:
-            changes = with_own_combiner(directive.text, directive.reals - untouched)
+            changes = with_own_combiner(directive.text, directive.reals - untouched, combiner)
             if changes:
                 yield directive, changes
 

@@ -100,16 +100,16 @@ def reduced(directive: str) -> Iterator[tuple[str, int]]:
                 yield name[0], clause.start(1) if begin < clause.end() else begin - 1
 
 
-def with_own_combiner(directive: str, variables: Collection[str]) -> Mapping[int, str]:
-    """The characters to replace so that the threads' copies of `variables` are merged without rounding."""
+def with_own_combiner(directive: str, variables: Collection[str], combiner: str) -> Mapping[int, str]:
+    """The characters to replace so that the threads' copies of `variables` are merged by `combiner`."""
     changes, is_own = {}, False
     for name, index in reduced(directive):
         was_own, is_own = is_own, name in variables
         if directive[index] != ",":
-            changes[index] = "ciel_sum" if is_own else directive[index]
+            changes[index] = combiner if is_own else directive[index]
         elif is_own != was_own:
-            changes[index] = f") reduction({'ciel_sum' if is_own else '+'}:"
-    return changes if any("ciel_sum" in text for text in changes.values()) else {}
+            changes[index] = f") reduction({combiner if is_own else '+'}:"
+    return changes if any(combiner in text for text in changes.values()) else {}
 
 
 def spread_by_assignment(names: set[str], assigned: Sequence[tuple[str, T]], is_partial: Callable[[T], bool]) -> None:
