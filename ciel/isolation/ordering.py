@@ -6,7 +6,7 @@ from ciel.instrument.builder import Instrumenter
 from ciel.isolation.interruption import Interrupted
 from ciel.isolation.searched import searched
 from ciel.promote.promotion import Strength
-from ciel.reductions.answer import is_split_differently, varies_by_itself, with_order
+from ciel.reductions.answer import is_split_differently, with_order
 from ciel.result import Result
 from ciel.sides.baseline import Baseline
 from ciel.sides.comparison import finished
@@ -22,13 +22,17 @@ def searched_with_order(baseline: Baseline, instrument: Instrumenter, draft: Res
             verdict = "unresolved" if known.verdict == "different" else known.verdict
             raise Interrupted(finished(replace(known, verdict=verdict, interrupted=True), baseline.context)) from None
 
-    found = by_order(draft) if varies_by_itself(baseline) or is_split_differently(baseline) else None
-    if found or draft.verdict != "different":
+    is_likely = baseline.judge.noisy or baseline.judge.unstable or is_split_differently(baseline)
+    found = by_order(draft) if is_likely else None
+    if draft.verdict != "different" or (found and found.verdict != "different"):
         return found or draft
     result = searched(baseline, instrument, draft)
     if result.verdict == "unstable":
         return by_order(result) or result
-    # A wider type hides the order of a sum as it hides much else.
-    if result.verdict == "unresolved" or result.promotion == Strength.WIDE.value:
-        return by_order(draft) or result
-    return result
+    # A wider type, or the other side's value, hides the order of a sum as it hides much else.
+    if result.verdict in ("rounding", "not-floating-point") or result.promotion == Strength.EXACT.value:
+        return result
+    found = by_order(draft)
+    if found and found.verdict != "different":
+        return found
+    return replace(found, verdict="unresolved") if found and result.verdict == "unresolved" else result

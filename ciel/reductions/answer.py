@@ -2,18 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from ciel.instrument.builder import Instrumenter
 from ciel.result import Result
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
+from ciel.toolchain.compiler import Compiler
 
 _CONCURRENT = re.compile(rb"GOMP_|__kmpc_|pthread_create|thrd_create|_M_start_thread|MPI_[A-Z]|mpi_[a-z]|3tbb")
-
-
-def varies_by_itself(baseline: Baseline) -> bool:
-    return bool(baseline.judge.noisy or baseline.judge.unstable)
 
 
 def is_split_differently(baseline: Baseline) -> bool:
@@ -30,25 +26,52 @@ def is_split_differently(baseline: Baseline) -> bool:
 
 def with_order(baseline: Baseline, instrument: Instrumenter, draft: Result) -> Result | None:
     """`draft` with the sums whose order makes the sides differ, or makes a side disagree with itself; or with the data
-    race that does. None if neither was shown. Asking again costs nothing."""
+    race that does. None if neither was shown. The verdict stays the draft's if they are only a part of the cause."""
     context, sides = baseline.context, (baseline.good, baseline.bad)
-    if not any(_runtimes(side) or side.build.compiler.device for side in sides):
+    if not any(map(_runtimes, sides)) and not _has_kernel_sums(baseline, instrument):
         return None
-    unsteady = _unsteady(baseline, draft)
+    unsteady, split_differs = _unsteady(baseline, draft), is_split_differently(baseline)
+    compilers = [side.build.compiler for side in sides]
+    flags_matter = any(compiler.strict_flags for compiler in compilers) and _differ_in_flags(*compilers)
 
     def search() -> Result | None:
         from ciel.reductions.findings import described
+        from ciel.reductions.probe import Inventory
         from ciel.reductions.search import Search
-        from ciel.reductions.trials import Goal
+        from ciel.reductions.trials import Goal, Trials
 
-        own = Search(baseline, instrument, unsteady, is_split_differently(baseline))
-        finding = own.run([Goal.AGREEMENT] if draft.verdict == "different" else list(Goal))
-        return described(replace(draft, numbers=(), sensitive=()), own, finding) if finding else None
+        inventory = Inventory(instrument)
+        attempts = [(False, list(Goal) if unsteady else [Goal.AGREEMENT])]
+        if flags_matter and split_differs and not unsteady:
+            attempts.append((True, [Goal.AGREEMENT]))
+        for strict, goals in attempts:
+            own = Search(Trials(baseline, instrument, inventory, unsteady, strict), split_differs)
+            finding = own.run(goals)
+            if not finding:
+                break
+            if result := described(draft, own, finding):
+                return result
+        return None
 
     found: Result | None = context.shared.get(
         (with_order, draft.verdict), lambda: context.attempt("look for a sum whose order matters", search)
     )
     return found
+
+
+def _differ_in_flags(good: Compiler, bad: Compiler) -> bool:
+    first, second = good.configuration, bad.configuration
+    return (first.compiler, first.flags) != (second.compiler, second.flags)
+
+
+def _has_kernel_sums(baseline: Baseline, instrument: Instrumenter) -> bool:
+    """Of the sums on a GPU only atomics can be rewritten, so a program with none is spared the builds."""
+    compilers = [side.build.compiler for side in (baseline.good, baseline.bad)]
+    if not any(compiler.uses_gpu for compiler in compilers):
+        return any(compiler.device for compiler in compilers)
+    instrument.read()
+    readings = instrument.readings[baseline.bad].values()
+    return any("tomicAdd" in file.text for reading in readings for file in reading.parsed.files.values())
 
 
 def _runtimes(side: BuiltSide) -> frozenset[bytes]:

@@ -25,6 +25,7 @@ _REMEDY_FOR_ATOMICS = (
 
 def described(draft: Result, search: Search, finding: Finding) -> Result | None:
     steps, context = search.trials.inventory.steps, search.trials.baseline.context
+    is_whole = finding.goal is Goal.AGREEMENT and not search.trials.strict
     causes = finding.steps & finding.races
     for step in (steps[number] for number in sorted(finding.races - causes)[:_LISTED]):
         context.warn(
@@ -33,7 +34,7 @@ def described(draft: Result, search: Search, finding: Finding) -> Result | None:
         )
     if causes:
         evidence = tuple(_race(steps[number]) for number in sorted(causes)[:_LISTED])
-        verdict = "not-floating-point" if finding.goal is Goal.AGREEMENT else draft.verdict
+        verdict = "not-floating-point" if is_whole else draft.verdict
         return replace(draft, verdict=verdict, evidence=evidence, tolerance=None)
     if not finding.goal:
         return None
@@ -43,7 +44,7 @@ def described(draft: Result, search: Search, finding: Finding) -> Result | None:
     remedy = _REMEDY_FOR_ATOMICS if is_atomic else _REMEDY
     # Sides that are both noisy, and lie together, do not differ; the culprits then say where the noise comes from.
     only_noise = draft.verdict == "consistent" and len(search.trials.unsteady) == 2
-    is_isolated = finding.goal is Goal.AGREEMENT and not only_noise
+    is_isolated = is_whole and not only_noise
     return replace(
         draft,
         verdict="isolated" if is_isolated else draft.verdict,
@@ -52,7 +53,7 @@ def described(draft: Result, search: Search, finding: Finding) -> Result | None:
         promotion=PROMOTION,
         confirmed=True,
         confirmed_by=f"only {'this sum' if len(culprits) == 1 else 'these sums'} made independent of order",
-        up_to="bits" if finding.goal is Goal.AGREEMENT else None,
+        up_to="bits" if is_whole else None,
         patch=Patch(text=None, confirmed=False, summary="There is no patch for the order of a sum.")
         if context.job.patch
         else None,
@@ -68,6 +69,12 @@ def _reasons(draft: Result, search: Search, finding: Finding, is_isolated: bool)
         yield f"{who} from run to run, and did not in {CONFIRMING_RUNS} runs with the sums below independent of order."
     if finding.goal is Goal.REPETITION:
         yield "The two sides then still differ from each other, for another reason."
+    elif search.trials.strict:
+        yield (
+            "The order of the sums below is one cause, and the compilers' arithmetic is another: the sides agree with "
+            "these sums independent of order and strict floating-point flags. Give both sides one thread or rank to "
+            "isolate the second."
+        )
     if aside:
         more = f" and {len(aside) - _LISTED} more" if len(aside) > _LISTED else ""
         listed = ", ".join(f"'{line[:60]}'" for line in aside[:_LISTED])

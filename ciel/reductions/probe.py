@@ -142,10 +142,10 @@ def _edits(steps: Mapping[int, Step]) -> list[FileEdit]:
 
 
 def _module(compiler: Compiler) -> Module:
-    def text(_: bool) -> str:
+    def text(is_gfortran: bool) -> str:
         import jinja2
 
         environment = jinja2.Environment(trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined)
-        return environment.from_string((NATIVE / "sums.f90.j2").read_text()).render()
+        return environment.from_string((NATIVE / "sums.f90.j2").read_text()).render(merges=is_gfortran)
 
     return compiler.fortran_module("ciel_sums", text, "-fopenmp")

@@ -11,16 +11,12 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ciel.instrument.builder import Instrumenter
 from ciel.instrument.probe import Points
 from ciel.reductions.agreement import Agreement
-from ciel.reductions.probe import Inventory
 from ciel.reductions.survey import Survey
 from ciel.reductions.trials import Goal, Runs, Trials
 from ciel.search import Ending
-from ciel.sides.baseline import Baseline
 from ciel.sides.bisecting import fewest
-from ciel.sides.built import BuiltSide
 
 _RUNS, CONFIRMING_RUNS = 4, 8
 """Of an unsteady side."""
@@ -46,14 +42,12 @@ class Finding:
 class Search:
     """`split_differs` says that the sides are meant to share out their work in different ways."""
 
-    def __init__(
-        self, baseline: Baseline, instrument: Instrumenter, unsteady: Sequence[BuiltSide], split_differs: bool
-    ) -> None:
-        self._baseline, self._split_differs = baseline, split_differs
-        self.trials = Trials(baseline, instrument, Inventory(instrument), unsteady)
+    def __init__(self, trials: Trials, split_differs: bool) -> None:
+        self.trials, self._baseline, self._split_differs = trials, trials.baseline, split_differs
 
     def run(self, goals: Sequence[Goal]) -> Finding | None:
-        """For the first of `goals` that can be reached. None if the program has no sums."""
+        """For the first of `goals` that can be reached. None if the program has no sums, or rewriting them
+        is enough to make the sides agree."""
         trials = self.trials
         if not trials.inventory.steps:
             return None
@@ -68,7 +62,7 @@ class Search:
             if not start:
                 continue
             if not self._is_still_there(survey, agreement, goal):
-                if races:  # the runtime lets one thread at a time into an update
+                if races and not trials.strict:  # the runtime lets one thread at a time into an update
                     return Finding(survey, races, goal, races, agreement)
                 continue
             for salts in ((1,), (1, 0, 2)):
@@ -114,6 +108,8 @@ class Search:
         """Whether the rewritten program, in its own order, differs about as the plain one does."""
         if self.trials.meets(survey.runs, agreement, goal):
             return False
+        if self.trials.strict:  # which takes away a part of the difference, of any size
+            return True
         pairs = [(made[0].observation, made[-1].observation) for made in survey.runs.values()]
         loudest = self._baseline.judge.loudest
         plain = loudest.relative if loudest else 0.0

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ciel.instrument.builder import Instrumenter
-from ciel.instrument.probe import Points
+from ciel.instrument.flags import ExtraFlags
+from ciel.instrument.probe import Points, Probe
 from ciel.oracle import Observation
 from ciel.program.build import Program
 from ciel.reductions.agreement import Agreement
@@ -36,13 +37,19 @@ Runs = Mapping[BuiltSide, Sequence[Outcome]]
 
 
 class Trials:
-    """`unsteady` are the sides that disagree with themselves, and so are run several times for each question."""
+    """`unsteady` are the sides that disagree with themselves, and so are run several times for each question. With
+    `strict`, both sides also get the flags that give IEEE arithmetic."""
 
     def __init__(
-        self, baseline: Baseline, instrument: Instrumenter, inventory: Inventory, unsteady: Sequence[BuiltSide]
+        self,
+        baseline: Baseline,
+        instrument: Instrumenter,
+        inventory: Inventory,
+        unsteady: Sequence[BuiltSide],
+        strict: bool,
     ) -> None:
         self.baseline, self.inventory, self.unsteady = baseline, inventory, unsteady
-        self._instrument = instrument
+        self._instrument, self.strict = instrument, strict
         self._programs: Memo[Program] = Memo()
         self._seeds = itertools.count(1)
         self.fixed = frozenset(
@@ -56,8 +63,10 @@ class Trials:
     def run(self, side: BuiltSide, edited: Points, plan: Plan) -> Outcome:
         context = self.baseline.context
         context.check_budget()
-        probe = Summation(self.inventory, edited)
-        program = self._programs.get((side, edited), lambda: self._instrument.build(side, [probe]))
+        probes: list[Probe] = [Summation(self.inventory, edited)]
+        if self.strict:
+            probes.append(ExtraFlags(side.build.compiler.strict_flags, units=[unit.key for unit in side.build.units]))
+        program = self._programs.get((side, edited), lambda: self._instrument.build(side, probes))
         board = context.runner.folder("sums") / "board"
         try:
             replace(plan, jitter=next(self._seeds) if side in self.unsteady else 0).write(
