@@ -33,6 +33,20 @@ def searched_with_order(baseline: Baseline, instrument: Instrumenter, draft: Res
     if result.verdict in ("rounding", "not-floating-point") or result.promotion == Strength.EXACT.value:
         return result
     found = by_order(draft)
-    if found and found.verdict != "different":
-        return found
-    return replace(found, verdict="unresolved") if found and result.verdict == "unresolved" else result
+    return combined(result, found) if found else result
+
+
+def combined(result: Result, by_order: Result) -> Result:
+    """The search's result, and the order's. The latter has the verdict `different` if it is one cause of two."""
+    if by_order.verdict != "different":
+        return by_order
+    if result.verdict == "unresolved":
+        return replace(by_order, verdict="unresolved")
+    sums = {(item.file, item.line, item.column): item for item in by_order.culprits}
+    culprits = (
+        replace(item, cause=own.cause, explanation=own.explanation)
+        if (own := sums.get((item.file, item.line, item.column)))
+        else item
+        for item in result.culprits
+    )
+    return replace(result, culprits=tuple(culprits))

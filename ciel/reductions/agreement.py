@@ -52,9 +52,11 @@ class Agreement:
         return replace(learnt, echoes=frozenset(echo for echo in own & theirs if echo))
 
     def set_aside(self) -> list[str]:
-        """The lines that are not compared, with `#` for each number."""
-        shown = {line for _, line in self.per_worker}
-        shown |= {(bad or good or where_of(part)) for part, good, bad, _, _ in self.echoes}
+        """What is not compared, in words. A line has `#` for each number."""
+        shown = {f"the lines '{line[:60]}'" for _, line in self.per_worker}
+        for part, good, bad, first, second in self.echoes:
+            where = f"'{(bad or good)[:60]}'" if bad or good else where_of(part)
+            shown.add(f"{first} against {second} in {where}" if first and second else where)
         return sorted(shown)
 
     def _holds(self, agree: bool, one: Observation) -> bool:

@@ -20,6 +20,7 @@ _TYPES = {4: "float", 8: "double"}
 _ALGORITHMS = {"accumulate": 3, "reduce": 3, "inner_product": 4}
 _KERNEL_ATOMICS = ("atomicAdd", "atomicAdd_block", "unsafeAtomicAdd", "atomicAddNoRet")
 _ATOMIC_TYPE = re.compile(r"(?:volatile )?(?:_Atomic\(|std::(?:\w+::)?(?:atomic|__atomic_float)<)(float|double)[)>]")
+_PLAIN_LAMBDA = re.compile(r"\[[^]]*\]\s*[({]")
 _DEVICE = (kinds.CUDADEVICE_ATTR, kinds.CUDAGLOBAL_ATTR)
 
 
@@ -39,7 +40,8 @@ def read_sums(tree: Tree, is_c: bool) -> Sums:
             with contextlib.suppress(UnplacedError):
                 step = finder.step(node) if kinds.is_expression(node.kind) and node.file else None
                 if step:
-                    found.append(replace(step, function=function.qualified_name, on_device=on_device))
+                    in_kernel = on_device or any(map(_is_annotated_lambda, _ancestors(node)))
+                    found.append(replace(step, function=function.qualified_name, on_device=in_kernel))
     reals = {node.name for node in nodes if node.kind == kinds.VAR_DECL and node.sort in _WIDTHS}
     reals |= {step.variable for step in found}
     directives = [
@@ -65,6 +67,11 @@ def _ancestors(node: Node) -> Iterator[Node]:
     while node.parent:
         node = node.parent
         yield node
+
+
+def _is_annotated_lambda(node: Node) -> bool:
+    """As in `[=] __device__ (int i)` or `KOKKOS_LAMBDA(int i)`. The tree does not show a lambda's attributes."""
+    return node.kind == kinds.LAMBDA_EXPR and not _PLAIN_LAMBDA.match(node.text)
 
 
 def _in_loop(node: Node) -> bool:

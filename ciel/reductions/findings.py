@@ -77,8 +77,7 @@ def _reasons(draft: Result, search: Search, finding: Finding, is_isolated: bool)
         )
     if aside:
         more = f" and {len(aside) - _LISTED} more" if len(aside) > _LISTED else ""
-        listed = ", ".join(f"'{line[:60]}'" for line in aside[:_LISTED])
-        yield f"Words, counts or lines that no sum changes still differ, and were not compared: {listed}{more}."
+        yield f"Not compared, as the sides differ there in any order: {'; '.join(aside[:_LISTED])}{more}."
 
 
 def _race(step: Step) -> Evidence:

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import re
 import textwrap
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ciel.promote.edits import Edit, Replace, Wrap
@@ -17,12 +17,16 @@ from ciel.source.fortran.outline import Outline, Placed
 from ciel.source.fortran.scopes import Category, Type
 from ciel.source.fortran.sites import Finder, Found, Widths
 from ciel.source.fortran.syntax import closing
+from ciel.source.model import FortranText
 from ciel.source.text import SourceFile, Span
 
 _SENTINEL = re.compile(r"\s*[!c*]\$omp(\S?)", re.I)
 _CALL = re.compile(rf"\bcall ?({'|'.join(MPI_REDUCTIONS)}) ?\(")
 _MASKED = re.compile(r"(?:\w+ ?: ?)?(?:where|forall) ?(?=\()")
 _INTRINSICS = {"sum": "ciel_total", "dot_product": "ciel_dot"}
+_DECLARATION = (
+    "declare reduction({1} : real(kind({0})) : ciel_merge(omp_out,omp_in)) initializer(omp_priv = real(0,kind({0})))"
+)
 
 
 def read_sums(outline: Outline, files: Mapping[str, SourceFile]) -> Sums:
@@ -49,21 +53,48 @@ def read_sums(outline: Outline, files: Mapping[str, SourceFile]) -> Sums:
         after = (item for item in outline.placed if indexes[id(item.syntax.statement)] >= span[1])
         following = next(after, None) if "reduction" in text else None
         if following:
-            reals = (name for name, _ in steps.reduced(text) if _is_real(following.within.scope.type_of(name)))
-            directives.append(Directive(statements[span[0]].file, text, span, frozenset(reals)))
+            scope, procedure = following.within.scope, following.within.regions[:1]
+            reals = frozenset(name for name, _ in steps.reduced(text) if _is_real(scope.type_of(name)))
+            arrays = frozenset(name for name in reals if (symbol := scope.find(name)) and symbol.is_array)
+            first = next(item for item in outline.executable if item.within.regions[:1] == procedure)
+            body = indexes[id(first.syntax.statement)]
+            while statements[body - 1].is_directive:
+                body -= 1
+            directives.append(Directive(statements[span[0]].file, text, span, reals, arrays, body))
     return Sums(found, directives)
 
 
-def with_directives(
-    statements: Sequence[Statement], form: Form, dropped: Collection[int], changed: Mapping[Span, str]
-) -> list[Statement]:
-    """`changed` gives the new text of directives, by the indexes of their lines. Every statement keeps its index."""
-    texts = dict.fromkeys(dropped, "")
-    for (first, beyond), text in changed.items():
-        pieces = textwrap.wrap(text.replace(",", ", "), 60, break_long_words=False, break_on_hyphens=False)
-        texts |= dict.fromkeys(range(first, beyond), "")
-        texts[first] = "!$omp " + ("\n!$omp& " if form.is_fixed else " &\n!$omp& ").join(pieces)
-    return [replace(item, text=texts[index]) if index in texts else item for index, item in enumerate(statements)]
+def with_reductions(
+    text: FortranText, edited: Collection[Step], directives: Iterable[Directive], is_gfortran: bool
+) -> FortranText:
+    """With the directives that suit the edited steps. gfortran takes the runtime's reduction from its module. For other
+    compilers each scalar gets one of its own, as flang neither exports one nor tells apart the kinds under one name."""
+    variables = {step.variable for step in edited}
+    texts = dict.fromkeys((index for step in edited for index in step.directives), "")
+    declared: dict[int, list[str]] = {}
+    for directive in directives:
+        (first, beyond), names = directive.position, directive.reals & variables
+        combiners = dict.fromkeys(names, ".cielsum.")
+        if not is_gfortran:
+            combiners = {name: f"ciel_{first}_{name}"[:63] for name in sorted(names - directive.arrays)}
+            own = (_DECLARATION.format(*pair) for pair in combiners.items())
+            declared.setdefault(directive.body, []).extend(own)
+        if changes := steps.with_own_combiners(directive.text, combiners):
+            texts |= dict.fromkeys(range(first, beyond), "")
+            texts[first] = _folded("".join(changes.get(n, sign) for n, sign in enumerate(directive.text)), text.form)
+    statements, moved = [], []
+    for index, statement in enumerate(text.statements):
+        moved.append(len(statements))
+        for line in declared.get(index, ()):
+            statements.append(Statement(statement.file, statement.line, _folded(line, text.form), is_directive=True))
+        statements.append(replace(statement, text=texts[index]) if index in texts else statement)
+    moved.append(len(statements))
+    return replace(text, statements=statements, starts=[moved[index] for index in text.starts])
+
+
+def _folded(directive: str, form: Form) -> str:
+    pieces = textwrap.wrap(directive.replace(",", ", "), 60, break_long_words=False, break_on_hyphens=False)
+    return "!$omp " + ("\n!$omp& " if form.is_fixed else " &\n!$omp& ").join(pieces)
 
 
 def _directives(statements: Sequence[Statement]) -> Iterator[tuple[Span, str]]:

@@ -8,14 +8,15 @@ from ciel.errors import CielError
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.probe import Change, Points, Probe, Runtime, Target
 from ciel.instrument.reading import Reading
+from ciel.instrument.registers import fewer_registers
 from ciel.promote.edits import FileEdit, Replace
 from ciel.reductions import c_steps
-from ciel.reductions.steps import Directive, Kind, Step, Sums, reduced, with_own_combiner
+from ciel.reductions.steps import Kind, Step, Sums, with_own_combiners
 from ciel.sides.built import BuiltSide
 from ciel.source.parse import open_tree
 from ciel.source.text import Span
 from ciel.toolchain.compiler import Compiler
-from ciel.toolchain.families import GCC
+from ciel.toolchain.families import GCC, Device
 from ciel.toolchain.fortran import Module
 from ciel.toolchain.unit import Language, Unit
 
@@ -44,24 +45,11 @@ class Inventory:
                         self.steps.setdefault(self._numbers.setdefault(step.key, len(self._numbers) + 1), step)
 
     def steps_in(self, target: Target, numbers: Points) -> dict[int, Step]:
-        steps = self._sums.get((target.side, target.unit), Sums()).steps
+        steps = self.sums_in(target).steps
         return {self._numbers[step.key]: step for step in steps if self._numbers.get(step.key) in numbers}
 
-    def clauses(self, target: Target, edited: Mapping[int, Step]) -> Iterator[tuple[Directive, Mapping[int, str]]]:
-        """The changes to reduction clauses: for the variables of the steps that are edited, and for those that no step
-        names, to which some function must be adding."""
-        sums = self._sums.get((target.side, target.unit), Sums())
-        combiner = ".cielsum." if target.is_fortran else "ciel_sum"
-        untouched = {step.variable for step in sums.steps} - {step.variable for step in edited.values()}
-        for directive in sums.directives:
-            changes = with_own_combiner(directive.text, directive.reals - untouched, combiner)
-            if changes:
-                yield directive, changes
-
-    def is_reduced(self, step: Step) -> bool:
-        """Whether a reduction clause in its file names what it adds to."""
-        directives = (item for sums in self._sums.values() for item in sums.directives if item.file == step.file)
-        return any(name == step.variable for item in directives for name, _ in reduced(item.text))
+    def sums_in(self, target: Target) -> Sums:
+        return self._sums.get((target.side, target.unit), Sums())
 
 
 def _read(instrument: Instrumenter, side: BuiltSide, unit: Unit, reading: Reading) -> Sums:
@@ -95,40 +83,31 @@ class Summation(Probe):
     def change(self, target: Target, points: Points) -> Change:
         steps = self.inventory.steps_in(target, points)
         edits, defines = _edits(steps), []
-        for directive, changes in self.inventory.clauses(target, steps) if points else ():
-            file, begin = target.parsed.files[directive.file], directive.position[0]
-            for index, text in changes.items():
-                edits.append(
-                    (file.name, Replace((file.position(begin + index), file.position(begin + index + 1)), text))
-                )
-            defines.append("CIEL_SUMS_MERGE")
-        if self.inventory.has_gpu:
-            tables = {_TABLES[width] for step in steps.values() for width in step.widths}
-            defines += ["CIEL_SUMS_ON_GPU", *tables] if tables else []
+        if points and (clauses := list(_clause_edits(target, self.inventory.sums_in(target), steps))):
+            edits, defines = edits + clauses, ["CIEL_SUMS_MERGE"]
+        tables = {_TABLES[width] for step in steps.values() for width in step.widths}
+        flags = []
+        if self.inventory.has_gpu and tables:
+            defines += ["CIEL_SUMS_ON_GPU", *tables]
+            # A launch that no longer fits would fail alike in every run, and pass for a sum made independent of order.
+            flags = fewer_registers(target.side) if target.side.build.compiler.device is Device.NVIDIA else []
         is_c = target.reading is not None and target.reading.dialect.is_c
         if is_c and any("register " in file.text for file in target.parsed.files.values()):
             defines.append("register=")  # such a variable has no address
-        return Change(edits, (NATIVE / "sums.h",), defines)
+        return Change(edits, (NATIVE / "sums.h",), defines, flags)
 
     def change_fortran(self, target: Target, points: Points) -> Change:
-        from ciel.reductions.fortran_steps import with_directives
+        from ciel.reductions.fortran_steps import with_reductions
 
         steps, text = self.inventory.steps_in(target, points), target.parsed.fortran
         if not steps or not text or not target.reading:
             return Change()
-        changed = {
-            directive.position: "".join(changes.get(index, sign) for index, sign in enumerate(directive.text))
-            for directive, changes in self.inventory.clauses(target, steps)
-            if directive.reals & {step.variable for step in steps.values()}
-        }
-        dropped = [index for step in steps.values() for index in step.directives]
-        statements = with_directives(text.statements, text.form, dropped, changed)
-        parsed = replace(target.parsed, fortran=replace(text, statements=statements))
-        compiler = target.side.build.compiler
-        edits, module = _edits(steps), _module(compiler).interface
-        copies = replace(target, reading=replace(target.reading, parsed=parsed)).copies(edits, modules=[module])
-        # With mpif.h there are no interfaces, and gfortran holds the buffers of one call against those of another.
         is_gfortran = target.side.build.compiler_of(target.unit).family.name == GCC.name
+        text = with_reductions(text, steps.values(), self.inventory.sums_in(target).directives, is_gfortran)
+        reading = replace(target.reading, parsed=replace(target.parsed, fortran=text))
+        edits, module = _edits(steps), _module(target.side.build.compiler).interface
+        copies = replace(target, reading=reading).copies(edits, modules=[module])
+        # With mpif.h there are no interfaces, and gfortran holds the buffers of one call against those of another.
         is_strict = is_gfortran and any(step.kind is Kind.RANKS for step in steps.values())
         return Change(edits, [module], flags=["-fallow-argument-mismatch"] if is_strict else [], copies=copies)
 
@@ -139,6 +118,17 @@ class Summation(Probe):
 
 def _edits(steps: Mapping[int, Step]) -> list[FileEdit]:
     return [(step.file, edit) for number, step in steps.items() for edit in step.numbered(number)]
+
+
+def _clause_edits(target: Target, sums: Sums, edited: Mapping[int, Step]) -> Iterator[FileEdit]:
+    """For the variables of the steps that are edited, and for those that no step names, to which some function must be
+    adding."""
+    untouched = {step.variable for step in sums.steps} - {step.variable for step in edited.values()}
+    for directive in sums.directives:
+        file, begin = target.parsed.files[directive.file], directive.position[0]
+        combiners = dict.fromkeys(directive.reals - untouched, "ciel_sum")
+        for index, text in with_own_combiners(directive.text, combiners).items():
+            yield file.name, Replace((file.position(begin + index), file.position(begin + index + 1)), text)
 
 
 def _module(compiler: Compiler) -> Module:

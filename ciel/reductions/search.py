@@ -53,7 +53,7 @@ class Search:
             return None
         self._baseline.context.announce("looking for a sum whose order matters")
         survey = Survey(trials)
-        trials.shown = frozenset(source for source, _ in survey.flows)
+        trials.shown = survey.passed_on()
         races = survey.races()
         if not races and trials.meets(survey.runs, Agreement(self._baseline), Goal.AGREEMENT):
             return None

@@ -2,7 +2,7 @@
 
 import enum
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -70,6 +70,10 @@ class Directive:
     """In Fortran the indexes of its first line and the one after its last; else its offsets in the parsed text."""
     reals: frozenset[str]
     """The variables of its clauses that are, or may be, floats or doubles."""
+    arrays: frozenset[str] = frozenset()
+    """In Fortran, those of them that are arrays."""
+    body: int = 0
+    """In Fortran, the index at which the declarations of its procedure end."""
 
 
 @dataclass(frozen=True)
@@ -100,16 +104,17 @@ def reduced(directive: str) -> Iterator[tuple[str, int]]:
                 yield name[0], clause.start(1) if begin < clause.end() else begin - 1
 
 
-def with_own_combiner(directive: str, variables: Collection[str], combiner: str) -> Mapping[int, str]:
-    """The characters to replace so that the threads' copies of `variables` are merged by `combiner`."""
-    changes, is_own = {}, False
+def with_own_combiners(directive: str, combiners: Mapping[str, str]) -> Mapping[int, str]:
+    """The characters to replace so that the threads' copies of these variables are merged by their combiners."""
+    changes, current = {}, None
     for name, index in reduced(directive):
-        was_own, is_own = is_own, name in variables
-        if directive[index] != ",":
-            changes[index] = combiner if is_own else directive[index]
-        elif is_own != was_own:
-            changes[index] = f") reduction({combiner if is_own else '+'}:"
-    return changes if any(combiner in text for text in changes.values()) else {}
+        previous, current = current, combiners.get(name)
+        if directive[index] == ",":
+            if current != previous:
+                changes[index] = f") reduction({current or '+'}:"
+        elif current:
+            changes[index] = current
+    return changes
 
 
 def spread_by_assignment(names: set[str], assigned: Sequence[tuple[str, T]], is_partial: Callable[[T], bool]) -> None:

@@ -36,6 +36,11 @@ class Survey:
     def seen(self, number: int, what: Seen) -> bool:
         return any(what in tally.seen for tally in self._made(number))
 
+    def passed_on(self) -> Points:
+        """The steps whose sums go on at another, or in a reduction clause."""
+        merged = (number for number in self._tallies if self.seen(number, Seen.MERGED))
+        return frozenset(merged).union(source for source, _ in self.flows)
+
     def is_shared(self, number: int) -> bool:
         """Whether several threads or ranks add to one total there."""
         is_by_kind = self._steps[number].kind not in (Kind.UPDATE, Kind.CARRY)

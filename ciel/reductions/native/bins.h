@@ -12,6 +12,13 @@
 #define CIEL_BINS_FUNCTION static inline
 #endif
 
+/* Unrolled, the loops over a double's bins would keep them all in a kernel's registers. */
+#if defined(__CUDA_ARCH__) || defined(__AMDGCN__)
+#define CIEL_ROLLED _Pragma("unroll 1")
+#else
+#define CIEL_ROLLED
+#endif
+
 #define CIEL_BIN_BITS 28
 #define CIEL_BIN_MASK ((1 << CIEL_BIN_BITS) - 1)
 #define CIEL_FLOAT_POSITION 925
@@ -49,10 +56,10 @@ CIEL_BINS_FUNCTION long long ciel_digit(struct ciel_term term, int index)
 CIEL_BINS_FUNCTION int ciel_carry_out(const long long *bins, int count, unsigned *digits)
 {
     long long carry = 0;
-    for (int k = 0; k < count; k++) carry = (carry + bins[k]) >> CIEL_BIN_BITS;
+    CIEL_ROLLED for (int k = 0; k < count; k++) carry = (carry + bins[k]) >> CIEL_BIN_BITS;
     int sign = carry < 0 ? -1 : 1;
     carry = 0;
-    for (int k = 0; k < count + CIEL_CARRY_DIGITS; k++) {
+    CIEL_ROLLED for (int k = 0; k < count + CIEL_CARRY_DIGITS; k++) {
         carry += k < count ? sign * bins[k] : 0;
         digits[k] = (unsigned)(carry & CIEL_BIN_MASK);
         carry >>= CIEL_BIN_BITS;
@@ -72,7 +79,7 @@ CIEL_BINS_FUNCTION unsigned long long ciel_nearest(const unsigned *digits, int c
     int last = (first + high) * CIEL_BIN_BITS + length - fraction;
     if (last < least) last = least;
     unsigned long long kept = 0, rest = 0; /* `kept` has one bit beyond the last place */
-    for (int k = high; k >= 0; k--) {
+    CIEL_ROLLED for (int k = high; k >= 0; k--) {
         int shift = (first + k) * CIEL_BIN_BITS - (last - 1);
         if (shift >= 0) kept |= (unsigned long long)digits[k] << shift;
         else if (shift > -CIEL_BIN_BITS) kept |= digits[k] >> -shift, rest |= digits[k] & ((1u << -shift) - 1);

@@ -124,7 +124,7 @@ template <class T> struct adder {
     {
         bits now = fresh(*total);
         if (now == fresh(one->written)) return;
-        for (int k = 0; k < F::BINS; k++) fresh(one->bins[k]) = 0;
+        CIEL_ROLLED for (int k = 0; k < F::BINS; k++) fresh(one->bins[k]) = 0;
         fence();
         if (ciel_is_finite(now, sizeof(T))) deposit(one, now);
         fresh(one->written) = now;
@@ -137,7 +137,7 @@ template <class T> struct adder {
         int inexact;
         bits known = fresh(one->written);
         while (ciel_is_finite(known, sizeof(T))) {
-            for (int k = 0; k < F::BINS; k++) bins[k] = (long long)fresh(one->bins[k]);
+            CIEL_ROLLED for (int k = 0; k < F::BINS; k++) bins[k] = (long long)fresh(one->bins[k]);
             int sign = ciel_carry_out(bins, F::BINS, digits);
             bits rounded = bits(ciel_nearest(digits, F::BINS + CIEL_CARRY_DIGITS, F::FIRST, sign, sizeof(T), &inexact));
             bits seen = swap_if(total, known, rounded);

@@ -19,6 +19,7 @@
 #include "board.h"
 
 enum { ACCUMULATORS = 1 << 22, PROBES = 32, OBSERVED_ACCUMULATORS = 1 << 18, OBSERVED_HITS = 1 << 16 };
+enum { LATEST_SHARES = 1024 };
 
 struct accumulator {
     const void *address;
@@ -218,11 +219,25 @@ void ciel_sum_add_in_place(int site, int how, void *target, int width, double te
     update(site, how, target, width, term, address, term_width, NULL);
 }
 
+/* flang gives a combiner copies of the threads' sums. One that is shown lately becomes the sum of the copy. */
+static const struct accumulator *merged_at(const void *address, int width, double value)
+{
+    struct accumulator *one = habits ? accumulator_at(address, width, NULL) : NULL;
+    if (!habits || value == 0 || (one && one->value == value)) return one;
+    for (uint32_t site = 1; site < header->sites; site++) {
+        const struct shown *found = shown_with(site, value, LATEST_SHARES);
+        if (found && (one = accumulator_at(address, width, &habits[site]))) {
+            one->value = value, one->sum = found->sum, one->serial = 0, one->site = site, one->thread = thread();
+            break;
+        }
+    }
+    return one;
+}
+
 void ciel_sum_merge(void *total, const void *partial, int width)
 {
     double value = value_of(load(partial, width), width), before = value_of(load(total, width), width);
-    const struct accumulator *from = habits ? accumulator_at(partial, width, NULL) : NULL;
-    const struct accumulator *into = habits ? accumulator_at(total, width, NULL) : NULL;
+    const struct accumulator *from = merged_at(partial, width, value), *into = merged_at(total, width, before);
     struct sum part = {{0}, 0};
     int site = 0;
     if (value == 0) return;
