@@ -34,6 +34,11 @@ def cautions(baseline: "Baseline") -> Iterator[str]:
         yield "neither side printed anything or wrote a file, so only exit statuses were compared"
     if job.good.identity == job.bad.identity:
         yield "the good and the bad configuration are the same"
+    elif job.good.build != job.bad.build and not (job.good.own or job.bad.own) and baseline.agree(good, bad):
+        yield (
+            "the configurations replaced the builds' own flags; leave out --good and --bad to compare the builds as "
+            "they are"
+        )
     if job.test:
         rules = job.rules
         given = {"rtol": rules.rtol, "atol": rules.atol, "ulps": rules.ulps, "ignore": rules.ignore, "only": rules.only}

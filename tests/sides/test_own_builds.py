@@ -97,3 +97,11 @@ def test_a_python_extension_gets_its_line_and_cause(fma):
     commands = {key: case[key].replace("python3", "/usr/bin/python3") for key in ("build", "run")}
     result = ciel.isolate(case["good"], case["bad"], folder=folder, precise=False, **commands)
     assert [(item.file, item.line, item.cause) for item in result.culprits] == [("stockmodule.c", 11, "contraction")]
+
+
+def test_builds_that_configurations_made_alike_get_a_warning(write):
+    folder = write("m.c", '#include <stdio.h>\nint main(void) { puts("1"); }')
+    result = ciel.compare("gcc", "gcc", folder=folder, good_build="gcc m.c", bad_build="gcc -Ofast m.c")
+    assert [warning.partition(";")[0] for warning in result.warnings] == [
+        "the configurations replaced the builds' own flags"
+    ]
