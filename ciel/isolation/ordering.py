@@ -15,6 +15,9 @@ from ciel.sides.comparison import finished
 def searched_with_order(baseline: Baseline, instrument: Instrumenter, draft: Result) -> Result:
     """`draft` is the first round's result, in which the sides differ or one varies by itself."""
 
+    if baseline.context.job.promote and draft.verdict == "different":  # the user has chosen how to search
+        return searched(baseline, instrument, draft)
+
     def by_order(known: Result) -> Result | None:
         try:
             return with_order(baseline, instrument, known)

@@ -78,7 +78,7 @@ def test_a_neighbour_of_a_vectorised_call_is_not_blamed(write):
     assert lines(isolate(folder, "64", "0.0831")) == [11]
 
 
-def test_the_order_of_a_parallel_sum_needs_the_wide_strength(write):
+def test_the_order_of_a_parallel_sum_is_beyond_exact_promotion(write):
     folder = write(
         "main.c",
         HEAD
@@ -90,8 +90,9 @@ def test_the_order_of_a_parallel_sum_needs_the_wide_strength(write):
             printf("%.9g\\n", sum);
         }""",
     )
-    result = isolate(folder, "0.013", bad="gcc -O0 -fopenmp")
-    assert (lines(result), result.promotion) == ([8], "wide")
+    for promote, used in ((None, "reproducible"), ("wide", "wide")):
+        result = isolate(folder, "0.013", bad="gcc -O0 -fopenmp", promote=promote)
+        assert (lines(result), result.promotion) == ([8], used)
     assert isolate(folder, "0.013", bad="gcc -O0 -fopenmp", promote="exact").verdict == "unresolved"
 
 

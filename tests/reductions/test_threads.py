@@ -81,15 +81,10 @@ def test_order_is_named_as_one_of_two_causes(programs, assert_blames, fma):
     found = by_order_alone(programs, "both.c", good, f"{bad} -O2 -mfma")
     assert_blames(combined(replace(found, verdict="unresolved", culprits=()), found), "both.c", "unresolved")
     assert "the compilers' arithmetic is another" in found.reason
-    widened = (
-        replace(found.culprits[0], cause="reassociation"),
-        replace(found.culprits[0], line=11, cause="contraction"),
-    )
-    result = combined(replace(found, verdict="isolated", culprits=widened), found)
-    assert (result.verdict, [item.cause for item in result.culprits]) == (
-        "isolated",
-        ["reduction-order", "contraction"],
-    )
+    widened = [replace(found.culprits[0], line=line, cause="reassociation") for line in (9, 11)]
+    result = combined(replace(found, verdict="isolated", culprits=tuple(widened)), found)
+    assert result.verdict == "isolated"
+    assert [item.cause for item in result.culprits] == ["reduction-order", "reassociation"]
 
 
 @pytest.mark.parametrize(
