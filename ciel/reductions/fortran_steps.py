@@ -82,7 +82,8 @@ def with_reductions(
         if changes := steps.with_own_combiners(directive.text, combiners):
             texts |= dict.fromkeys(range(first, beyond), "")
             texts[first] = _folded("".join(changes.get(n, sign) for n, sign in enumerate(directive.text)), text.form)
-    statements, moved = [], []
+    statements: list[Statement] = []
+    moved = []
     for index, statement in enumerate(text.statements):
         moved.append(len(statements))
         for line in declared.get(index, ()):

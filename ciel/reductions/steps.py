@@ -106,7 +106,8 @@ def reduced(directive: str) -> Iterator[tuple[str, int]]:
 
 def with_own_combiners(directive: str, combiners: Mapping[str, str]) -> Mapping[int, str]:
     """The characters to replace so that the threads' copies of these variables are merged by their combiners."""
-    changes, current = {}, None
+    changes = {}
+    current: str | None = None
     for name, index in reduced(directive):
         previous, current = current, combiners.get(name)
         if directive[index] == ",":
