@@ -55,10 +55,13 @@ bool is_program(void *caller)
     return entry & 1;
 }
 
+/* musl neither declares nor defines it. */
+extern void *dlvsym(void *, const char *, const char *) __attribute__((weak));
+
 void *next_symbol(const char *name, void *caller)
 {
     /* Plain dlsym can give the condition variables of glibc 2.2. */
-    void *found = strcmp(name, "pthread_cond_timedwait") ? NULL : dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
+    void *found = !dlvsym || strcmp(name, "pthread_cond_timedwait") ? NULL : dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
     if (found || (found = dlsym(RTLD_NEXT, name))) return found;
     /* A module that was opened with RTLD_LOCAL, as Python's are, keeps its libraries to itself. */
     Dl_info user, self, owner;
