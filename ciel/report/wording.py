@@ -41,6 +41,7 @@ CAUSES = {
     "reduction-order": "Threads, ranks or atomics add the terms of a sum in another order.",
     "library": "An outside routine gives another result.",
     "type-width": "A type or a literal has another precision.",
+    "preprocessor": "A macro or an #if gives the sides different code or constants.",
     "nan-bits": "Both results are NaN, with other bits.",
 }
 _HEADLINES = {

@@ -3,7 +3,7 @@
 from ciel.source import kinds, libclang
 from ciel.source.libclang import clang
 from ciel.source.nodes import Node
-from ciel.source.types import Sort, Type
+from ciel.source.types import REAL, Sort, Type
 
 TYPEDEFS = (20, 36)  # CXCursorKind: `typedef` and `using`
 TYPE_REF = 43
@@ -89,3 +89,9 @@ def is_constant(value: Node) -> bool:
     if value.kind == kinds.INIT_LIST_EXPR:
         return all(map(is_constant, value.expressions))
     return not value.type.is_dependent and libclang.is_constant(value.cursor)
+
+
+def number_of(value: Node) -> float | None:
+    """None unless it is one number that a compiler can work out."""
+    is_number = value.type.is_integer or value.sort in REAL
+    return libclang.number_of(value.cursor) if is_number else None

@@ -16,6 +16,7 @@ from ciel.errors import CielError
 
 _DETAILED_PREPROCESSING_RECORD, _KEEP_GOING = 0x01, 0x200
 _ERROR = 3
+_INTEGER, _REAL = 1, 2  # CXEvalResultKind
 _SUPPRESS_INITIALIZERS, _TERSE_OUTPUT = 6, 17
 
 
@@ -65,6 +66,8 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "EvalResult_dispose": (None, [c_void_p]),
     "Location_isInSystemHeader": (c_int, [Location]),
     "EvalResult_getAsDouble": (ctypes.c_double, [c_void_p]),
+    "EvalResult_getAsLongLong": (ctypes.c_longlong, [c_void_p]),
+    "EvalResult_getKind": (c_int, [c_void_p]),
     "PrintingPolicy_dispose": (None, [c_void_p]),
     "PrintingPolicy_setProperty": (None, [c_void_p, c_int, c_uint]),
     "Type_getSizeOf": (ctypes.c_longlong, [Type]),
@@ -250,11 +253,17 @@ def is_constant(cursor: Cursor) -> bool:
     return bool(result)
 
 
-def is_zero(literal: Cursor) -> bool:
-    result = clang.Cursor_Evaluate(literal)
-    value = clang.EvalResult_getAsDouble(result) if result else None
+def number_of(cursor: Cursor) -> float | None:
+    result = clang.Cursor_Evaluate(cursor)
+    readers = {_INTEGER: clang.EvalResult_getAsLongLong, _REAL: clang.EvalResult_getAsDouble}
+    read = readers.get(clang.EvalResult_getKind(result)) if result else None
+    value: float | None = read(result) if read else None
     clang.EvalResult_dispose(result)
-    return value == 0
+    return value
+
+
+def is_zero(literal: Cursor) -> bool:
+    return number_of(literal) == 0
 
 
 class TranslationUnit:

@@ -42,6 +42,10 @@ class Order:
             self._last = node, bool(self.conflicts(node))
         return self._last[1]
 
+    def writes(self, node: Node) -> bool:
+        """Whether an expression may change something, apart from what its operands do."""
+        return bool(self._own_writes(node, 0))
+
     def conflicts(self, whole: Node) -> dict[Node, list[Node]]:
         """Each node of a full expression that has such operands, outermost first, with the parts of them that write."""
         nodes = list(whole.descendants())

@@ -26,6 +26,7 @@ class Cause(enum.Enum):
     NAN_BITS = "nan-bits"
     LIBRARY = "library"
     TYPE_WIDTH = "type-width"
+    PREPROCESSOR = "preprocessor"
     REDUCTION_ORDER = "reduction-order"
     UNKNOWN = "unknown"
 

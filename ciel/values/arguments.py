@@ -13,7 +13,6 @@ from ciel.source.types import COMPLEX, REAL, Sort, Type
 _VARIABLES = (kinds.VAR_DECL, kinds.PARM_DECL, kinds.FIELD_DECL)
 _CONTAINER = re.compile(r"std::(?:vector|array)<(?:std::complex<)?(float|double|int)\b")
 _MOST_MEMBERS = 4
-_INLINE_NAMESPACES = re.compile(r"\b(const |__\w+::)")
 
 
 class Passed(enum.Enum):
@@ -74,11 +73,11 @@ def is_whole(node: Node) -> bool:
         return True
     if not any((use.begin, use.end) == (begin, end) for use in file.uses_at(begin)):
         return False
-    user, child = node.user
+    user, _ = node.user
     if not user:
         return True
-    beside = (other for other in user.children if other is not child and kinds.is_expression(other.kind))
-    return user.extent != node.extent and not any(other.begin < end and begin < other.end for other in beside)
+    sharing = sum(other.begin < end and begin < other.end for other in user.expressions)
+    return user.extent != node.extent and sharing <= 1
 
 
 def span_of(node: Node) -> Span:
@@ -88,7 +87,11 @@ def span_of(node: Node) -> Span:
 
 def plain_name(own: Type) -> str:
     """The same under every C++ library."""
-    return _INLINE_NAMESPACES.sub("", own.spelling).replace("volatile ", "")
+    return re.sub(r"\b(const|volatile) ", "", without_inline_namespaces(own.spelling))
+
+
+def without_inline_namespaces(name: str) -> str:
+    return re.sub(r"\b__\w+::", "", name)
 
 
 def is_number(own: Type) -> bool:
@@ -143,6 +146,8 @@ def handed_to(call: Node, reads_all_text: bool = False) -> Handed:
 def _hand(handed: Handed, position: int, value: Node, parameter: Type | None, reads_all_text: bool) -> None:
     core = value.core
     if core.kind in kinds.LITERALS or core.kind == kinds.LAMBDA_EXPR or core.text.endswith('"'):
+        return
+    if value.type.is_pointer and is_number(core.type):  # NULL
         return
     members = _members(core)
     found = (

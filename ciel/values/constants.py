@@ -1,5 +1,6 @@
 """The variables whose values the compiler works out, and which of them each is made from."""
 
+import itertools
 import struct
 from dataclasses import dataclass, field
 
@@ -18,6 +19,8 @@ class Constant:
     """From its name to the end of its value."""
     function: str
     made_from: tuple["Constant", ...]
+    value: float | None = field(default=None, compare=False)
+    """As the parser works it out, if it is one number."""
 
 
 class Constants:
@@ -65,7 +68,20 @@ class Constants:
         begin = variable.offset if variable.begin <= variable.offset < variable.end else variable.begin
         scope = variable.scope
         function = scope.qualified_name if scope.kind in kinds.FUNCTIONS else ""
-        return Constant(variable.name, variable.file.source, variable.file.span(begin, variable.end), function, others)
+        span = variable.file.span(begin, variable.end)
+        return Constant(variable.name, variable.file.source, span, function, others, contents.number_of(value))
+
+
+def written_otherwise(good: Constant, bad: Constant) -> Constant | None:
+    """The one at the root of `bad`'s making that the sides' sources give other values. One parser reads both, so that
+    is no doing of their compilers."""
+    has_values = good.value is not None and bad.value is not None
+    if has_values and repr(good.value) == repr(bad.value):
+        return None
+    pairs = ((one, other) for one in good.made_from for other in bad.made_from if one.name == other.name)
+    is_elsewhere = (good.file.name, good.span) != (bad.file.name, bad.span)
+    deeper = next(filter(None, itertools.starmap(written_otherwise, pairs)), None)
+    return deeper or (bad if has_values or is_elsewhere else None)
 
 
 def macro_definition(node: Node, use: MacroUse) -> Constant | None:

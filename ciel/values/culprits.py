@@ -4,6 +4,7 @@ import math
 import struct
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
+from decimal import Decimal
 
 from ciel.result import Culprit, Explanation, Located, Parting
 from ciel.toolchain.arithmetic import Cause
@@ -17,7 +18,7 @@ _TYPES = {"f": "float", "d": "double", "l": "long double"}
 _CODES = {"f": "f", "d": "d", "l": "dd", "c": "b", "h": "h", "i": "i", "q": "q"}
 _PARTS_OF_HANDLE = 64
 _SHORT = 60
-_SAME_NUMBER = 1e-3
+_LEAST_DIGITS = 3
 
 
 def culprits(experiments: Experiments, found: Found) -> list[Culprit]:
@@ -57,7 +58,7 @@ def _culprit(origin: Origin, example: Example | None = None) -> Culprit:
         if origin.place.operations == ("constant",) and _is_rounded_to_float(example):
             cause = Cause.TYPE_WIDTH
             evidence += " One side has it in single precision."
-        elif cause is Cause.UNKNOWN and math.isclose(*(parts[0] for parts in _numbers(example)), rel_tol=_SAME_NUMBER):
+        elif cause is Cause.PREPROCESSOR and _is_cut_short(*(parts[0] for parts in _numbers(example))):
             cause = Cause.TYPE_WIDTH
             evidence += " One side gives it to fewer digits."
     place = {item.name: getattr(origin.place, item.name) for item in fields(Located)}
@@ -85,6 +86,19 @@ def _is_rounded_to_float(example: Example) -> bool:
     (good,), (bad,) = _numbers(example)
     pairs = ((good, bad), (bad, good))
     return any(abs(one) < 3e38 and struct.unpack("f", struct.pack("f", one))[0] == other for one, other in pairs)
+
+
+def _is_cut_short(good: float, bad: float) -> bool:
+    """As 3.1416 and 3.1415 are from pi."""
+    if not all(isinstance(number, float) and math.isfinite(number) for number in (good, bad)):
+        return False
+    short, long = sorted((Decimal(repr(number)).normalize() for number in (good, bad)), key=_digits)
+    last_place = Decimal(1).scaleb(short.adjusted() + 1 - _digits(short))
+    return _LEAST_DIGITS <= _digits(short) < _digits(long) and abs(short - long) < last_place
+
+
+def _digits(number: Decimal) -> int:
+    return len(number.as_tuple().digits)
 
 
 def _parting(origin: Origin, example: Example) -> Parting:

@@ -8,7 +8,7 @@ from ciel.errors import CielError
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.probe import Points
 from ciel.instrument.reading import Reading
-from ciel.promote.edits import FileEdit, Layer, Wrap
+from ciel.promote.edits import FileEdit, Layer, Replace, Wrap
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
 from ciel.source.model import Form, Format, Site
@@ -24,7 +24,8 @@ from ciel.values.widths import Retyping
 from ciel.values.wrapping import edits_of, origin_of
 
 _ROLES = dict.fromkeys((Kind.BLOCK, Kind.SCOPE, Kind.KEEP, Kind.WIDE), Role.SUPPORT)
-_ROLES |= dict.fromkeys((Kind.STORE, Kind.DEFINITION), Role.WITNESS)
+_ROLES |= dict.fromkeys((Kind.STORE, Kind.DEFINITION, Kind.SETTING), Role.WITNESS)
+_UNTAPPED = (Kind.UNORDERED, Kind.ASSERTION)
 _Edits = dict[tuple[str, str], list[FileEdit]]
 
 
@@ -43,11 +44,11 @@ def make_plan(baseline: Baseline, instrument: Instrumenter) -> Plan:
     return _Planner(baseline, instrument).plan()
 
 
-def _scan(side: BuiltSide, unit: Unit, reading: Reading) -> Spots | None:
+def _scan(side: BuiltSide, unit: Unit, reading: Reading, redefined: Collection[str]) -> Spots | None:
     expanded = [file for file in reading.parsed.files.values() if file.expansions]
     try:
         with open_tree(unit.source, reading.dialect.flags() or (), side.build.root, expanded) as tree:
-            return Spots(tree, reading.dialect.is_c)
+            return Spots(tree, reading.dialect.is_c, redefined)
     except CielError:
         return None
 
@@ -92,6 +93,7 @@ class _Planner:
             self._pair(key, good, bad, defined, promoted)
             self._retype(key, good, bad)
             self._order(key, good, bad)
+            self._assert_alike(key, good, bad)
         taps = [Tap(edits, origin, role) for edits, origin, role in self._taps.values()]
         if any(unit.language is Language.FORTRAN for unit in self._sides[1].build.units):
             from ciel.values.fortran import fortran_taps
@@ -104,15 +106,19 @@ class _Planner:
     def _scans(self, keys: Collection[str]) -> dict[str, tuple[Spots, Spots]]:
         """Of the C and C++ units that both sides can be read in."""
         asked = [
-            (side, unit, reading)
+            (side, unit, reading, self._redefined(unit.key))
             for side in self._sides
             for unit, reading in self._instrument.readings[side].items()
             if unit.key in keys and unit.language in (Language.C, Language.CXX)
         ]
         found: dict[str, list[Spots]] = collections.defaultdict(list)
-        for (_, unit, _), spots in zip(asked, self._runner.map(lambda item: _scan(*item), asked), strict=True):
+        for (_, unit, *_), spots in zip(asked, self._runner.map(lambda item: _scan(*item), asked), strict=True):
             found[unit.key] += [spots] if spots else []
         return {key: (pair[0], pair[1]) for key, pair in found.items() if len(pair) == 2}
+
+    def _redefined(self, unit: str) -> set[str]:
+        good, bad = (own[unit].dialect.definitions for own in self._readings)
+        return {word[2:].partition("=")[0] for word in good ^ bad}
 
     def _alike_sites(self) -> Iterator[tuple[int, Site]]:
         good, bad = ({key: site for item in own.values() for key, site in item.sites.items()} for own in self._readings)
@@ -126,10 +132,10 @@ class _Planner:
         orders_differ = len({side.build.compiler.family.name for side in self._sides}) > 1
         for key, own in _by_place(bad).items():
             other = theirs.get(key)
-            if not other or own.kind is Kind.UNORDERED or (own.kind is Kind.WIDE and not self._long_doubles_differ):
+            if not other or own.kind in _UNTAPPED or (own.kind is Kind.WIDE and not self._long_doubles_differ):
                 continue
             is_alike = (own.gives, own.type) == (other.gives, other.type)
-            if own.kind is Kind.CALL and not own.is_library and own.name in defined:
+            if own.kind in (Kind.CALL, Kind.SETTING) and not own.is_library and own.name in defined:
                 continue
             if own.kind is Kind.CALL and is_alike and (own.file.name, own.span) in promoted:
                 continue
@@ -151,6 +157,22 @@ class _Planner:
                 for origin, edits in widths.built_in_places(file, *self._built_in, readings[unit].dialect.is_c):
                     named = replace(origin, place=replace(origin.place, function=_function_at(spots, origin)))
                     self._retypings[named][side.name, unit] += edits
+
+    def _assert_alike(self, unit: str, good: Spots, bad: Spots) -> None:
+        """The side that leaves out an `assert` with effects is made to evaluate it too."""
+        held = [
+            {(spot.file.name, spot.span): spot for spot in spots.found if spot.kind is Kind.ASSERTION}
+            for spots in (good, bad)
+        ]
+        for side, readings, own, other in zip(self._sides, self._readings, held, held[::-1], strict=True):
+            for key, spot in other.items():
+                if key not in own and spot.file.name in readings[unit].parsed.files:
+                    evidence = f"This `assert` changes something, and NDEBUG leaves it out on the {side.name} side."
+                    origin = Origin(
+                        located(spot.file, spot.span, spot.function, "assert"), Cause.PREPROCESSOR, evidence
+                    )
+                    name = spot.span[0], spot.span[0] + len("assert") * EXPANSION_LIMIT
+                    self._retypings[origin][side.name, unit] = [(spot.file.name, Replace(name, "(void)"))]
 
     def _order(self, unit: str, good: Spots, bad: Spots) -> None:
         """Under two C++ libraries, both sides are made to go through an unordered container by its keys."""

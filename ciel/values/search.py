@@ -143,7 +143,7 @@ def find(experiments: Experiments, sites: Points) -> Found:
     needed = _needed(experiments, whole, sure)
     if needed is None:
         return Found(marks, unsure=(_needed(experiments, whole, sources) or _NONE) - sure)
-    if not needed and not whole.types:
+    if not needed and (not whole.types or experiments.settles(replace(whole, taps=_NONE, types=_NONE))):
         return Found(marks)
     context.announce("confirming the values that differ")
     answer = _with_least_arithmetic(experiments, replace(whole, taps=needed))

@@ -1,7 +1,7 @@
 """Finds the places in one side's reading of a C or C++ unit at which a value can be tapped."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from ciel.source import constants, contents, kinds, lexer, library, pragmas
@@ -21,6 +21,7 @@ from ciel.values.arguments import (
     object_layout,
     plain_name,
     span_of,
+    without_inline_namespaces,
 )
 from ciel.values.constants import Constant, Constants, is_inexact, macro_definition, root_of
 from ciel.values.declared import Declared
@@ -58,6 +59,10 @@ class Kind(enum.Enum):
     """The end of the declaration of a global variable whose first value is a constant."""
     STORE = enum.auto()
     """A real that is assigned, returned or passed out."""
+    SETTING = enum.auto()
+    """An integer that an outside function keeps, such as a seed."""
+    ASSERTION = enum.auto()
+    """The name of an `assert` that changes something."""
     BLOCK = enum.auto()
     """A pointer into a variable."""
     SCOPE = enum.auto()
@@ -93,7 +98,10 @@ class Spot:
 
 
 class Spots:
-    def __init__(self, tree: Tree, is_c: bool) -> None:
+    """`redefined` are the macros that the sides' command lines define differently."""
+
+    def __init__(self, tree: Tree, is_c: bool, redefined: Collection[str]) -> None:
+        self._redefined = redefined
         self.found: list[Spot] = []
         """Outermost first. A template's come once for each instantiation."""
         self.defined: dict[str, tuple[str, range]] = {}
@@ -213,6 +221,7 @@ class Spots:
     def _expression(self, node: Node) -> list[Node]:
         if node.kind in kinds.UNEVALUATED or not node.file:
             return []
+        self._assertion(node)
         if node.kind == kinds.LAMBDA_EXPR:
             return node.children[-1:]
         if node.kind in kinds.NAMES or node.kind == kinds.CALL_EXPR:
@@ -240,6 +249,12 @@ class Spots:
                 return operands if symbol == "=" else operands[1:]  # promotion writes the target of `+=` anew
         return [] if node.kind == kinds.DECL_REF_EXPR else node.expressions + _statements(node)
 
+    def _assertion(self, node: Node) -> None:
+        assert node.file
+        use = next(iter(node.file.uses_at(node.begin)), None)
+        if use and use.name == "assert" and not use.own and node.begin > use.begin and self._order.writes(node):
+            self._add(Kind.ASSERTION, node, span=node.file.span(use.begin, use.end))
+
     def _instantiate(self, callee: Node) -> None:
         if callee.kind in kinds.FUNCTIONS and callee.identity not in self._entered and contents.is_instance(callee):
             self._pending.append((callee.definition, ""))
@@ -255,9 +270,11 @@ class Spots:
         )
         macro = next((use for use in node.file.uses_at(node.begin) if (use.begin, use.end) == node.extent[1:]), None)
         if macro and macro.end - macro.begin == len(macro.name) and contents.is_constant(node):
-            if is_real and is_whole(node) and (node.sort in REAL or not macro.own):
+            is_option = macro.name in self._redefined
+            if (is_option or node.sort in REAL or (is_real and not macro.own)) and is_whole(node):
                 definition = macro_definition(node, macro) if macro.own else None
-                self._add(Kind.NAMED, node, own, macro.name, is_library=not macro.own, constant=definition)
+                is_library = not (macro.own or is_option)
+                self._add(Kind.NAMED, node, own, macro.name, is_library=is_library, constant=definition)
             return True
         if node.kind == kinds.FLOATING_LITERAL and is_inexact(node) and has_own_text(node):
             self._add(Kind.LITERAL, node, own)
@@ -309,6 +326,7 @@ class Spots:
             self._add(Kind.SCOPE, call)
         if is_own:
             return
+        self._settings(call, callee)
         named = len(callee.parameters)
         for value in call.parameters[named:] if callee.type.spelling.endswith("...)") else ():
             if value.sort is Sort.LONG_DOUBLE and is_whole(value.core):
@@ -318,6 +336,15 @@ class Spots:
                 call.parameters if callee.result_type.is_void or not callee.result_type.pointee.is_const else ()
             ):
                 self._store(value)
+
+    def _settings(self, call: Node, callee: Node) -> None:
+        """A later call of the library is not to blame for what it was told here."""
+        values = [value.core for value in call.parameters]
+        is_plain = all(is_number(value.type) or value.type.pointee.is_record for value in values)
+        if is_plain and call.is_discarded and callee.kind == kinds.FUNCTION_DECL:
+            for value in (value for value in values if value.type.bits and is_whole(value)):
+                if not (value.is_literal and has_own_text(value)):
+                    self._add(Kind.SETTING, value, plain_name(value.type), callee.qualified_name)
 
     def _outside_call(self, call: Node, callee: Node) -> bool:
         """Whether it gives anything that can be compared."""
@@ -342,7 +369,7 @@ class Spots:
             Kind.PRINT if prints else Kind.CALL,
             call,
             result,
-            callee.qualified_name,
+            without_inline_namespaces(callee.qualified_name),
             gives=gives,
             signature=plain_name(callee.type),
             arguments=handed.arguments,

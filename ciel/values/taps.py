@@ -5,6 +5,7 @@ x = ciel_take_d(7, 0, ddot_(&n, ciel_lend(7, 2, ..., a), &one, ciel_lend(7, 4, .
 """
 
 import enum
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,6 +23,8 @@ NUMBER = "\0"
 """Stands in an edit for the number of its tap."""
 NATIVE = Path(__file__).with_name("native")
 _RUNTIME_FLAGS = ("-O2", "-std=gnu11", "-fno-builtin-malloc", "-fno-strict-aliasing", "-fno-fast-math")
+_KERNEL_HEADERS = ("-idirafter", "/usr/include/x86_64-linux-gnu")
+"""Debian shows them to -m32 only with gcc-multilib, which cannot be installed beside a cross compiler."""
 _FORTRAN_TYPES = {"r4": ("real(4)", "f"), "r8": ("real(8)", "d"), "c4": ("complex(4)", "f"), "c8": ("complex(8)", "d")}
 _FORTRAN_TYPES |= {"i4": ("integer(4)", "i"), "i8": ("integer(8)", "q")}
 Edits = Mapping[tuple[str, str], Sequence[FileEdit]]
@@ -86,8 +89,10 @@ class Tapped(Probe):
 
     def runtime(self, compiler: Compiler) -> Runtime:
         widths = [flag for flag in compiler.configuration.flags if flag.startswith("-mlong-double-")]
-        objects = [compiler.support_object(NATIVE / "values.c", *_RUNTIME_FLAGS, *widths)]
-        return Runtime([*objects, _module(compiler).object] if Language.FORTRAN in compiler.languages else objects)
+        headers = _KERNEL_HEADERS if "-m32" in compiler.abi_flags else ()
+        own = compiler.support_object(NATIVE / "values.c", *_RUNTIME_FLAGS, *widths, *headers)
+        flags = [f"-Wl,--wrap={name.decode()}" for name in re.findall(rb"__wrap_(\w+)", own.read_bytes())]
+        return Runtime([own, _module(compiler).object] if Language.FORTRAN in compiler.languages else [own], flags)
 
 
 def _module(compiler: Compiler) -> Module:

@@ -1,18 +1,21 @@
 """The edits of a tap in C or C++, and what it has to say if its values differ."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from ciel.promote.edits import Edit, Layer, Replace, Wrap
+from ciel.result import Located
 from ciel.source.text import Span
 from ciel.toolchain.arithmetic import Cause
 from ciel.values.arguments import Argument, Passed
-from ciel.values.constants import Constant
+from ciel.values.constants import Constant, written_otherwise
 from ciel.values.spots import Gives, Kind, Spot
 from ciel.values.taps import NUMBER, Origin, located
 
 _LETTERS = {"float": "f", "double": "d", "long double": "l"}
 _PARTS_OF_HANDLE = 64
+_DEFINED = "{} is defined with another value on each side."
 
 
 def _wrap(span: Span, before: str, after: str = ")") -> Wrap:
@@ -118,12 +121,17 @@ def _argument(argument: Argument, part: int, count: int, by_name: bool) -> Wrap:
 
 def origin_of(good: Spot, bad: Spot, orders_differ: bool, long_doubles_differ: bool) -> Origin:
     """`orders_differ` says that the sides' compilers may evaluate operands in different orders."""
-    if bad.constant and bad.kind is not Kind.NAMED:
-        return _constant(bad.constant)
+    if good.constant and bad.constant and bad.kind is not Kind.NAMED:
+        written = written_otherwise(good.constant, bad.constant)
+        if not written:
+            return _constant(bad.constant)
+        is_typed = long_doubles_differ and re.search(r"long double|LDBL_", _place(written).expression)
+        cause = Cause.TYPE_WIDTH if is_typed or good.type != bad.type else Cause.PREPROCESSOR
+        return Origin(_place(written), cause, _DEFINED.format(f"`{written.name}`"))
     name = f"`{bad.name}`" if bad.name else "This literal"
     cause, evidence = _cause(good, bad, name, long_doubles_differ)
     if definition := bad.constant or good.constant:
-        return Origin(located(definition.file, definition.span, "", "constant"), cause, evidence)
+        return Origin(_place(definition), cause, evidence)
     is_sure = (
         good.is_sure and bad.is_sure and shared_arguments(good, bad)[1] and not (orders_differ and bad.is_unordered)
     )
@@ -148,14 +156,18 @@ def _cause(good: Spot, bad: Spot, name: str, long_doubles_differ: bool) -> tuple
             f"This call of {name} has constant arguments, and a compiler works it out itself.",
         )
     if bad.kind is Kind.NAMED:
-        cause = Cause.LIBRARY if bad.is_library and good.is_library else Cause.UNKNOWN
-        return cause, f"{name} is defined with another value on each side."
+        return Cause.LIBRARY if bad.is_library and good.is_library else Cause.PREPROCESSOR, _DEFINED.format(name)
     if bad.kind is Kind.PRINT:
         return Cause.LIBRARY, f"{name} writes the same numbers as other text on each side."
     return Cause.LIBRARY, f"{name} is not the program's own code, and gives another result from the same arguments."
 
 
+def _place(constant: Constant) -> Located:
+    return located(constant.file, constant.span, constant.function, "constant")
+
+
 def _constant(constant: Constant) -> Origin:
-    place = located(constant.file, constant.span, constant.function, "constant")
     evidence = f"`{constant.name}` is worked out at compile time, and comes out otherwise on each side."
-    return Origin(place, Cause.CONSTANT_FOLDING, evidence, made_from=tuple(map(_constant, constant.made_from)))
+    return Origin(
+        _place(constant), Cause.CONSTANT_FOLDING, evidence, made_from=tuple(map(_constant, constant.made_from))
+    )

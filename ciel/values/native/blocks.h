@@ -40,10 +40,17 @@ static size_t bytes_behind(const volatile void *pointer)
     return newest.start + newest.size - address;
 }
 
+/* With glibc these stand in for its allocator in the whole process, unless the program defines its own. With another C
+ * library, the linker sends only the program's own calls here. */
 #ifdef __GLIBC__
-/* These stand in for the C library's in the whole process, unless the program defines its own. */
-void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t);
-void *__libc_memalign(size_t, size_t), __libc_free(void *);
+#define OURS(type, name) __attribute__((weak)) type name
+#define REAL(name) __libc_##name
+#else
+#define OURS(type, name) type __wrap_##name
+#define REAL(name) __real_##name
+#endif
+void *REAL(malloc)(size_t), *REAL(calloc)(size_t, size_t), *REAL(realloc)(void *, size_t);
+void *REAL(memalign)(size_t, size_t), REAL(free)(void *);
 size_t malloc_usable_size(void *);
 
 static void *noted(void *block, size_t size)
@@ -62,19 +69,17 @@ static void *forgotten(void *block)
     return block;
 }
 
-#define WEAK __attribute__((weak))
-WEAK void *malloc(size_t size) { return noted(__libc_malloc(size), size); }
-WEAK void *calloc(size_t count, size_t size) { return noted(__libc_calloc(count, size), count * size); }
-WEAK void *realloc(void *block, size_t size) { return noted(__libc_realloc(forgotten(block), size), size); }
-WEAK void *memalign(size_t alignment, size_t size) { return noted(__libc_memalign(alignment, size), size); }
-WEAK void *aligned_alloc(size_t alignment, size_t size) { return memalign(alignment, size); }
-WEAK void free(void *block) { __libc_free(forgotten(block)); }
+OURS(void *, malloc)(size_t size) { return noted(REAL(malloc)(size), size); }
+OURS(void *, calloc)(size_t count, size_t size) { return noted(REAL(calloc)(count, size), count * size); }
+OURS(void *, realloc)(void *block, size_t size) { return noted(REAL(realloc)(forgotten(block), size), size); }
+OURS(void *, memalign)(size_t alignment, size_t size) { return noted(REAL(memalign)(alignment, size), size); }
+OURS(void *, aligned_alloc)(size_t alignment, size_t size) { return noted(REAL(memalign)(alignment, size), size); }
+OURS(void, free)(void *block) { REAL(free)(forgotten(block)); }
 
-WEAK int posix_memalign(void **place, size_t alignment, size_t size)
+OURS(int, posix_memalign)(void **place, size_t alignment, size_t size)
 {
-    void *block = memalign(alignment, size);
+    void *block = noted(REAL(memalign)(alignment, size), size);
     if (block)
         *place = block;
     return block ? 0 : ENOMEM;
 }
-#endif
