@@ -19,6 +19,7 @@ _CODES = {"f": "f", "d": "d", "l": "dd", "c": "b", "h": "h", "i": "i", "q": "q"}
 _PARTS_OF_HANDLE = 64
 _SHORT = 60
 _LEAST_DIGITS = 3
+_LEAST_NORMAL = {"f": 2.0**-126, "d": 2.0**-1022}
 
 
 def culprits(experiments: Experiments, found: Found) -> list[Culprit]:
@@ -58,6 +59,9 @@ def _culprit(origin: Origin, example: Example | None = None) -> Culprit:
         if origin.place.operations == ("constant",) and _is_rounded_to_float(example):
             cause = Cause.TYPE_WIDTH
             evidence += " One side has it in single precision."
+        elif cause is Cause.LIBRARY and _is_flushed(example):
+            cause = Cause.FLUSH_TO_ZERO
+            evidence += " One side has zero where the other has a subnormal number."
         elif cause is Cause.PREPROCESSOR and _is_cut_short(*(parts[0] for parts in _numbers(example))):
             cause = Cause.TYPE_WIDTH
             evidence += " One side gives it to fewer digits."
@@ -86,6 +90,11 @@ def _is_rounded_to_float(example: Example) -> bool:
     (good,), (bad,) = _numbers(example)
     pairs = ((good, bad), (bad, good))
     return any(abs(one) < 3e38 and struct.unpack("f", struct.pack("f", one))[0] == other for one, other in pairs)
+
+
+def _is_flushed(example: Example) -> bool:
+    smaller, larger = sorted(abs(parts[0]) for parts in _numbers(example))
+    return smaller == 0 and 0 < larger < _LEAST_NORMAL.get(example.letter, 0)
 
 
 def _is_cut_short(good: float, bad: float) -> bool:

@@ -17,7 +17,7 @@ from ciel.sides.built import BuiltSide
 
 _HEADER = struct.Struct("=II24x8000x")
 _ENDED = 8
-_MARK = struct.Struct("=QQ7I4x40s40s")
+_MARK = struct.Struct("=QQ8I40s40s")
 _GIVEN = 16
 _STREAMS_BYTES = 128 * (192 + 24 * 4096 + (4 << 20))
 
@@ -55,6 +55,8 @@ class Outcome:
     good: Observation
     bad: Observation
     marks: Mapping[int, Mark]
+    uneven: frozenset[int]
+    """In a run that equalises, the taps that one side passed more often than the other."""
 
 
 def run_together(
@@ -83,14 +85,16 @@ def run_together(
             leading = runner.start(lambda: run(0, baseline.good, "CIEL_LEADS"))
             bad = run(1, baseline.bad, "CIEL_FOLLOWS")
             good = leading.result()
-        marks = {point: _mark(shared, point) for point in given}
-        return Outcome(good, bad, {point: mark for point, mark in marks.items() if mark.order})
+        read = {point: _mark(shared, point) for point in given}
+        marks = {point: mark for point, (mark, _) in read.items() if mark.order}
+        return Outcome(good, bad, marks, frozenset(point for point, (_, surplus) in read.items() if surplus))
     finally:
         shutil.rmtree(path.parent, ignore_errors=True)
 
 
-def _mark(shared: mmap.mmap, point: int) -> Mark:
+def _mark(shared: mmap.mmap, point: int) -> tuple[Mark, int]:
+    """Also by how many calls the sides' counts differ."""
     fields = _MARK.unpack_from(shared, _HEADER.size + point * _MARK.size)
-    digest, index, _, differing, tainted, order, part, letter, rank, good, bad = fields
+    digest, index, _, differing, tainted, order, part, letter, rank, surplus, good, bad = fields
     example = Example(chr(letter), good, bad, part, index) if rank else None
-    return Mark(order, bool(differing), bool(tainted), digest, example)
+    return Mark(order, bool(differing), bool(tainted), digest, example), surplus

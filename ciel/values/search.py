@@ -137,9 +137,13 @@ def find(experiments: Experiments, sites: Points) -> Found:
     taps = frozenset(number for number, tap in enumerate(plan.taps) if tap.role is not Role.SUPPORT)
     types = frozenset(range(len(plan.retypings)))
     whole = experiments.buildable(Setup(sites & plan.sites, taps, types, is_strict=bool(types)))
-    marks = experiments.run(whole, whole.taps, equalise=True).marks
+    outcome = experiments.run(whole, whole.taps, equalise=True)
+    marks = outcome.marks
     sources = frozenset(n for n, mark in marks.items() if mark.is_own and plan.taps[n].role is Role.SOURCE)
-    sure = frozenset(number for number in sources if plan.taps[number].origin.is_sure)
+    # A function with a state of its own, such as `rand`, answers otherwise once it has been called more often.
+    drifting = {plan.taps[number].origin.callee for number in outcome.uneven} - {""}
+    origins = {number: plan.taps[number].origin for number in sources}
+    sure = frozenset(n for n, origin in origins.items() if origin.is_sure and origin.callee not in drifting)
     needed = _needed(experiments, whole, sure)
     if needed is None:
         return Found(marks, unsure=(_needed(experiments, whole, sources) or _NONE) - sure)

@@ -363,7 +363,8 @@ class Spots:
         if gives is Gives.MEMORY and not any(item.holds_reals for item in arguments):  # an allocation
             return False
         computes = bool(result) and (handed.is_sure or call.sort in REAL or gives is Gives.OBJECT)
-        if not (prints or computes or any(item.is_written for item in arguments)):
+        skips_a_draw = gives is Gives.NOTHING and is_number(call.type) and not call.parameters
+        if not (prints or computes or skips_a_draw or any(item.is_written for item in arguments)):
             return False
         self._add(
             Kind.PRINT if prints else Kind.CALL,

@@ -44,6 +44,8 @@ class Origin:
     """The text of each part after the result."""
     made_from: tuple["Origin", ...] = ()
     """For a constant, those that it is worked out from. If one of them differs too, that is to blame instead."""
+    callee: str = ""
+    """For a call of an outside function, its name."""
 
 
 class Role(enum.Enum):

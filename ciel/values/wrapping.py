@@ -137,7 +137,8 @@ def origin_of(good: Spot, bad: Spot, orders_differ: bool, long_doubles_differ: b
     )
     operation = "call" if bad.kind in (Kind.CALL, Kind.PRINT, Kind.FOLDED) else "constant"
     texts = (bad.arguments[n].text if n in bad.arguments else "" for n in range(1, max(bad.arguments, default=0) + 1))
-    return Origin(located(bad.file, bad.span, bad.function, operation), cause, evidence, is_sure, tuple(texts))
+    place, callee = located(bad.file, bad.span, bad.function, operation), bad.name if bad.kind is Kind.CALL else ""
+    return Origin(place, cause, evidence, is_sure, tuple(texts), callee=callee)
 
 
 def _cause(good: Spot, bad: Spot, name: str, long_doubles_differ: bool) -> tuple[Cause, str]:

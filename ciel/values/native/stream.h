@@ -18,7 +18,8 @@ typedef struct {
 
 typedef struct {
     Word hash, index;
-    uint32_t is_given, differing, tainted, stamp, part, letter, rank, unused;
+    uint32_t is_given, differing, tainted, stamp, part, letter, rank;
+    uint32_t surplus;  /* the calls that the leader made, less the follower's */
     unsigned char good[40], bad[40];
 } Mark;
 

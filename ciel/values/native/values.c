@@ -158,6 +158,8 @@ static void take_fields(int point, int part, Versions of, size_t offset, size_t 
 
 static void end_call(int point)
 {
+    if (header->equalises)
+        ADD(marks[point].surplus, side == LEADER ? 1 : -1);
     if (is_tainted(point))
         taints[point % TAINTS] = 0;
 }
