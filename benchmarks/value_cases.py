@@ -2,7 +2,8 @@
 
     python benchmarks/value_cases.py [NAME...]
 
-A program's first comments give its sides, and a comment at the end of a line gives the cause to be found there.
+A program's first comments give its sides, and a comment at the end of a line gives the cause or the bug to be found
+there. A program with no such comment must get no line.
 REFERENCE in a configuration stands for the library path of Debian's reference BLAS and LAPACK.
 """
 
@@ -34,6 +35,7 @@ def main() -> None:
         (sides, expected), started = described(program), time.monotonic()
         result = ciel.isolate(sides["good"], sides["bad"], [program.name], folder=FOLDER, run=sides.get("run"))
         found = {(culprit.line, culprit.cause) for culprit in result.culprits}
+        found |= {(item.line, item.kind) for item in result.evidence}
         outcome = "right" if found == expected else f"{result.verdict} {sorted(found)}, not {sorted(expected)}"
         print(f"{program.stem:18} {time.monotonic() - started:5.1f} s  {outcome}", flush=True)
 

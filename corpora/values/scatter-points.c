@@ -9,6 +9,6 @@ static double weight(double x, double y) { return x + 3 * y; }
 
 int main(void) {
     double total = 0;
-    for (int i = 0; i < 100; i++) total += weight(uniform(), uniform());
+    for (int i = 0; i < 100; i++) total += weight(uniform(), uniform()); // evaluation-order
     printf("%.6f\n", total);
 }
