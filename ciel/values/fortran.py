@@ -117,7 +117,9 @@ class _Statement:
 
     def _origin(self, call: Expression, evidence: str, is_sure: bool, arguments: Sequence[Expression]) -> Origin:
         place = located(self.file, self._span(call), self.placed.within.function, "call")
-        return Origin(place, Cause.LIBRARY, evidence, is_sure, tuple(map(self._text, arguments)), callee=call.parts[0].word)
+        return Origin(
+            place, Cause.LIBRARY, evidence, is_sure, tuple(map(self._text, arguments)), callee=call.parts[0].word
+        )
 
     def _tap(self, item: Expression, part: int, layer: Layer) -> Wrap:
         return Wrap(self._span(item), f" ciel_tap({_POINT}, {part}_4, ", ")", layer)
