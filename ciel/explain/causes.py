@@ -187,9 +187,8 @@ def _possible_causes(case: Case) -> dict[Cause, bool]:
     flag that helps is no evidence for any other cause."""
     site, records = case.site, case.good.records
     is_sum = site.form is Form.ALGORITHM and site.operation in (*library.SUMS, *library.ARITHMETIC)
-    computes = (
-        is_arithmetic(site) or site.form in (Form.COMPARISON, Form.STEP, Form.LANES) or is_sum or site.callee == "**"
-    )
+    is_inlined = site.callee == "**" or site.operation == "cnorm"
+    computes = is_arithmetic(site) or site.form in (Form.COMPARISON, Form.STEP, Form.LANES) or is_sum or is_inlined
     decides = is_test(site) or site.form in (Form.ALGORITHM, Form.CONSTANT)
     order = [Cause.RECIPROCAL, Cause.REASSOCIATION]
     return {
