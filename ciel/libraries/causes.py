@@ -4,9 +4,10 @@ Each side's instructions beneath the call suggest causes. Then the sides are reb
 cause after another turned off, and a call's cause is the one with which it stops differing.
 """
 
+import functools
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -70,18 +71,27 @@ class _Case:
 
 @dataclass(frozen=True)
 class _Without(Probe):
-    """Flags for each side, by its name."""
+    """Flags for each side, by its name. They reach the units with these keys, and those that are edited."""
 
     flags: Mapping[str, Sequence[str]]
+    units: Collection[str]
 
     def change(self, target: Target, points: Points) -> Change:
-        return Change(flags=() if target.is_fortran else self.flags[target.side.name])
+        flags = () if target.is_fortran else self.flags[target.side.name]
+        return Change(flags=flags, insists=target.unit.key in self.units)
 
 
 def with_causes(
     culprits: Sequence[Culprit], calls: HeaderCalls, experiments: Experiments, found: Found
 ) -> list[Culprit]:
     """Those that are calls into headers get `via` and a cause, and those of the project's own arithmetic a cause."""
+    explain = functools.partial(_with_causes, culprits, calls, experiments, found)
+    return experiments.baseline.context.attempt("explain the calls", explain) or list(culprits)
+
+
+def _with_causes(
+    culprits: Sequence[Culprit], calls: HeaderCalls, experiments: Experiments, found: Found
+) -> list[Culprit]:
     callees = {
         culprit: "" if culprit.operations == ("arithmetic",) else calls.callees.get(places.extent(culprit))
         for culprit in culprits
@@ -167,11 +177,11 @@ def _test(cases: Sequence[_Case], calls: HeaderCalls, experiments: Experiments, 
     flags: dict[str, list[str]] = {side.name: [] for side in sides}
     for cause in _BY_FLAG:
         doubtful = [case for case in cases if case.is_doubtful and case.suspicions[0].cause is cause]
-        added = {side.name: _avoiding(side, cause) for side in sides}
+        added = {side.name: avoiding(side, cause) for side in sides}
         if not doubtful or not any(added.values()):
             continue
         flags = {name: [*own, *added[name]] for name, own in flags.items()}
-        changed = Experiments(baseline, experiments.instrument, experiments.plan, [*calls.probes, _Without(flags)])
+        changed = with_flags(experiments, calls, flags)
         try:
             marks = changed.run(found.answer, found.answer.taps).marks
         except (BuildError, OutOfBudgetError):
@@ -183,7 +193,14 @@ def _test(cases: Sequence[_Case], calls: HeaderCalls, experiments: Experiments, 
                 del case.suspicions[0]
 
 
-def _avoiding(side: BuiltSide, cause: Cause) -> list[str]:
+def with_flags(experiments: Experiments, calls: HeaderCalls, flags: Mapping[str, Sequence[str]]) -> Experiments:
+    """`flags` are added to each side's, by its name."""
+    probes = [*calls.probes, _Without(flags, calls.calling_units)]
+    return Experiments(experiments.baseline, experiments.instrument, experiments.plan, probes)
+
+
+def avoiding(side: BuiltSide, cause: Cause) -> list[str]:
+    """The flags that turn it off; none where it is off."""
     compiler = side.build.compiler
     rule = compiler.family.arithmetic.rules.get(cause)
     if not rule or cause not in compiler.allowed(False):

@@ -16,7 +16,7 @@ from ciel.instrument import places
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.probe import Probe
 from ciel.instrument.reading import Reading
-from ciel.libraries.taps import HEADER, ObjectSupport, edits_of, own_arithmetic
+from ciel.libraries.taps import HEADER, ObjectSupport, SlowToBuild, edits_of, own_arithmetic
 from ciel.localise.localiser import is_wanted
 from ciel.promote.edits import FileEdit
 from ciel.result import Culprit
@@ -32,6 +32,7 @@ from ciel.toolchain.families import CLANG, GCC
 from ciel.toolchain.families.intel import INTEL
 from ciel.toolchain.unit import Unit
 from ciel.values.plan import Plan
+from ciel.values.search import Experiments, Setup
 from ciel.values.taps import Origin, Role, Tap, located
 
 _NO_SIMD = r"\w+_(?:(?:DONT|NO|DISABLE)_(?:VECTORI[SZ](?:E|ATION)|SIMD|INTRINSICS)|FORCE_(?:PURE|SCALAR))"
@@ -63,6 +64,7 @@ class HeaderCalls:
         self._baseline, self._instrument, context = baseline, instrument, baseline.context
         self._sides = baseline.bad, baseline.good
         units = [(side, *item) for side in self._sides for item in instrument.readings[side].items()]
+        self._keys = frozenset(unit.key for _, unit, _ in units)
         is_able = all(side.build.compiler.family.name in _FAMILIES for side in self._sides)
         self._units = [item for item in units if is_able and not item[2].parsed.fortran]
 
@@ -73,17 +75,46 @@ class HeaderCalls:
         self._scans = context.runner.map(scan, self._units)
         self.callees: dict[tuple[str, int, int, int, int], str] = {}
         """What is called at each place, by its `places.extent`."""
-        for (_, _, reading), item in zip(self._units, self._scans, strict=True):
+        self.calling_units: set[str] = set()
+        for (_, unit, reading), item in zip(self._units, self._scans, strict=True):
             for call in item.calls.calls:
+                self.calling_units.add(unit.key)
                 place = _origin(call, reading.parsed.files[call.file]).place
                 self.callees.setdefault(places.extent(place), call.callee)
 
-    def taps(self, with_arithmetic: bool = False) -> list[Tap]:
+    @property
+    def is_searchable(self) -> bool:
+        return not any(side.build.compiler.uses_gpu for side in self._sides) and bool(self.taps())
+
+    def experiments(self, taps: Sequence[Tap]) -> Experiments:
+        """An instrumenter remembers by number what did not compile, so each list of taps gets one of its own."""
+        fresh = Instrumenter(self._baseline, self._instrument.reader)
+        fresh.read(self._keys)
+        return Experiments(self._baseline, fresh, Plan(list(taps), [], frozenset()), self.probes)
+
+    def all_exact(self) -> tuple[Experiments, Setup]:
+        """The builds with every call tapped and every site promoted, made once in a job. Raises `BuildError`."""
+
+        def build() -> tuple[Experiments, Setup]:
+            made = self.experiments(self.taps())
+            sites, taps = made.instrument.catalogue.sites, range(len(made.plan.taps))
+            return made, made.buildable(Setup(frozenset(sites), frozenset(taps)))
+
+        built: tuple[Experiments, Setup] = self._baseline.context.shared.get((HeaderCalls, self._keys), build)
+        return built
+
+    def taps(self) -> list[Tap]:
+        return self._taps([scan.calls.calls for scan in self._scans])
+
+    def arithmetic_taps(self) -> list[Tap]:
+        """At the project's own expressions."""
+        return self._taps([list(own_arithmetic(reading.parsed)) for _, _, reading in self._units])
+
+    def _taps(self, by_unit: Sequence[Sequence[Call]]) -> list[Tap]:
         """For what both sides compile as C++, and whose inputs can all be seen."""
         edits: dict[tuple[str, Span, bool], dict[tuple[str, str], list[FileEdit]]] = {}
         origins: dict[tuple[str, Span, bool], Origin] = {}
-        for (side, unit, reading), scan in zip(self._units, self._scans, strict=True):
-            calls = [*scan.calls.calls, *(own_arithmetic(reading.parsed) if with_arithmetic else ())]
+        for (side, unit, reading), calls in zip(self._units, by_unit, strict=True):
             for call in filter(self._is_wanted, () if reading.dialect.is_c else calls):
                 key = call.file, call.span, bool(call.evaluates_to)
                 edits.setdefault(key, {}).setdefault(
@@ -106,7 +137,8 @@ class HeaderCalls:
     def probes(self) -> list[Probe]:
         """What a build needs beside the taps."""
         fields = sorted({name for item in self._scans for name in item.calls.fields})
-        return [ObjectSupport(fields)] if self.callees else []
+        is_slow = any(reading.parsed.calls_third_party and not reading.dialect.is_c for _, _, reading in self._units)
+        return [ObjectSupport(fields), *([SlowToBuild()] if is_slow else [])] if self.callees else []
 
     def _is_wanted(self, call: Call) -> bool:
         as_site = Site(call.file, call.span, Form.CALL, call.callee, Format.GENERIC, (), call.span, call.function)

@@ -1,7 +1,13 @@
-"""The search for a program that computes in a header library. It promotes nothing, and so needs few builds: one pair
-with taps at every call and every expression of the project's own, and one with only those of the answer."""
+"""The search for a program that computes in a header library, whose builds are slow. It needs three pairs of them.
+
+1. Every call is tapped and the project's own arithmetic is promoted. A call that still differs does so of itself, and
+   not through a callback, a global or a pointer that its tap cannot see.
+2. Those calls and the project's own expressions are tapped, and nothing is promoted. Runs find the fewest that matter.
+3. Only those of the answer are tapped, which confirms it.
+"""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from ciel.instrument.builder import Instrumenter
 from ciel.libraries.answer import concluded
@@ -11,39 +17,54 @@ from ciel.result import Result
 from ciel.sides.baseline import Baseline
 from ciel.toolchain.arithmetic import Cause
 from ciel.values.culprits import culprits
-from ciel.values.plan import Plan
-from ciel.values.search import Experiments, Found, Setup, find
+from ciel.values.search import Experiments, Found, find
 
 _HOW = "the bad side given the good side's results at only these places"
+_MOST_RECHECKED = 3
+"""Culprits. Each costs a pair of builds."""
 
 
 def blame_calls(
     draft: Result, baseline: Baseline, instrument: Instrumenter, when_found: Callable[[], None]
 ) -> Result | None:
     """None if no call into a header is to blame, or if more than taps can show is."""
-    if any(side.build.compiler.uses_gpu for side in (baseline.good, baseline.bad)):
-        return None
     context, calls = baseline.context, HeaderCalls(baseline, instrument)
-    if not calls.taps():
+    if not calls.is_searchable:
         return None
     context.announce("comparing the results of calls into libraries")
-    plan = Plan(calls.taps(with_arithmetic=True), [], frozenset())
-    experiments = Experiments(baseline, instrument, plan, calls.probes)
-    found = context.attempt("compare the results of calls into libraries", lambda: _find(experiments))
-    blamed = culprits(experiments, found) if found and found.answer else []
-    if not found or not any(map(calls.is_call, blamed)):
+    searched = context.attempt("compare the results of calls into libraries", lambda: _find(calls))
+    if not searched:
         return None
-    when_found()
+    experiments, found = searched
+    blamed = culprits(experiments, found)
+    if not any(map(calls.is_call, blamed)):
+        return None  # promotion explains the project's own arithmetic better
     context.announce("explaining")
-    blamed = context.attempt("explain the calls", lambda: with_causes(blamed, calls, experiments, found)) or blamed
+    blamed = with_causes(blamed, calls, experiments, found)
+    if any(culprit.cause == Cause.LIBRARY.value for culprit in blamed):
+        return None  # with no instruction to show for it, it may pass on what an outside routine gave
+    when_found()
     return concluded(draft, baseline, blamed, _HOW, calls.switches(blamed))
 
 
-def _find(experiments: Experiments) -> Found | None:
-    """The project's own arithmetic alone is left to promotion, which explains it better."""
-    taps = experiments.plan.taps
-    whole = experiments.buildable(Setup(taps=frozenset(range(len(taps)))))
-    marks = experiments.run(whole, whole.taps, equalise=True).marks
-    if not any(mark.is_own and taps[number].origin.cause is Cause.LIBRARY for number, mark in marks.items()):
+def _find(calls: HeaderCalls) -> tuple[Experiments, Found] | None:
+    exact, whole = calls.all_exact()
+    marks = exact.run(whole, whole.taps, equalise=True).marks
+    differing = [exact.plan.taps[number] for number in sorted(marks) if marks[number].is_own]
+    if not differing:
         return None
-    return find(experiments, frozenset())
+    experiments = calls.experiments([*differing, *calls.arithmetic_taps()])
+    found = find(experiments, frozenset())
+    return (experiments, _without_artefacts(experiments, found)) if found.answer else None
+
+
+def _without_artefacts(experiments: Experiments, found: Found) -> Found:
+    """A tap changes what the compiler may hoist and fuse, so a call can differ only while it is watched."""
+    assert found.answer
+    answer, taps = found.answer, experiments.plan.taps
+    for number in sorted(answer.taps) if len(answer.taps) <= _MOST_RECHECKED else ():
+        fewer = replace(answer, taps=answer.taps - {number})
+        if fewer.taps and experiments.settles(fewer):
+            answer = fewer
+    without = {taps[number].origin: experiments.run(answer, answer.taps - {number}) for number in sorted(answer.taps)}
+    return replace(found, answer=answer, without=without)

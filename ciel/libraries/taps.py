@@ -20,7 +20,7 @@ from ciel.source.model import Form, ParsedUnit, Site
 from ciel.source.ownership import is_vendored
 from ciel.source.text import Span
 from ciel.toolchain.compiler import Compiler
-from ciel.values.taps import NUMBER
+from ciel.values.taps import NUMBER, Tapped
 
 _NATIVE = Path(__file__).with_name("native")
 HEADER = _NATIVE / "objects.h"
@@ -31,8 +31,6 @@ _SPACE = " ::ciel_objects::"
 @dataclass(frozen=True)
 class ObjectSupport(Probe):
     """What the taps need of each unit that has some, and the line tables from which `via` is read."""
-
-    is_slow_to_build = True
 
     fields: Sequence[str]
 
@@ -45,7 +43,17 @@ class ObjectSupport(Probe):
         return Change(defines=(f"CIEL_FIELDS(X)={listed}",), flags=("-g1", "-fno-access-control"))
 
     def runtime(self, compiler: Compiler) -> Runtime:
-        return Runtime([compiler.support_object(_NATIVE / name, "-O2", "-std=gnu11") for name in _SOURCES])
+        own = [compiler.support_object(_NATIVE / name, "-O2", "-std=gnu11") for name in _SOURCES]
+        return Runtime([*own, *Tapped((), frozenset()).runtime(compiler).objects])  # also for a build with no tap
+
+
+class SlowToBuild(Probe):
+    """Changes nothing, but spares the builds that would find which edit of a line does not compile."""
+
+    is_slow_to_build = True
+
+    def change(self, target: Target, points: Points) -> Change:
+        return Change()
 
 
 def edits_of(call: Call) -> Iterator[Edit]:

@@ -7,10 +7,10 @@ One line of a library serves many of the project's, and may be other code on eac
 watched from outside. See ciel/libraries.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from ciel.source import constants, kinds, lexer
+from ciel.source import constants, contents, kinds, lexer
 from ciel.source.callees import Callees
 from ciel.source.model import Form
 from ciel.source.nodes import Node, Trait, Tree
@@ -19,7 +19,9 @@ from ciel.source.recognise import operations
 from ciel.source.text import Span
 from ciel.source.types import FLOATING, INTEGRAL, Type
 
-_UPDATES = ("operator+=", "operator-=", "operator*=", "operator/=")
+_Place = tuple[str, Span]
+_OPERATORS = ("operator+", "operator-", "operator*", "operator/")
+_UPDATES = tuple(f"{name}=" for name in _OPERATORS)
 _FIRST_ELEMENT = ("data", "begin", "cbegin")
 
 
@@ -41,7 +43,12 @@ class Call:
     """If the span is an expression that the library evaluates unasked, as when it is returned or printed: the type
     that it becomes, or `void` where that is not known."""
     sees_inputs: bool = True
-    """False if it also reaches numbers through a pointer."""
+    """False if it also reaches numbers through a pointer, or may draw random bits."""
+
+    @property
+    def is_operator(self) -> bool:
+        """Whether it only gives a value, as `a + b` does."""
+        return self.callee.endswith(_OPERATORS) and self.sees_inputs and not (self.changed or self.evaluates_to)
 
 
 @dataclass(frozen=True)
@@ -53,13 +60,33 @@ class Calls:
 
 def find_calls(tree: Tree, is_c: bool) -> Calls:
     finder = _Finder(tree, is_c)
-    return Calls(tuple(finder.found.values()), frozenset(finder.callees.fields))
+    return Calls(_with_whole_formulas(finder.found, finder.cores), frozenset(finder.callees.fields))
+
+
+def _with_whole_formulas(calls: Mapping[_Place, Call], cores: Mapping[_Place, _Place]) -> tuple[Call, ...]:
+    """In `p + k * v` the compiler fuses two of a library's operators. To watch between them would stop that."""
+    inner: set[_Place] = set()
+
+    def leaves(call: Call) -> Iterator[Span]:
+        for span in call.inputs:
+            place = cores[call.file, span]
+            operand = calls.get(place)
+            if operand and operand is not call and operand.is_operator and span not in call.changed:
+                inner.add(place)
+                yield from leaves(operand)
+            else:
+                yield span
+
+    whole = {place: replace(call, inputs=tuple(leaves(call))) for place, call in calls.items()}
+    return tuple(call for place, call in whole.items() if place not in inner)
 
 
 class _Finder:
     def __init__(self, tree: Tree, is_c: bool) -> None:
         self._layout, self._is_c, self.callees = tree.layout, is_c, Callees(tree)
-        self.found: dict[tuple[str, Span], Call] = {}
+        self.found: dict[_Place, Call] = {}
+        self.cores: dict[_Place, _Place] = {}
+        """For each input, what is within its parentheses."""
         self._pending = [(function, False) for function in tree.functions()]
         self._entered: set[int] = set()
         while self._pending:
@@ -141,6 +168,8 @@ class _Finder:
         for operand, is_read, is_written in _operands(node):
             core = operand.core
             holds = self.callees.holds_numbers(core.type)
+            if is_written and not holds and _may_be_generator(core):
+                sees_inputs = False
             whole = _pointed_to(core) or (None if core.type.is_pointer else core if core.type.is_array else operand)
             if not whole or not has_own_text(whole) or whole.text.startswith("{") or whole.extent[0] != node.extent[0]:
                 sees_inputs &= not (holds and core.type.is_pointer)
@@ -154,6 +183,7 @@ class _Finder:
                 changed.append(_span(whole))
             if is_read and not core.is_literal and (holds or (core.sort in INTEGRAL and not is_written)):
                 inputs.append(_span(whole))
+                self.cores[call.file, inputs[-1]] = call.file, _span(whole.core if whole.core.file else whole)
         return replace(call, inputs=tuple(inputs), changed=tuple(changed), sees_inputs=sees_inputs)
 
 
@@ -185,6 +215,11 @@ def _operands(call: Node) -> Iterator[tuple[Node, bool, bool]]:
 def _is_numeric_object(argument: Node) -> bool:
     type_ = argument.core.type
     return type_.is_record and not {"float", "double"}.isdisjoint(lexer.words(type_.spelling))
+
+
+def _may_be_generator(operand: Node) -> bool:
+    """For one that holds no reals: whether it is a library's object of plain integers."""
+    return operand.type.is_record and not operand.record.file and bool(contents.layout_of(operand.type))
 
 
 def _is_writable(parameter: Type, argument: Node) -> bool:

@@ -63,22 +63,29 @@ def test_updates_hidden_state_and_own_arithmetic_are_named_and_what_passes_them_
         Vector doubled = 2.0f * y;
         show(doubled);
         printf("%a\\n", doubled.sum());
+        tiny::Point p = {0.1f * count, 0.2f}, u = {0.7f, 0.11f};
+        for (int i = 0; i < 30; i++) {
+            p = p + 0.37f * (u + p);
+            printf("%a %a\\n", p.x, p.y);
+        }
     }"""
-    found = ["smoother(x, 0.3f)", "x[i] * 0.9f + y[i]", "y += 0.7f * x"]
+    found = ["p + 0.37f * (u + p)", "smoother(x, 0.3f)", "x[i] * 0.9f + y[i]", "y += 0.7f * x"]
     assert blamed(isolated(write, body, FUSING)) == [(expression, "contraction") for expression in found]
 
 
-def test_the_projects_own_arithmetic_beside_a_library_is_still_promoted(write, fma):
+def test_a_call_that_only_passes_on_what_its_callback_gives_is_not_blamed(write, fma):
     body = """
     int main(int count, char **) {
-        Vector x(64);
-        fill(x, count);
-        for (int i = 0; i < 64; i++) x[i] = x[i] * 0.9f + 0.1f;
-        show(x);
-        printf("%a\\n", x.sum());
+        float x[40], step = 0.1f + count / 70.0f;
+        for (int i = 0; i < 40; i++) {
+            float scaled = step * i;
+            x[i] = scaled - 2.1f;
+        }
+        for (int n = 3; n < 40; n++) printf("%a\\n", tiny::tabulate([&](int i) { return x[i]; }, n));
     }"""
     result = isolated(write, body, FUSING, explain=False)
-    assert ([culprit.line for culprit in result.culprits], result.promotion) == ([10], "exact")
+    (culprit,) = result.culprits
+    assert culprit.line in (10, 11) and result.promotion == "exact"
 
 
 def test_a_vendored_library_is_not_the_projects_and_is_never_patched(write, fma):

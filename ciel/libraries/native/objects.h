@@ -87,12 +87,22 @@ CIEL_FIELDS(CIEL_FIELD)
 template <class T> CIEL_WALK void by_fields(Walk *walk, T &object) { CIEL_FIELDS(CIEL_VISIT_FIELD) }
 
 enum { DIRECT_ACCESS = 0x40 };  // Eigen's DirectAccessBit. Its expressions declare `data()` whether they have any or not.
+enum { LOWER = 1, UPPER = 2, FIXED_DIAGONAL = 12 };  // Eigen's UpLoType
 #define CIEL_FITS(order, ...) \
     template <class T> CIEL_WALK auto reach(Walk *walk, T &object, rank<order>) -> decltype(void((__VA_ARGS__)))
 #define CIEL_IF(...) (typename when<(__VA_ARGS__)>::type *)0
 
-CIEL_FITS(9, CIEL_IF(number<T>::letter != 0)) { ciel_walk_numbers(walk, &object, 1, sizeof object, number<T>::letter); }
-template <class T, Size N> CIEL_WALK void reach(Walk *walk, T (&object)[N], rank<9>) { run(walk, object, N, 1); }
+CIEL_FITS(10, CIEL_IF(number<T>::letter != 0)) { ciel_walk_numbers(walk, &object, 1, sizeof object, number<T>::letter); }
+template <class T, Size N> CIEL_WALK void reach(Walk *walk, T (&object)[N], rank<10>) { run(walk, object, N, 1); }
+// Of a triangular or self-adjoint view, the other half may never have been set.
+CIEL_FITS(9, int(T::Mode), CIEL_IF((bare<decltype(object.nestedExpression())>::type::Flags & DIRECT_ACCESS) != 0))
+{
+    auto &whole = object.nestedExpression();
+    for (Size column = 0; column < Size(whole.cols()); column++)
+        for (Size row = 0; row < Size(whole.rows()); row++)
+            if (row == column ? !(int(T::Mode) & FIXED_DIAGONAL) : int(T::Mode) & (row > column ? LOWER : UPPER))
+                run(walk, whole.data() + row * whole.rowStride() + column * whole.colStride(), 1, 1);
+}
 CIEL_FITS(8, CIEL_IF((T::Flags & DIRECT_ACCESS) != 0), object.outerSize(), object.innerStride())
 {
     for (Size outer = 0; outer < Size(object.outerSize()); outer++)
@@ -114,10 +124,10 @@ CIEL_FITS(1, object[0], object * object)  // a SIMD vector
     run(walk, (const Lane *)&object, sizeof object / sizeof(Lane), 1);
 }
 template <class T> CIEL_WALK void reach(Walk *, T &, rank<0>) {}
-CIEL_WALK inline void reach(Walk *walk, __complex__ float &object, rank<9>) { run(walk, (float *)&object, 2, 1); }
-CIEL_WALK inline void reach(Walk *walk, __complex__ double &object, rank<9>) { run(walk, (double *)&object, 2, 1); }
+CIEL_WALK inline void reach(Walk *walk, __complex__ float &object, rank<10>) { run(walk, (float *)&object, 2, 1); }
+CIEL_WALK inline void reach(Walk *walk, __complex__ double &object, rank<10>) { run(walk, (double *)&object, 2, 1); }
 
-template <class T> CIEL_WALK void visit(Walk *walk, const void *object) { reach(walk, *(T *)object, rank<9>()); }
+template <class T> CIEL_WALK void visit(Walk *walk, const void *object) { reach(walk, *(T *)object, rank<10>()); }
 
 #define CIEL_OF(T, object) (const void *)__builtin_addressof(object), visit<typename bare<T>::type>
 #define CIEL_IS_NUMBER(T) (number<typename bare<T>::type>::letter != 0)

@@ -64,10 +64,17 @@ public:
     float at(int i) const { return smoothed[i]; }
 };
 
-inline void axpy(int count, float a, const float *x, float *y)
+// Small values, in GLM's manner.
+struct Point { float x, y; };
+inline Point operator*(float factor, Point p) { return {factor * p.x, factor * p.y}; }
+inline Point operator+(Point p, Point q) { return {p.x + q.x, p.y + q.y}; }
+
+template <class F> float tabulate(F f, int count)
 {
+    float total = 0;
     for (int i = 0; i < count; i++)
-        y[i] += a * x[i];
+        total += f(i);
+    return total;
 }
 
 }  // namespace tiny
