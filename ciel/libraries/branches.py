@@ -25,7 +25,9 @@ from ciel.instrument.promotion import Promotion
 from ciel.instrument.reading import Reading
 from ciel.libraries.answer import Oracle, concluded, promoted_culprits, with_finding
 from ciel.localise import suspicion
+from ciel.localise.localiser import is_wanted
 from ciel.oracle import Observation
+from ciel.program.job import Job
 from ciel.promote.edits import FileEdit, Replace, at_offsets
 from ciel.result import Culprit, Result
 from ciel.search import Ending, Entry, Trial, minimise
@@ -42,6 +44,7 @@ from ciel.toolchain.memo import Memo
 _SIMD = re.compile(r"\b(_mm\d*_\w+|__m\d+d?|float\d+x\d+_t|v\w+_f(32|64)|vector_size)\b")
 _FUSED = re.compile(r"\b(_mm\d*_\w*fn?m(add|sub)\w+|vfm[as]\w+|fma[fl]?)\b")
 _VECTOR_TYPE = re.compile(r"\b(?:_mm|__m)(256|512)|vector_size ?\( ?(\d+)")
+_DECIMAL = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _ESTIMATES = {
     Cause.APPROX_FUNCTION: re.compile(r"\b(_mm\d*_\w*rsqrt\w+|vrsqrte\w+)"),
     Cause.RECIPROCAL: re.compile(r"\b(_mm\d*_\w*rcp\w+|vrecpe\w+)"),
@@ -62,6 +65,11 @@ class _Dispute:
 
     def sites(self, side: BuiltSide) -> list[Site]:
         return self.conditional.sites(self.units[side])
+
+    def is_wanted(self, job: Job) -> bool:
+        """False if `--file` or `--function` leaves all of its arithmetic out."""
+        sites = [site for side in self.units for site in self.sites(side)]
+        return not sites or any(is_wanted(site, job) for site in sites)
 
     @property
     def is_arithmetic(self) -> bool:
@@ -107,16 +115,19 @@ def _forcing(conditional: Conditional, unit: ParsedUnit) -> Iterator[FileEdit]:
             yield conditional.file, at_offsets(Replace(arm.directive, text))
 
 
-def blame_branches(draft: Result, baseline: Baseline, instrument: Instrumenter) -> Result | None:
-    """None, at no cost of a build, unless an `#if` gives the sides different arithmetic."""
+def blame_branches(
+    draft: Result, baseline: Baseline, instrument: Instrumenter, any_code: bool = False
+) -> Result | None:
+    """None, at no cost of a build, unless an `#if` gives the sides different arithmetic. With `any_code`, which is
+    for when that has failed, unless one gives them something else."""
     if baseline.good.build.compiler.uses_gpu or baseline.bad.build.compiler.uses_gpu:
         return None
     for taker, giver in ((baseline.bad, baseline.good), (baseline.good, baseline.bad)):
         disputes = list(_disputes(instrument, taker, giver))
-        if any(dispute.is_arithmetic for dispute in disputes):
+        if any(dispute.is_arithmetic != any_code for dispute in disputes):
             baseline.context.announce(f"giving the {taker.name} side the other's arms of each #if")
             search = _Search(baseline, instrument, taker, giver, disputes)
-            result = search.result(draft)
+            result = search.result(draft, any_code)
             if result or search.has_built:
                 return result
     return None
@@ -150,20 +161,21 @@ class _Search:
         self.has_built = False
         """Whether the taker's compiler accepts the other side's code."""
 
-    def result(self, draft: Result) -> Result | None:
+    def result(self, draft: Result, any_code: bool) -> Result | None:
         catalogue = self._instrument.catalogue
         shared = {catalogue.numbers[key] for reading in self._others.values() for key in reading.sites}
         shared -= self._within(frozenset(self._disputes))
+        shared = {number for number in shared if is_wanted(catalogue.sites[number], self._baseline.context.job)}
         entries = [
             replace(entry, weight=min(entry.weight, 10.0)) for entry in suspicion.entries(catalogue, shared, {}, ())
         ]
         entries += [Entry(n, (item.conditional.file,), suspicion.SUSPECT) for n, item in self._disputes.items()]
         oracle = Oracle(self._baseline, self._pair)
         found = minimise(entries, oracle, suspect=suspicion.SUSPECT)
-        needed = [
-            number for number in sorted(found.sites & self._disputes.keys()) if self._disputes[number].is_arithmetic
-        ]
+        needed = [n for n in sorted(found.sites & self._disputes.keys()) if any_code or self._disputes[n].is_arithmetic]
         if found.ending is not Ending.MINIMAL or not needed:
+            return None
+        if not all(self._disputes[number].is_wanted(self._baseline.context.job) for number in needed):
             return None
         # An `#if` that only chooses a type or a header is needed to compile the others.
         blamed = [number for number in needed if any(map(self._disputes[number].sites, self._disputes[number].units))]
@@ -237,12 +249,19 @@ def _cause(dispute: _Dispute, needed: Sequence[_Dispute], directive: str) -> Fin
     if shapes[0] != shapes[1] and (not fused or any(site.accumulates for site in sums)):
         text = f"{start}, with another number of SIMD lanes, so they add in different orders."
         return Finding(Cause.REASSOCIATION, Basis.SOURCE, Which.BOTH, text)
+    if shapes[0] == shapes[1] and len({_numbers(dispute.text(side)) for side in sides}) > 1:
+        return Finding(Cause.PREPROCESSOR, Basis.SOURCE, Which.BOTH, f"{start}, with other numbers in it.")
     if fused:
         text = f"{start}, and only the {fused[0].name} side's calls {fused[1]}, which rounds once."
         return Finding(Cause.CONTRACTION, Basis.SOURCE, Which(fused[0].name), text)
     if sums and all(site.operation in ("add", "mul") for side in sides for site in dispute.sites(side)):
         return Finding(Cause.REASSOCIATION, Basis.SOURCE, Which.BOTH, f"{start}, which adds in another order.")
-    return Finding(Cause.UNKNOWN, None, None, f"{start}.")
+    return Finding(Cause.PREPROCESSOR, Basis.SOURCE, Which.BOTH, f"{start}.")
+
+
+def _numbers(text: str) -> frozenset[float]:
+    """Those that are written in it, but zero."""
+    return frozenset(map(float, _DECIMAL.findall(text))) - {0.0}
 
 
 def _only(dispute: _Dispute, pattern: re.Pattern[str]) -> tuple[BuiltSide, str] | None:
