@@ -83,6 +83,8 @@ class DirectBuild:
         made: dict[Unit, Path] = {}
         for wave in self._waves():
             made |= zip(wave, runner.map(self._compile_plainly, wave), strict=True)
+        self.in_order: Sequence[Unit] = list(made)
+        """The units as one command must name them, each after the modules that it uses."""
         self.objects: Mapping[str, Path] = {unit.key: made[unit] for unit in units}
         try:
             self.plain = self.link({})

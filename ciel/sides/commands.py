@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from ciel.program.direct import DirectBuild
 from ciel.program.running import SOURCES_PROGRAM, naming_program
 from ciel.sides.built import BuiltSide
 from ciel.toolchain import cross
@@ -18,7 +19,7 @@ def side_commands(side: BuiltSide) -> tuple[str, ...]:
     """Empty where only Ciel can build it: a captured project, or kernels on a device that they were not written for."""
     job, compiler = side.context.job, side.build.compiler
     is_ported = compiler.device is Device.NVIDIA and Language.HIP in compiler.languages
-    if not job.sources or compiler.device is Device.HOST or is_ported:
+    if not isinstance(side.build, DirectBuild) or compiler.device is Device.HOST or is_ported:
         return ()
     name, run = side.name, run_command(compiler, side.name)
     if side.spec.run:
@@ -27,7 +28,7 @@ def side_commands(side: BuiltSide) -> tuple[str, ...]:
     if job.stdin:
         source = job.stdin.relative_to(job.folder) if job.stdin.is_relative_to(job.folder) else job.stdin
         run += f" < {shlex.quote(str(source))}"
-    return build_command(compiler, side.build.units, name), run
+    return build_command(compiler, side.build.in_order, name), run
 
 
 def run_command(compiler: Compiler, name: str) -> str:
