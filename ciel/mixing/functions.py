@@ -143,7 +143,10 @@ def _compile(side: BuiltSide, key: str, inlining: bool) -> Path:
             return side.build.compile(unit, None, family.for_host(*flags, *opaque))
         except BuildError:
             pass
-    return side.build.compile(unit, None, family.for_host(*flags))
+    try:
+        return side.build.compile(unit, None, family.for_host(*flags))
+    except BuildError as error:
+        raise BuildError(f"{side.text!r} does not take {' '.join(flags)} for {unit.spelled}", error.errors) from None
 
 
 def _defined(found: Elf) -> dict[str, Symbol]:
