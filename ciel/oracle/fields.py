@@ -118,7 +118,7 @@ def value(text: str) -> float:
     try:
         return float(text)
     except ValueError:
-        return float(_exact(text))
+        return float(exact(text))
 
 
 def read(text: str | None) -> float:
@@ -133,10 +133,10 @@ def last_digit(text: str) -> float:
     """What one in the last printed digit of a finite number is worth."""
     if _is_hex(text):
         return math.ulp(value(text))
-    return float(f"1e{_exact(text).as_tuple().exponent}")
+    return float(f"1e{exact(text).as_tuple().exponent}")
 
 
-def _exact(text: str) -> decimal.Decimal:
+def exact(text: str) -> decimal.Decimal:
     if not _is_hex(text):
         return decimal.Decimal(_plain(text))
     mantissa, _, exponent = text.lower().partition("p")
@@ -170,7 +170,7 @@ def gap(a: str, b: str) -> Gap:
         relative = absolute / size
     else:
         # A double cannot tell these apart well: they may have been printed from a wider type.
-        p, q = _exact(a), _exact(b)
+        p, q = exact(a), exact(b)
         apart = _WIDE.subtract(p, q).copy_abs()
         absolute = max(float(apart), _TINY) if apart else 0.0
         relative = max(float(_WIDE.divide(apart, max(p.copy_abs(), q.copy_abs()))), _TINY) if apart else 0.0

@@ -5,7 +5,7 @@ A part is called "stdout", "stderr", by a file's name, or by a dataset's name an
 
 import re
 
-from ciel.oracle import datasets
+from ciel.oracle import datasets, spellings
 from ciel.oracle.records import Observation
 from ciel.oracle.rules import STREAMS, Rules
 
@@ -22,6 +22,8 @@ _CIELS_OWN = re.compile(
 def outputs(rules: Rules, observation: Observation) -> Outputs:
     run = observation.run
     found = dict(zip(STREAMS, (run.stdout, _CIELS_OWN.sub(b"", run.stderr)), strict=True))
+    if rules.two_runtimes:
+        found["stderr"] = spellings.plain_stops(found["stderr"])
     for name, data in observation.files.items():
         if data is None or not rules.compares(name):
             continue

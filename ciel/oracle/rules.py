@@ -23,6 +23,8 @@ class Rules:
     only: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
     mask: bool = True
+    two_runtimes: bool = False
+    """Whether the sides print through different Fortran libraries, whose spelling and padding are no result."""
 
     def __post_init__(self) -> None:
         for flag, value, kinds, example in (

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ciel.oracle import lines
+from ciel.oracle import lines, spellings
 from ciel.oracle.fields import FINITE, Kind, decode, gap, is_quantity, same
 from ciel.oracle.habits import Habits, column_of
 from ciel.oracle.records import Mismatch
@@ -60,7 +60,7 @@ class Text:
             yield Mismatch(number, _WHOLE_LINE, f"({_ending(raw)})", f"({_ending(other)})")
             return
         (outline, good_fields), (bad_outline, bad_fields) = map(self.habits.outline_and_fields, (good, bad))
-        respelled = False
+        respelled = self.rules.two_runtimes
         for index, (x, y) in enumerate(itertools.zip_longest(good_fields, bad_fields)):
             if x and y and x.text == y.text:
                 continue
@@ -70,6 +70,8 @@ class Text:
                 continue
             column = column_of(place, outline, index)
             if same(x, y) or (outline == bad_outline and self.habits.is_masked(column, place[1], x)):
+                continue
+            if self.rules.two_runtimes and spellings.are_one_value(x, y):
                 continue
             apart, allowed = None, self.habits.absolute.get(place, index)
             if allowed == math.inf:

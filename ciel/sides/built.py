@@ -13,6 +13,7 @@ from ciel.program.direct import DirectBuild, direct_units
 from ciel.program.running import merged
 from ciel.program.side import Side
 from ciel.program.workspace import View
+from ciel.sides import runtimes
 from ciel.sides.clock import REAL, Clock, Page, Script
 from ciel.sides.context import Context
 from ciel.sides.host_runner import raise_refusal, refuse_races, with_matching_warps
@@ -60,7 +61,8 @@ class BuiltSide:
         job = self.context.job
         self.context.count(runs=1)
         with self.build.workspace.view(program.overlay) as view, self.clock.page(REAL if echo else script) as page:
-            variables = self._variables(page, merged(self.spec.configuration.env, program.env, env or {}))
+            given = merged(runtimes.variables(job, self.build), self.spec.configuration.env, program.env, env or {})
+            variables = self._variables(page, given)
             run = self._corrected(view.run(program.command, variables, job.stdin, timeout, echo))
             observation = page.noted_in(Observation(run))
             gatherer = Gatherer(job.rules, view, self.build.root, job.folder, observation.pids)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from ciel.oracle import Judge, Observation, Rules, calibrate, needs_more_runs
 from ciel.oracle.calibration import outcome
 from ciel.oracle.masks import Masks, Runs, find_masks, merged, without_steady_differences, without_timings
-from ciel.sides import clock
+from ciel.sides import clock, runtimes
 from ciel.sides.built import BuiltSide
 from ciel.toolchain.process import Ending
 
@@ -61,7 +61,8 @@ class _Study:
     def __init__(self, sides: Mapping[BuiltSide, Runs], limit: float) -> None:
         self._sides, self._limit = sides, limit
         self._context = next(iter(sides)).context
-        self._rules = Rules() if self._context.job.test else self._context.job.rules
+        rules = Rules() if self._context.job.test else self._context.job.rules
+        self._rules = replace(rules, two_runtimes=runtimes.differ(side.build for side in sides))
         self._real = {side: runs.real[0] for side, runs in sides.items()}
         self._ended = [side for side, run in self._real.items() if run.run.ending in (Ending.EXITED, Ending.CRASHED)]
         self._timed = [side for side, runs in sides.items() if runs.stretched]
