@@ -5,6 +5,7 @@
 Every product is put in parentheses, which forbid fusing it, and then one is set free. Those that leave the output as it
 was are passed over. The build must take its compiler, with the flags, from the variable FC. Rounds are counted in CPU
 time, start-up included, so that other work on the machine does not change them.
+The sides are not vectorised, since gfortran 12 fuses across parentheses in a vector loop.
 """
 
 import argparse
@@ -69,8 +70,8 @@ def bare(expression: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--good", default="gfortran -O2")
-    parser.add_argument("--bad", default="gfortran -O2 -mfma")
+    parser.add_argument("--good", default="gfortran -O2 -fno-tree-vectorize")
+    parser.add_argument("--bad", default="gfortran -O2 -fno-tree-vectorize -mfma")
     parser.add_argument("--build", required=True)
     parser.add_argument("--run", required=True)
     parser.add_argument("--count", type=int, default=20)

@@ -44,7 +44,7 @@ def differing(good: str, bad: str, seed: int, start: int, options: Options) -> I
     for first in itertools.count(start, TOGETHER):
         programs = [generate(seed, index, options) for index in range(first, first + TOGETHER)]
         runs = zip(programs, outputs(programs, good), outputs(programs, bad), strict=True)
-        yield from (program for program, one, other in runs if one != other)
+        yield from (program for program, one, other in runs if one and one != other)  # flang stops at mod(x, 0.0)
 
 
 def main() -> None:
