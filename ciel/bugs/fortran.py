@@ -17,7 +17,7 @@ def find_fortran_bug(repairer: Repairer) -> list[Evidence]:
     found = _uninitialised(repairer)
     if found or not repairer.differs_when_strict:
         return found
-    return _out_of_bounds(repairer) or _aliased(repairer)
+    return _out_of_bounds(repairer) or _aliased(repairer) or _skipped(repairer)
 
 
 def _variant(repairer: Repairer, sought: Fault, runtime: str | None = None) -> Variant:
@@ -77,3 +77,12 @@ def _aliased(repairer: Repairer) -> list[Evidence]:
             )
             return [item.evidence(f"{item.subject} {detail}; the sides agree once a copy is passed")]
     return []
+
+
+def _skipped(repairer: Repairer) -> list[Evidence]:
+    detail = (
+        "has a side effect, and a compiler may leave it out when the other operand of .and. or .or. decides the "
+        "result; the sides agree once it is always called. Call it in a statement of its own"
+    )
+    found = repairer.repair(_variant(repairer, Fault.ORDER))
+    return [item.evidence(f"{item.subject} {detail}") for item in found]

@@ -1,12 +1,15 @@
-"""Where a Fortran unit could have a bug: its local variables, its subscripts, and arguments that are passed twice."""
+"""Where a Fortran unit could have a bug: its local variables, its subscripts, arguments that are passed twice, and
+calls that may be left out."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from ciel.bugs.slots import NUMBER
 from ciel.bugs.suspects import Fault, Suspect
 from ciel.promote.edits import Edit, Replace, Wrap
 from ciel.source.fortran.expressions import Expression, Shape
 from ciel.source.fortran.outline import Outline, Placed
+from ciel.source.fortran.skippable import skippable_calls
 from ciel.source.fortran.syntax import Syntax
 from ciel.source.fortran.unset import unset_locals
 from ciel.source.text import SourceFile
@@ -27,6 +30,8 @@ def fortran_suspects(outline: Outline, files: _Files, sought: Fault) -> Iterator
                 yield from _subscripts(placed, item, files)
             elif sought is Fault.ARGUMENTS and item.word == "argument_list":
                 yield from _repeated(placed, item, files)
+            elif sought is Fault.ORDER:
+                yield from _skippable(placed, item, files)
 
 
 def _suspect(placed: Placed, fault: Fault, at: tuple[int, int], subject: str, edit: Edit, files: _Files) -> Suspect:
@@ -70,6 +75,16 @@ def _repeated(placed: Placed, item: Expression, files: _Files) -> Iterator[Suspe
             yield _suspect(
                 placed, Fault.ARGUMENTS, span, f"`{_written(syntax, argument)}`", Wrap(span, "(", ")"), files
             )
+
+
+def _skippable(placed: Placed, item: Expression, files: _Files) -> Iterator[Suspect]:
+    """`a .and. b` becomes `(merge(1, 0, a) * merge(1, 0, b) > 0)`, in which both are evaluated."""
+    syntax, call = placed.syntax, next(skippable_calls(item, placed.within.scope), None)
+    if call:
+        whole = Wrap(syntax.span(item.begin, item.end), "(merge(1, 0, ", ") > 0)")
+        operator = Replace(syntax.span(*item.operator), f") {'*' if item.word == '.and.' else '+'} merge(1, 0, ")
+        at, subject = syntax.span(call.begin, call.end), f"`{_written(syntax, call)}`"
+        yield replace(_suspect(placed, Fault.ORDER, at, subject, whole, files), edits=(whole, operator))
 
 
 def _variable(item: Expression) -> str:

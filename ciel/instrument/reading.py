@@ -166,7 +166,8 @@ class Catalogue:
 
     def place(self, number: int) -> Place:
         site = self.sites[number]
-        return self._files[number].place(site.span, site.operator[0])
+        place = self._files[number].place(site.span, site.operator[0])
+        return replace(place, expression=site.joined) if site.joined and place.end_line > place.line else place
 
     def lines(self, number: int) -> range:
         begin, end = map(self._files[number].line, self.sites[number].span)

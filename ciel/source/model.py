@@ -142,6 +142,8 @@ class Site:
     unsequenced: bool = False
     """Its statement has operands that may affect each other, in an order that the compiler chooses."""
     is_fortran: bool = False
+    joined: str = ""
+    """In a continued Fortran statement, its text without the comments, marks and card numbers between its lines."""
     lanes: Lanes | None = None
     """Also for an operator of a template that some instantiation gives vectors."""
 

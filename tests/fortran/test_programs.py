@@ -95,6 +95,31 @@ def test_aliased_arguments_are_named(write):
     assert [(item.kind, item.file, item.line) for item in result.evidence] == [("aliased-arguments", "main.f90", 2)]
 
 
+def test_a_call_that_only_the_optimiser_leaves_out_is_a_bug(write):
+    text = """
+        module dice
+          integer :: seed = 12345
+        contains
+          real function draw()
+            seed = mod(seed * 1103 + 12347, 65536)
+            draw = seed / 65536.0
+          end function
+        end module
+        use dice
+        n = 0
+        do i = 1, 100
+          x = draw()
+          if (i > 0 .and. x > 0.5 .and. draw() > 0.5) n = n + i
+        end do
+        print *, n
+        end
+    """
+    result = ciel.isolate("gfortran -O0", "gfortran -O1", folder=write("a.f90", text), explain=False)
+    assert [(item.kind, item.line, item.detail.split()[0]) for item in result.evidence] == [
+        ("evaluation-order", 13, "`draw()`")
+    ]
+
+
 def test_detect_names_where_a_nan_is_born(write):
     folder = write("a.f90", "real :: v(2) = [1, -1]\nv = v * 2\nv = sqrt(v)\nprint *, sum(v)\nend\n")
     said = subprocess.run(

@@ -7,6 +7,7 @@ import pytest
 
 from ciel.instrument.fortran import copy_statements
 from ciel.instrument.promotion import fortran_runtime, promotion_runtime
+from ciel.instrument.reading import Catalogue
 from ciel.program.fortran import flatten
 from ciel.promote.fortran import MODULE, promote_fortran, promotion_text
 from ciel.source.fortran.outline import Outline
@@ -53,6 +54,13 @@ def test_a_name_of_the_program_is_not_taken_for_an_intrinsic(write):
     body = "sqrt(t) = t\na = sin(1)\na = exp(b)\na = log(b)\na = sqrt(b)\na = cos(b)\n"
     body += "contains\nfunction exp(x)\nend function"
     assert sites_in(write, body, "real :: sin(3), cos\nexternal log") == ["cos(b)"]
+
+
+def test_a_continued_expression_is_named_without_what_lies_between_its_lines(write):
+    text = f"{'      X = X + A *':<72}ORB00210\nC     THE STEP\n{'     1   DT':<72}ORB00220\n      END\n"
+    catalogue = Catalogue()
+    sites = catalogue.add([read(write("a.f", text.encode()), "a.f")])
+    assert {catalogue.place(number).expression for number in sites} == {"X + A * DT", "A * DT"}
 
 
 def test_what_is_not_understood_is_listed(write):

@@ -42,5 +42,11 @@ UNSUPPORTED = _words(
     scale fraction spacing rrspacing nearest set_exponent sind cosd tand asind acosd atand atan2d cotan ieee_fma"""
 )
 """They compute in floating point, in a way that Ciel cannot promote."""
+NAMES = frozenset().union(
+    *(ELEMENTAL, OF_TWO, EXTREMES, REDUCTIONS, TO_INTEGER, TO_REAL, TO_COMPLEX, PARTS, INQUIRIES, COUNTS, ARRANGEMENTS),
+    UNSUPPORTED,
+    _words("all any allocated associated present btest trim adjustl"),
+)
+"""The usual ones, of any type."""
 OUTPUT = "output"
 """The operation of a PRINT or WRITE of reals."""

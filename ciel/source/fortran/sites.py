@@ -10,6 +10,7 @@ from ciel.source import library
 from ciel.source.fortran import intrinsics
 from ciel.source.fortran.expressions import COMPARISONS, Expression, Shape
 from ciel.source.fortran.scopes import INTEGER, OTHER, UNKNOWN, Category, Scope, Symbol, Type
+from ciel.source.fortran.skippable import has_skippable_call
 from ciel.source.fortran.syntax import Syntax
 from ciel.source.model import Conversion, Form, Format, LeftOut, Operand, Region, Site, Write
 from ciel.source.text import Span
@@ -23,6 +24,7 @@ _FORMATS = {
 }
 _EXTENDED = 10
 _SUMS = ("+", "-")
+_JOINS_TESTS = re.compile(r"\.(and|or)\.")
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,12 @@ class Finder:
 
     def statement(self, item: Expression, is_atomic: bool = False) -> None:
         """OpenMP must see the last operation of an atomic update as it is written."""
+        sites, count = self._found.sites, len(self._found.sites)
+        self._statement(item, is_atomic)
+        if len(sites) > count and _JOINS_TESTS.search(self._syntax.text) and has_skippable_call(item, self._scope):
+            sites[count:] = [replace(site, unsequenced=True) for site in sites[count:]]
+
+    def _statement(self, item: Expression, is_atomic: bool) -> None:
         if item.shape is not Shape.BINARY or item.word != "=":
             self._value(item)
             if self._widths.misprints and item.word in ("print_statement", "write_statement"):
@@ -86,10 +94,7 @@ class Finder:
             and (last := self._found.sites[-1]).span == self._span(source.core)
             and last.form is Form.BINARY
         ):
-            written = self._syntax.statement.text[
-                self._syntax.indexes[target.begin] : self._syntax.indexes[target.end - 1] + 1
-            ]
-            self._found.sites[-1] = replace(last, target_text=written)
+            self._found.sites[-1] = replace(last, target_text=self._written(target))
         self._convert(source, value, stored, f"real(0, kind({self._target}))")
         if target.shape is Shape.NAME and (uses := self._uses(target)):
             uses[1].append(Write(self._operand(source, value)))
@@ -282,6 +287,7 @@ class Finder:
                 accumulates=accumulates,
                 fusable=fusable,
                 is_fortran=True,
+                joined=" ".join(self._written(item).split()) if len(self._syntax.statement.runs) > 1 else "",
             )
             self._found.sites.append(site)
         return _Value(common)
@@ -309,6 +315,9 @@ class Finder:
 
     def _span(self, item: Expression) -> Span:
         return self._syntax.span(item.begin, item.end)
+
+    def _written(self, item: Expression) -> str:
+        return self._syntax.statement.text[self._syntax.indexes[item.begin] : self._syntax.indexes[item.end - 1] + 1]
 
     def _text(self, item: Expression) -> str:
         return self._syntax.text[item.begin : item.end].replace(" ", "")
