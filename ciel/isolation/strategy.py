@@ -3,7 +3,7 @@
 1. A few calls into header libraries, or a few expressions, that make the output identical.
 2. If there are too many: is the difference within the spread? Then it is rounding. If not, the few beyond the spread.
 3. If promotion does not remove the difference: the arms of an `#if`, then the calls, constants and types that differ.
-4. Then wider types, a bug in the program, and last the objects that matter.
+4. Then wider types, a bug in the program, calls that the compiler merges, and last the objects that matter.
 
 What only some jobs need is imported where it is used, since a small job takes less time than importing all of it.
 """
@@ -68,7 +68,7 @@ class Strategy:
         result = result or self._search(everything, self._strengths[:1]) or self._by_branches() or self._by_values()
         if not result and self._strengths[1:]:
             result = self._search(everything, self._strengths[1:])
-        result = result or self._unsettled_bug
+        result = result or self._unsettled_bug or self._by_seams()
         if not result and self._localiser:
             answer = self._first_useful(self._localiser, self._strengths[:1], self._most_at_last(), thorough=True)
             result = self._conclude(answer) if answer else None
@@ -99,6 +99,12 @@ class Strategy:
         blame = functools.partial(blame_branches, self._draft, self._baseline, self._instrument)
         return self._context.attempt("give one side the other's arms of each #if", blame)
 
+    def _by_seams(self) -> Result | None:
+        from ciel.libraries.seams import blame_seams
+
+        blame = functools.partial(blame_seams, self._draft, self._baseline, self._instrument)
+        return self._context.attempt("keep the calls into libraries apart", blame)
+
     def _by_values(self) -> Result | None:
         from ciel.isolation.by_values import by_values
 
@@ -119,9 +125,11 @@ class Strategy:
 
     def _search(self, keys: Sequence[str], strengths: Sequence[Strength]) -> Result | None:
         """None if promoting the sites of these units does not remove the difference."""
-        localiser = self._read(keys)
+        self._context.announce("reading the sources")
+        self._instrument.read(set(keys))
         result = self._by_calls()
-        if result or not localiser:
+        localiser = None if result else self._read(keys)
+        if not localiser:
             return result
         bug = self._bug_on_gpu()
         if bug:
@@ -143,7 +151,6 @@ class Strategy:
         return self._conclude(answer) if answer else None
 
     def _read(self, keys: Sequence[str]) -> Localiser | None:
-        self._context.announce("reading the sources")
         catalogue = self._instrument.catalogue
         read = self._instrument.read(set(keys))
         sites = frozenset(number for number in read if is_wanted(catalogue.sites[number], self._job))

@@ -65,12 +65,12 @@ int main(int argc, char **argv) { printf("%g\\n", residual(atof(argv[1]), 10)); 
 """  # fmt: skip
     result = ciel.isolate("gcc -O2", FMA, args=["0.1"], folder=write("main.c", source))
     found = {(item.line, item.cause, item.explanation.basis) for item in result.culprits}
-    assert found == {(8, "contraction", "source")}
+    assert found == {(6, "contraction", "source")}
     assert "`#ifdef __FMA__`" in result.culprits[0].explanation.evidence
     assert (result.flags.avoid, result.flags.avoid_without) == ((), ("-mfma",))
     other = write("main.c", source.replace("x, -1", "x, -2"))
-    result = ciel.isolate("gcc -O2", FMA, args=["0.1"], folder=other, explain=False)
-    assert "`#ifdef __FMA__` gives the sides different arithmetic at main.c:8." in result.reason
+    result = ciel.isolate("gcc -O2", FMA, args=["0.1"], folder=other)
+    assert [(item.line, item.cause) for item in result.culprits] == [(6, "preprocessor")]
 
 
 def test_a_difference_outside_what_is_searched_still_gets_a_flag(write, fma):
