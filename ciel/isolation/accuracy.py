@@ -16,7 +16,7 @@ from ciel.result import Result, Sensitive
 from ciel.rounding.nearer import with_precise
 from ciel.rounding.numbers import compared_numbers, tolerance
 from ciel.rounding.precise import PreciseRun
-from ciel.rounding.rounder import Rounder
+from ciel.rounding.rounder import RUNS, Rounder
 from ciel.rounding.sensitive import sensitive
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
@@ -24,6 +24,7 @@ from ciel.sides.baseline import Baseline
 _MORE_RUNS = (16, 32, 64)
 _MORE_ROUNDS, _MORE_SECONDS = 3, 30.0
 """The further runs may take as long as the larger of these."""
+_SPARE_SECONDS = 2.0
 
 
 class Accuracy:
@@ -94,14 +95,18 @@ class Accuracy:
 
 
 def _with_enough_runs(baseline: Baseline, rounder: Rounder, spread: Spread) -> Accuracy:
-    """Where rounding changes the program's course, a few runs show only some of the courses that it can take."""
+    """More runs, while the difference seems to lie beyond the spread. In a few runs, the operands of a cancellation
+    that is evaluated once can always round alike. And where rounding changes the program's course, a few runs show only
+    some of the courses that it can take."""
     accuracy, started = Accuracy(baseline, rounder, spread), baseline.context.elapsed
     patience = max(_MORE_SECONDS, _MORE_ROUNDS * (baseline.context.round_seconds or 0))
-    for runs in _MORE_RUNS if spread.reshaped and not rounder.failures else ():
+    steps = dict.fromkeys(_MORE_RUNS, patience) if spread.reshaped else {RUNS: patience, 2 * RUNS: _SPARE_SECONDS}
+    for runs, seconds in steps.items() if not rounder.failures else ():
         cost = (runs - len(rounder.random_runs)) * spread.reference.run.seconds
-        if accuracy.is_within_spread or baseline.context.elapsed - started + cost > patience:
+        if accuracy.is_within_spread or baseline.context.elapsed - started + cost > seconds:
             break
-        accuracy = Accuracy(baseline, rounder, rounder.spread(runs) or accuracy.spread)
+        if cost > 0:
+            accuracy = Accuracy(baseline, rounder, rounder.spread(runs) or accuracy.spread)
     return accuracy
 
 
