@@ -24,6 +24,9 @@ __global__ void packed(unsigned a, unsigned b)
 {
     printf("%08x %08x %08x %08x\n", __vmaxs4(a, b), __vaddus4(a, b), __vsubss2(a, b), __vavgs4(a, b));
     printf("%08x %08x %u %d\n", __vcmpltu4(a, b), __vabsss4(a), __vsadu4(a, b), __dp4a((int)a, (int)b, 1));
+    bool high, low;
+    unsigned most = __vibmax_u16x2(a, b, &high, &low);
+    printf("%08x %d%d %08x %d\n", most, high, low, __viaddmin_s16x2_relu(a, b, b), __vimin3_s32(a, b, 0));
 }
 
 int main()

@@ -61,3 +61,29 @@ CIEL_MIN_MAX_OF(long long)
 CIEL_MIN_MAX(umin, umax, unsigned, unsigned, unsigned)
 CIEL_MIN_MAX(llmin, llmax, long long, long long, long long)
 CIEL_MIN_MAX(ullmin, ullmax, unsigned long long, unsigned long long, unsigned long long)
+
+/* The minima and maxima for dynamic programming. `_relu` keeps a result from going below zero. Sums wrap around. */
+#define CIEL_OF_THREE(name, T, choose, add) inline T __vi##name(T a, T b, T c) { return choose(add(a, b), c); }
+#define CIEL_WRAPPING_SUM(a, b) decltype(a)((unsigned)a + b)
+#define CIEL_RELU_OF_THREE(name, T, at_least) \
+    inline T __vi##name##_relu(T a, T b, T c) { return at_least(__vi##name(a, b, c), 0); }
+#define CIEL_OF_WORDS(which, type, T) \
+    CIEL_OF_THREE(which##3_##type, T, which, which) CIEL_OF_THREE(add##which##_##type, T, which, CIEL_WRAPPING_SUM) \
+    inline T __vib##which##_##type(T a, T b, bool *is_a) { return *is_a = which(a, b) == a, which(a, b); }
+#define CIEL_OF_HALVES(which, type, choose) \
+    CIEL_OF_THREE(which##3_##type, unsigned, choose, choose) \
+    CIEL_OF_THREE(add##which##_##type, unsigned, choose, __vadd2) \
+    inline unsigned __vib##which##_##type(unsigned a, unsigned b, bool *high_is_a, bool *low_is_a) \
+    { \
+        unsigned changed = choose(a, b) ^ a; \
+        return *high_is_a = !(changed >> 16), *low_is_a = !(changed & 0xffff), a ^ changed; \
+    }
+#define CIEL_RELUS(which, type, T, choose, at_least) \
+    inline T __vi##which##_##type##_relu(T a, T b) { return at_least(choose(a, b), 0); } \
+    CIEL_RELU_OF_THREE(which##3_##type, T, at_least) CIEL_RELU_OF_THREE(add##which##_##type, T, at_least)
+#define CIEL_DYNAMIC_PROGRAMMING(which) \
+    CIEL_OF_WORDS(which, s32, int) CIEL_OF_WORDS(which, u32, unsigned) \
+    CIEL_OF_HALVES(which, s16x2, __v##which##s2) CIEL_OF_HALVES(which, u16x2, __v##which##u2) \
+    CIEL_RELUS(which, s32, int, which, max) CIEL_RELUS(which, s16x2, unsigned, __v##which##s2, __vmaxs2)
+CIEL_DYNAMIC_PROGRAMMING(min)
+CIEL_DYNAMIC_PROGRAMMING(max)
