@@ -69,7 +69,7 @@ class Activity(enum.StrEnum):
     OPERATOR = "operator"
     """Running a framework's operator, whose operands and results were read."""
     MATH_FUNCTION = "math function"
-    """An operator such as `sigmoid` or `softmax`, which is written to be right if a step of it overflows."""
+    """An operator whose result tells all: a product keeps an overflow, and `sigmoid` is right in spite of one."""
     GRAPH = "graph"
     """Running a compiled graph, of which the same holds."""
 

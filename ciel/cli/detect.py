@@ -72,6 +72,7 @@ def _patterns(ctx: click.Context, param: click.Parameter, values: Iterable[str])
 @shared("sources config build compile-commands run")
 @click.option("--binary", is_flag=True, help="Watch the command after --, with no source and no rebuild.")
 @click.option("--all", is_flag=True, help="With --binary, list every event, and not only the findings.")
+@click.option("--no-tensors", is_flag=True, help="With --binary, do not read the tensors of PyTorch and JAX.")
 @click.option("--no-gpu", is_flag=True, help="With --binary, watch only the host.")
 @click.option("--no-host", is_flag=True, help="With --binary, watch only NVIDIA kernels.")
 @click.option("--kernel", metavar="REGEX", multiple=True, callback=_patterns, help="With --binary, check only these.")
@@ -139,8 +140,8 @@ def _refuse_misfits(options: dict[str, Any]) -> None:
         if options[name] & _GROUPS["inf"] == {Kind.NEGATIVE_INFINITY}:
             raise CielError("AMD's traps do not give the sign of an infinity; use inf in place of -inf")
     chosen = [f"--{name.replace('_', '-')}" for name in (*_GPU_ONLY, "no_gpu") if options[name]]
-    if chosen and not options["binary"]:
-        raise CielError(f"{chosen[0]} needs --binary")
+    if (chosen or options["no_tensors"]) and not options["binary"]:
+        raise CielError(f"{chosen[0] if chosen else '--no-tensors'} needs --binary")
     if options["no_gpu"] and len(chosen) > 1:
         raise CielError(f"{chosen[0]} cannot be used with --no-gpu")
     if options["no_host"] and options["stop_at"]:
@@ -182,17 +183,20 @@ def _in_binary(options: dict[str, Any]) -> Detection:
     gpu = GpuOptions(
         only=options["kernel"], skipped=options["skip_kernel"], sample=options["sample"] or 1, products=options["all"]
     )
+    timeout, tensors = options["timeout"], not options["no_tensors"]
     with Runner(options["jobs"]) as runner:
         if options["no_host"]:
-            timeout = options["timeout"]
-            return detect_kernels(options["args"], Path.cwd(), runner, Cache(), gpu, timeout=timeout, stdin=stdin)
+            return detect_kernels(
+                options["args"], Path.cwd(), runner, Cache(), gpu, timeout=timeout, stdin=stdin, tensors=tensors
+            )
         return detect_binary(
             options["args"],
             Path.cwd(),
             runner,
             Cache(),
-            timeout=options["timeout"],
+            timeout=timeout,
             stdin=stdin,
+            tensors=tensors,
             stop_at=options["stop_at"],
             gpu=None if options["no_gpu"] else gpu,
         )

@@ -1,7 +1,6 @@
 """`ciel detect --binary`: run any command with x86-64 hardware traps, and with checks in its NVIDIA kernels."""
 
 import contextlib
-import math
 import os
 import platform
 import shutil
@@ -40,6 +39,7 @@ def detect_binary(
     env: Mapping[str, str] | None = None,
     exact_traps: int = table.EXACT_TRAPS,
     gpu: GpuOptions | None = None,
+    tensors: bool = True,
 ) -> Detection:
     """Run `command` in `folder`, passing its output through. Raises `CielError` if nothing could be watched."""
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
@@ -52,7 +52,7 @@ def detect_binary(
     path = runner.folder("traps") / "table"
     table.create(path, [finding for finding, kind in report.KINDS.items() if kind in stop_at], exact_traps)
     library = preloadable("ciel-traps", [x86.SOURCE], [*x86.COMPILE_FLAGS, *x86.LINK_FLAGS], runner, cache)
-    python = PythonWatch(folder, runner, cache, env or {}, checks_products=bool(gpu and gpu.products))
+    python = PythonWatch(folder, runner, cache, env or {}, products=bool(gpu and gpu.products), tensors=tensors)
     variables = _environment(library, path, env or {}) | python.variables
     watch = KernelWatch(command[0], folder, gpu, runner, cache, variables) if gpu else None
     with watch.serving() if watch else contextlib.nullcontext():
@@ -92,11 +92,12 @@ def detect_kernels(
     timeout: float | None = None,
     stdin: Path | None = None,
     env: Mapping[str, str] | None = None,
+    tensors: bool = True,
 ) -> Detection:
     """The same with no traps on the host."""
     _executable(command[0], folder)
     watch = KernelWatch(command[0], folder, gpu, runner, cache, env or {})
-    python = PythonWatch(folder, runner, cache, env or {}, checks_products=gpu.products)
+    python = PythonWatch(folder, runner, cache, env or {}, products=gpu.products, tensors=tensors)
     with watch.serving():
         variables = {**(env or {}), **watch.variables, **python.variables}
         finished = runner.run(command, cwd=folder, env=variables, stdin=stdin, timeout=timeout, echo=True)
@@ -108,8 +109,7 @@ def detect_kernels(
 
 def _with_findings(detection: Detection, seen: Tensors) -> Detection:
     findings, notes = find(detection.events, seen), (*seen.notes, *detection.notes)
-    followed = seen.has_framework and seen.doubtful_from == math.inf
-    return replace(detection, findings=findings, left_out=left_out(seen), notes=notes, followed_tensors=followed)
+    return replace(detection, findings=findings, left_out=left_out(seen), notes=notes, followed_tensors=seen.is_whole)
 
 
 def _executable(name: str, folder: Path) -> Path:

@@ -8,6 +8,7 @@ finding unless something speaks for it: it is part of an import, or of an operat
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from native_detectors.python.report import Birth, Tensors
 from native_detectors.record import Activity, Caller, Detection, Event, Fate, Finding, Kind, Role, Severity, Step
@@ -16,6 +17,11 @@ _INFINITE = (Kind.POSITIVE_INFINITY, Kind.NEGATIVE_INFINITY, Kind.DIVISION_BY_ZE
 _NOT_FINITE = (Kind.NAN, *_INFINITE)
 _OVERFLOWING = ("add", "sub", "mul", "fma")
 _VECTOR_MATH = ("Sleef_", "__svml_", "mkl_vml_")
+_GPU_TOOLS = (
+    *("libcuda.", "libcupti.", "libnvidia-", "libnvrtc", "libnvJitLink.", "ptxas", "libtriton."),
+    *("libcublasLt.", "libcudnn"),
+)
+"""On the host these compile, choose and launch kernels, and never compute with the program's values."""
 _UNSEEN = "born inside; the results were finite, and may be wrong"
 
 
@@ -39,9 +45,13 @@ def left_out(tensors: Tensors) -> tuple[Finding, ...]:
 
 
 def fails(detection: Detection, kinds: Collection[Kind]) -> bool:
-    """Nothing follows a subnormal or an advisory event to its end, so those count wherever the program meets them."""
-    others = [event for event in detection.events if event.kind not in _NOT_FINITE and not _is_start_up(event)]
-    found = {kind for finding in detection.findings or () for kind in finding.kinds} | {event.kind for event in others}
+    """It goes by what the report shows: findings for machine code, and else events. Nothing follows a subnormal to its
+    end, so that counts wherever the program meets it, and an infinity that is a finding may change its sign."""
+    found = {kind for finding in detection.findings or () for kind in finding.kinds}
+    counted = set(Kind) - set(_NOT_FINITE if detection.backend == "binary" else ())
+    if found.intersection(_INFINITE):
+        counted |= {Kind.POSITIVE_INFINITY, Kind.NEGATIVE_INFINITY}
+    found |= {event.kind for event in detection.events if event.kind in counted and not _is_start_up(event)}
     return not found.isdisjoint(kinds)
 
 
@@ -81,7 +91,10 @@ def _of_instructions(events: Sequence[Event], tensors: Tensors) -> Iterator[tupl
     judged = [(event, _answerable(event, tensors, explained)) for event in events]
     open_events = [event for event, callers in judged if callers is not None]
     born = {_family(event.kind) for event in open_events if event.role is Role.ORIGIN}
-    born |= {_family(kind) for birth in tensors.births for kind in birth.finding.kinds}
+    for birth in tensors.births:
+        # A NaN that the program left out must not answer for another that a kernel met.
+        is_gone = birth.finding.left_out == "discarded"
+        born |= {_family(kind) for kind in birth.finding.kinds} - ({Kind.NAN} if is_gone else set())
     masks = {_family(event.kind) for event in open_events if event.role is Role.DISAPPEARANCE} - {Kind.NAN}
     latest = 0
     for event, callers in judged:
@@ -104,6 +117,8 @@ def _of_instructions(events: Sequence[Event], tensors: Tensors) -> Iterator[tupl
 
 def _answerable(event: Event, tensors: Tensors, explained: Collection[Caller]) -> list[Caller] | None:
     """The callers for which nothing shows the event to be harmless, or None if something does for all."""
+    if not event.kernel and Path(event.module or "").name.startswith(_GPU_TOOLS):
+        return None
     if not event.callers:
         return []
     is_explained = any(caller in explained for caller in event.callers)
@@ -114,11 +129,13 @@ def _is_settled(event: Event, caller: Caller, tensors: Tensors, is_explained: bo
     """Whether the event is harmless, or is already a finding by way of the tensors."""
     if caller.activity in (Activity.PROGRAM, Activity.START_UP):
         return caller.activity is Activity.START_UP
-    if event.kind not in _NOT_FINITE or event.role is not Role.ORIGIN:
+    if event.kind not in _NOT_FINITE:
         return True
     time = math.inf if event.kernel or event.time is None else event.time
-    if tensors.doubtful_from < math.inf and time >= tensors.doubtful_from:
+    if caller in tensors.doubts and time >= tensors.doubts[caller]:
         return False
+    if event.role is not Role.ORIGIN:
+        return True
     if caller.activity is Activity.GRAPH:
         replays = tensors.replays.get(caller)
         return is_explained or bool(replays and (replays.met_origin if event.kernel else time <= replays.latest))

@@ -75,7 +75,10 @@ class KernelWatch:
             kernels = [(answer, self._sifted(answer, record)) for answer, record in kernels]
         events, coverage, notes = report.interpret(kernels, processes, self._locate, self._demangled)
         found = replace(host, events=(*host.events, *events), notes=(*notes, *host.notes), gpu=coverage)
-        return replace(found, missed_kernels=not coverage.checked_launches)
+        # A kernel with no arithmetic counts as checked, and so does a product, but neither shows that checks work.
+        has_run_checks = any(record.checked and answer.places for answer, record in kernels)
+        is_complete = 0 < coverage.launches == coverage.checked_launches
+        return replace(found, missed_kernels=not (has_run_checks or is_complete))
 
     def _with_callers(self, kernels: Sequence[_Kernel], python: Mapping[int, Caller]) -> list[_Kernel]:
         calls = exchange.read_calls(self._shared)

@@ -16,13 +16,11 @@ class PythonWatch:
     """Run any command with `variables`, and then `read` what the Pythons in it found."""
 
     def __init__(
-        self, folder: Path, runner: Runner, cache: Cache, env: Mapping[str, str], *, checks_products: bool
+        self, folder: Path, runner: Runner, cache: Cache, env: Mapping[str, str], *, products: bool, tensors: bool
     ) -> None:
+        """`products` asks for checks in the kernels of matrix products, and `tensors` for those of frameworks."""
         self._folder, self._shared = folder, runner.folder("python")
-        # Ciel's own folder may have a colon in its name.
-        startup = (
-            python.STARTUP if os.pathsep not in str(python.STARTUP) else plain_name(python.STARTUP.parent) / "startup"
-        )
+        startup = python.install(plain_name(runner.folder("agent")))
         search_path = env.get("PYTHONPATH", os.environ.get("PYTHONPATH"))
         self.variables = {
             "PYTHONPATH": os.pathsep.join(filter(None, (str(startup), search_path))),
@@ -30,7 +28,8 @@ class PythonWatch:
             python.LIBRARY_VARIABLE: str(
                 preloadable("ciel-python", [python.SOURCE], python.COMPILE_FLAGS, runner, cache)
             ),
-            python.PRODUCTS_VARIABLE: "1" if checks_products else "",
+            python.PRODUCTS_VARIABLE: "1" if products else "",
+            python.TENSORS_VARIABLE: "1" if tensors else "",
         }
 
     def read(self) -> report.Tensors:

@@ -1,4 +1,7 @@
-"""Trains a small transformer in which nothing is wrong. Arguments: float, bfloat16, scaler or compiled."""
+"""Trains a small transformer in which nothing is wrong.
+
+Arguments: float, bfloat16, scaler, fused (a scaler with a fused optimiser), compiled, or graphs (with CUDA graphs).
+"""
 
 import hashlib
 import sys
@@ -28,20 +31,22 @@ class Block(nn.Module):
 def train(way):
     torch.manual_seed(0)
     model = nn.Sequential(nn.Embedding(WORDS, WIDTH), Block(), nn.Linear(WIDTH, WORDS)).to(device)
-    optimiser = torch.optim.AdamW(model.parameters(), 1e-3, foreach=True)
+    is_half, is_fused = way in ("scaler", "fused"), way == "fused"
+    optimiser = torch.optim.AdamW(model.parameters(), 1e-3, foreach=not is_fused, fused=is_fused)
     # So large a scale overflows in the first steps.
-    scaler = torch.amp.GradScaler(device, init_scale=2.0**24, backoff_factor=1 / 16, enabled=way == "scaler")
-    forward = torch.compile(model) if way == "compiled" else model
+    scaler = torch.amp.GradScaler(device, init_scale=2.0**24, backoff_factor=1 / 16, enabled=is_half)
+    modes = {"compiled": "default", "graphs": "reduce-overhead"}
+    forward = torch.compile(model, mode=modes[way]) if way in modes else model
     words = torch.randint(WORDS, (4, LENGTH), device=device)
     for _ in range(8):
-        with torch.autocast(
-            device, torch.float16 if way == "scaler" else torch.bfloat16, way in ("bfloat16", "scaler")
-        ):
+        with torch.autocast(device, torch.float16 if is_half else torch.bfloat16, is_half or way == "bfloat16"):
             loss = F.cross_entropy(forward(words).flatten(0, 1), words.roll(1, 1).flatten())
         optimiser.zero_grad()
         scaler.scale(loss).backward()
-        scaler.unscale_(optimiser)
-        size = nn.utils.clip_grad_norm_(model.parameters(), 1.0).item()
+        size = None
+        if not is_fused:
+            scaler.unscale_(optimiser)
+            size = nn.utils.clip_grad_norm_(model.parameters(), 1.0).item()
         scaler.step(optimiser)
         scaler.update()
     weights = torch.cat([weight.detach().flatten() for weight in model.parameters()]).cpu().numpy()

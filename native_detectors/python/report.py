@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,16 +36,25 @@ class Tensors:
     callers: Mapping[int, Caller] = field(default_factory=dict)
     births: Sequence[Birth] = ()
     replays: Mapping[Caller, Replays] = field(default_factory=dict)
-    doubtful_from: float = math.inf
-    """From this time on, some process did not live to judge its operators."""
-    has_framework: bool = False
+    doubts: Mapping[Caller, int] = field(default_factory=dict)
+    """The operators of each process that did not live to judge them all, with the time up to which it did."""
+    is_whole: bool = False
+    """Whether there were operators, and all of them were judged."""
     notes: Sequence[str] = ()
 
 
 def read(folder: Path, spell: Callable[[str], str]) -> Tensors:
     """`spell` gives a file's name for the user."""
-    callers = dict(_callers(folder / "places", spell))
-    states = [json.loads(path.read_text()) for path in sorted(folder.glob("process-*"))]
+    places = list(_callers(folder / "places", spell))
+    callers = {key: caller for key, caller, _ in places}
+    by_name = {path.name: json.loads(path.read_text()) for path in sorted(folder.glob("process-*"))}
+    states = list(by_name.values())
+    doubts: dict[Caller, int] = {}
+    for _, caller, process in places:
+        since = by_name[process]["doubtful_from"] if process in by_name else 0
+        if process and since is not None:
+            doubts[caller] = min(since, doubts.get(caller, since))
+    has_gaps = any(state["doubtful_from"] or state["has_unread_operators"] for state in states)
     births = [_birth(origin, callers) for state in states for origin in state["origins"]]
     replays: dict[Caller, Replays] = {}
     for key, latest, met_origin in (row for state in states for row in state["replays"]):
@@ -56,19 +64,20 @@ def read(folder: Path, spell: Callable[[str], str]) -> Tensors:
         callers=callers,
         births=sorted(births, key=lambda birth: birth.time),
         replays=replays,
-        doubtful_from=min(filter(None, (state["doubtful_from"] for state in states)), default=math.inf),
-        has_framework=bool(states),
+        doubts=doubts,
+        is_whole=bool(states) and not doubts and not has_gaps,
         notes=list(dict.fromkeys(_notes(folder, states))),
     )
 
 
-def _callers(path: Path, spell: Callable[[str], str]) -> Iterator[tuple[int, Caller]]:
+def _callers(path: Path, spell: Callable[[str], str]) -> Iterator[tuple[int, Caller, str | None]]:
+    """Each with its key, and for an operator its process."""
     for text in path.read_text().splitlines() if path.exists() else ():
         with contextlib.suppress(ValueError):  # A killed process may have written half a line.
             fields = json.loads(text)
-            key, file = fields.pop("key"), fields["file"]
+            key, process, file = fields.pop("key"), fields.pop("process", None), fields["file"]
             fields["file"] = spell(file) if file and not file.startswith("<") else file
-            yield key, Caller(**fields | {"activity": Activity(fields["activity"])})
+            yield key, Caller(**fields | {"activity": Activity(fields["activity"])}), process
 
 
 def _birth(origin: Mapping[str, Any], callers: Mapping[int, Caller]) -> Birth:
@@ -107,3 +116,8 @@ def _notes(folder: Path, states: Sequence[Mapping[str, Any]]) -> Iterator[str]:
             yield f"A process ended before its latest operators of {names} were judged, so findings may be missing."
         else:
             yield f"The operands and results of the operators of {names} were checked for NaNs and infinities."
+        if state["has_unread_operators"]:
+            yield (
+                "Some tensors could not be read: sparse or nested ones, subclasses such as DTensor, or those of CUDA "
+                "graphs. Every origin in an instruction of their operators counts as a finding."
+            )

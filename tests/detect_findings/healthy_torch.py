@@ -12,6 +12,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.checkpoint import checkpoint
+from torch.utils.checkpoint import create_selective_checkpoint_contexts as selective
 
 device = "cuda" if torch.cuda.is_available() else "cpu"
 torch.manual_seed(0)
@@ -23,8 +24,9 @@ def show(name, value):
     print(name, hashlib.sha256(data).hexdigest()[:16])
 
 
-class Passing(TorchDispatchMode):
+class Printing(TorchDispatchMode):
     def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+        print(op)
         return op(*args, **kwargs or {})
 
 
@@ -62,10 +64,13 @@ FUNCTIONS = {
     "encoder": lambda: nn.TransformerEncoderLayer(6, 2, 8).to(device)(x, future),
     "convolution": lambda: F.max_pool2d(nn.BatchNorm2d(2).to(device)(nn.Conv2d(1, 2, 3).to(device)(x[None, None])), 2),
     "checkpoint": lambda: checkpoint(lambda y: F.dropout(y).exp(), x, use_reentrant=False),
-    "sparse": lambda: torch.sparse.mm(x.detach().relu().to_sparse(), x),
     "vmap": lambda: torch.vmap(torch.func.grad(lambda row: row.sin().sum()))(x),
     "missing": lambda: x * x.detach().masked_fill(future, torch.nan).nanmean(),
     "filled": filled,
+    "no addend": lambda: torch.baddbmm(x.new_full((1, 6, 6), torch.nan), x[None], x[None], beta=0),
+    "selective checkpoint": lambda: checkpoint(
+        lambda y: (y @ y).sin(), x, use_reentrant=False, context_fn=lambda: selective([torch.ops.aten.mm.default])
+    ),
     "degree": scaled_by_degree,
     "ctc": labelled,
 }
@@ -74,8 +79,9 @@ for name, function in FUNCTIONS.items():
     show(name, value)
     show(name, torch.autograd.grad(value.sum(), x)[0])
 
-with Passing():
-    show("mode", x * 2 + 1)
+with Printing():
+    doubled = x * 2 + 1
+show("mode", doubled)
 with torch.inference_mode():
     show("inference", F.layer_norm(F.linear(x, x), (6,)))
 thread = threading.Thread(target=lambda: show("thread", x.exp()))

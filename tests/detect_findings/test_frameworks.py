@@ -13,7 +13,7 @@ CORPUS = HERE.parents[1] / "corpora" / "nans"
     ("package", "folder", "words"),
     [
         ("torch", HERE, ["healthy_torch.py"]),
-        ("torch", CORPUS, ["healthy_training.py", "float", "bfloat16", "scaler"]),
+        ("torch", CORPUS, ["healthy_training.py", "float", "bfloat16", "scaler", "fused"]),
         ("jax", CORPUS, ["healthy_jax.py"]),
     ],
 )
@@ -64,10 +64,41 @@ def test_values_are_followed_through_views_layers_workers_and_numpy(write, detec
     assert run.findings[1]["module"] == "1 (LayerNorm)" and ("read", 12) in run.fates(3)
 
 
-def test_a_killed_program_does_not_look_healthy(write, detect, python_with):
-    folder = write("main.py", "import os, torch\ntorch.zeros(2) / torch.zeros(2)\nos.kill(os.getpid(), 9)\n")
-    run = detect(folder, "--binary", "--", python_with("torch"), "main.py")
-    assert run.places("kind") == [(2, "nan")] and "findings may be missing" in run.report
+def test_tensors_that_cannot_be_read_are_left_to_the_instructions(write, detect, python_with):
+    script = """
+        import torch
+        class Wrapper(torch.Tensor):
+            def __new__(cls, inner):
+                made = torch.Tensor._make_wrapper_subclass(cls, inner.shape, device=inner.device)
+                made.inner = inner
+                return made
+            @classmethod
+            def __torch_dispatch__(cls, op, types, args, kwargs=None):
+                print(op)
+                return cls(op(args[0].inner))
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        Wrapper(-torch.ones(64, device=device)).rsqrt()
+        x = torch.eye(2, device=device) * 1e30
+        torch.sparse.mm(x.to_sparse(), x)
+        """
+    run = detect(write("main.py", script), "--binary", "--", python_with("torch"), "main.py")
+    assert run.output == "aten.rsqrt.default\n" and run.places("kind") == [(10, "nan"), (14, "+inf")], run.report
+    assert "could not be read" in run.report and not run.document["followed_tensors"]
+
+
+def test_a_killed_worker_puts_only_its_own_operators_in_doubt(write, detect, python_with):
+    script = """
+        import os, torch
+        if not os.fork():
+            torch.zeros(2) / torch.zeros(2)
+            os.kill(os.getpid(), 9)
+        os.wait()
+        (torch.zeros(2) / torch.zeros(2)).nan_to_num()
+        """
+    folder, command = write("main.py", script), ("--", python_with("torch"), "main.py")
+    run = detect(folder, "--binary", *command)
+    assert run.places("kind") == [(3, "nan")] and "findings may be missing" in run.report
+    assert detect(folder, "--binary", "--no-tensors", *command).places("kind") == [(3, "nan"), (6, "nan")]
 
 
 def test_a_compiled_graph_is_replayed_to_find_the_line(detect, python_with):

@@ -10,8 +10,8 @@ from ciel.detect.findings import find
 from native_detectors.python.agent.ledger import MINUS, Call, Ledger, Memory, Reading
 from native_detectors.python.agent.operators import Operator
 from native_detectors.python.agent.places import Line, Site
-from native_detectors.python.report import Replays, Tensors
-from native_detectors.record import Activity, Caller, Event, Kind, Role
+from native_detectors.python.report import Birth, Replays, Tensors
+from native_detectors.record import Activity, Caller, Event, Finding, Kind, Role
 
 UNSCALE = "_amp_foreach_non_finite_check_and_unscale_"
 
@@ -91,9 +91,10 @@ def test_memory_that_nothing_wrote_is_blamed_where_it_was_allocated(run):
     [("mm", 1024, True, False), ("mm", 1024, False, True), ("mm", 1, True, True), ("rsqrt", 1024, True, True)],
 )
 def test_a_scaler_excuses_only_an_overflow_that_a_smaller_scale_cures(run, maker, scale, recovers, matters):
-    run(UNSCALE, run(maker, tensor(0, 6e4), gives=(inf,), backward="linear"), tensor(1 / scale), gives=(inf,))
+    run(UNSCALE, run(maker, tensor(0, 6e4), gives=(inf,), backward="linear"), tensor(1), gives=(inf,))
+    run("_amp_update_scale_", tensor(scale), tensor(1), gives=(scale / 2,))
     if recovers:
-        run(UNSCALE, tensor(1), tensor(1 / scale), gives=(1,))
+        run(UNSCALE, tensor(1), tensor(1), gives=(1,))
     assert bool(run.findings()) == matters
 
 
@@ -105,11 +106,27 @@ def in_kernel(*callers, kind=Kind.NAN):
     return Event(kind=kind, role=Role.ORIGIN, format="float", count=1, operation="fma", kernel="k", callers=callers)
 
 
+def passing(*callers):
+    return replace(in_kernel(*callers), role=Role.PROPAGATION)
+
+
+def nan_at_line_2(left_out):
+    finding = Finding(kind=Kind.NAN, kinds=(Kind.NAN,), file="train.py", line=2, left_out=left_out)
+    return Birth(0, caller(Activity.OPERATOR, 2), finding, False)
+
+
 @pytest.mark.parametrize(
     ("event", "tensors", "lines"),
     [
         (in_kernel(caller(Activity.OPERATOR)), Tensors(), []),
-        (in_kernel(caller(Activity.OPERATOR)), Tensors(doubtful_from=10**18), [5]),
+        (in_kernel(caller(Activity.OPERATOR)), Tensors(doubts={caller(Activity.OPERATOR): 10**18}), [5]),
+        (in_kernel(caller(Activity.OPERATOR)), Tensors(doubts={caller(Activity.OPERATOR, 9): 0}), []),
+        (passing(caller(Activity.OPERATOR)), Tensors(), []),
+        (passing(caller(Activity.OPERATOR)), Tensors(doubts={caller(Activity.OPERATOR): 0}), [5]),
+        (passing(caller(Activity.PROGRAM)), Tensors(births=[nan_at_line_2("discarded")]), [5]),
+        (passing(caller(Activity.PROGRAM)), Tensors(births=[nan_at_line_2(None)]), [2]),
+        (replace(in_kernel(caller(Activity.PROGRAM)), kernel=None, module="/lib/libcuda.so.580"), Tensors(), []),
+        (replace(in_kernel(caller(Activity.PROGRAM)), kernel=None, module="/lib/libcusolver.so"), Tensors(), [5]),
         (in_kernel(caller(Activity.OPERATOR), caller(Activity.PROGRAM, 9)), Tensors(), [9]),
         (in_kernel(caller(Activity.OPERATOR), Caller()), Tensors(), [None]),
         (in_kernel(), Tensors(), [None]),

@@ -2,10 +2,12 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 from ciel.detect.contrast import saved_detection
 from ciel.envelope import wrapped
 from ciel.report import detect_page
+from native_detectors import python
 
 CHAIN = """
     #include <stdio.h>
@@ -48,9 +50,10 @@ def test_a_value_from_outside_is_a_finding_unless_it_is_a_bound(write, detect):
         }
         """
     folder, words = write("app.c", source), ("--config", "gcc", "--fail-on", "nan,inf", "--no-plain-run", "app.c", "--")
-    for arguments, status in ((["nan", "bound"], 1), (["inf"], 1), (["inf", "bound"], 0)):
+    for arguments, count in ((["nan", "bound"], 1), (["inf"], 1), (["inf", "bound"], 0)):
         run = detect(folder, *words, *arguments)
-        assert run.document["events"] and (run.status, run.places("cause")) == (status, [(5, "input")] * status)
+        assert run.places("cause") == [(5, "input")] * count
+        assert run.status == 1, "the source-level checks report every event, and fail on it"
 
 
 def test_each_python_line_is_found_in_threads_and_children(write, detect):
@@ -92,6 +95,14 @@ def test_the_import_of_a_library_is_nobodys_finding(write, detect, monkeypatch):
     assert (run.status, run.findings, run.output) == (0, [], "theirs\nFalse\n")
     assert run.document["events"] and "findings: none" in run.report
     assert detect(folder, *words, "import mine").places("file") == [(2, "mine.py"), (3, "mine.py")]
+
+
+def test_nothing_is_written_into_the_package(write, detect, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    script = "import sys; print(sys.modules['_ciel_agent.start'].__cached__)"
+    compiled = Path(detect(write("main.py", script), "--binary", "--", sys.executable, "main.py").output.strip())
+    assert compiled.suffix == ".pyc" and not compiled.is_relative_to(Path(python.__file__).parent)
+    assert not compiled.exists()
 
 
 def test_a_python_that_ignores_the_agent_still_fails(write, detect):

@@ -304,6 +304,21 @@ def test_a_launch_belongs_to_its_python_line_or_operator(watch):
     assert finding.inside.endswith("variables.cu:8 in add") and str(found.gpu) == "3 of 3 kernel launches checked"
 
 
+def test_another_librarys_thread_is_not_taken_for_the_agent(watch, driver, write):
+    source = """
+        extern int fake_launch();
+        void *launch(void *kernel) { return (void *)(long)fake_launch(0, kernel, 1, 32, 0, 0L, 1L); }
+        """
+    subprocess.run(["cc", "-shared", "-fPIC", "thread.c", driver, "-o", "thread.so"], cwd=write("thread.c", source))
+    found, ran = watch("""
+        libc, thread, add = ctypes.CDLL(None), c_void_p(), kernel(A, "add")
+        libc.ciel_python_enter(1)
+        libc.pthread_create(byref(thread), None, ctypes.CDLL("./thread.so").launch, add)
+        libc.pthread_join(thread, None)
+    """)
+    assert ran == [PATCHED] and [(item.kind, item.line) for item in found.findings] == [("nan", 8)]
+
+
 def test_a_launch_from_c_names_its_call(driver, variables, write, monkeypatch):
     source = """
         #include <stdio.h>
@@ -335,7 +350,11 @@ def test_a_launch_from_c_names_its_call(driver, variables, write, monkeypatch):
 
 
 def test_a_run_with_no_kernel_checked_does_not_pass(program):
-    words = ["--binary", "--fail-on", "nan", "--skip-kernel", "add", "--", *program('launch(kernel(A, "add"))')]
+    script = """
+        launch(kernel(A, "add")), launch(kernel(A, "count"))
+        ctypes.CDLL(None).ciel_python_enter(7), launch(kernel(A, "scale"))
+    """
+    words = ["--binary", "--fail-on", "nan", "--skip-kernel", "add", "--", *program(script)]
     result = CliRunner().invoke(command, words)
     assert result.exit_code and "cannot pass --fail-on" in f"{result.output}{result.exception}"
     assert "findings: none, but no kernel was checked" in result.output

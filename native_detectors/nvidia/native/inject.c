@@ -232,7 +232,7 @@ __attribute__((visibility("default"))) int InitializeInjection(void) {
     if (!(process = map_file(new_file(path, "process"), sizeof *process))) return 1;
     if (every && atoll(every) > 0) sample = atoll(every);
     owner = getpid();
-    python_caller = dlsym(RTLD_DEFAULT, "ciel_python_caller");
+    python_caller = dlsym(RTLD_DEFAULT, "ciel_python_launcher");
     subscribe(cupti);
     return 1;
 }

@@ -144,7 +144,7 @@ def _ends(array: Any) -> Any:
 
 
 def attach(session: Session, module: Any) -> None:
-    session.frameworks.append("JAX")
+    session.places.workers_launch.value = True
     pjit, array = jax._src.pjit, jax._src.array.ArrayImpl
     run, shortcut, value = pjit._pjit_call_impl_python, pjit._get_fastpath_data, array._value
     watcher = Watcher(session)

@@ -141,6 +141,8 @@ class Ledger:
         self.origins: dict[tuple[int, str, bool], Origin] = {}
         self.births = 0
         self.scaler_has_stepped = False
+        self._caught: set[Origin] = set()
+        """By the loss scaler, since it last chose a scale."""
         self.settled = time.monotonic_ns()
 
     def settle(self) -> None:
@@ -160,6 +162,11 @@ class Ledger:
             carried.append(Cargo(call.literal, frozenset([origin]), is_held=False))
         if operator.unscales:
             self._unscale(call, carried)
+        if operator.rescales:
+            # Only here is the scale seen: a fused optimiser has its gradients tested with a scale of 1.
+            for origin in self._caught:
+                origin.defeats_scaler |= call.inputs[0].high <= 1
+            self._caught.clear()
         if operator.takes_magnitude and carried:
             # Tests for infinity begin with it, so it passes on the very same cargo, which counts as used only once.
             self.write(call.outputs[0], carried)
@@ -256,12 +263,11 @@ class Ledger:
     def _unscale(self, call: Call, carried: Sequence[Cargo]) -> None:
         """A loss scaler expects overflows in the backward pass, and answers them with a smaller scale."""
         self.scaler_has_stepped |= not carried
-        is_scaled = call.inputs[-1].high < 1
         for origin in sources_of(carried):
             overflowed = not origin.kinds & NAN or not origin.site.operator.is_elementwise
             if origin.cause == "computed" and origin.site.line.backward and overflowed and not origin.may_divide:
                 origin.fates.setdefault("scaler", call.site)
-                origin.defeats_scaler |= not is_scaled
+                self._caught.add(origin)
 
     def _computed(self, call: Call, kinds: int, result: Reading) -> Origin:
         origin, operator = self._origin(call, call.site, "computed", kinds, result), call.site.operator

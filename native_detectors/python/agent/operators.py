@@ -40,7 +40,8 @@ class Operator:
         self.is_product = plain in _PRODUCTS
         """Nothing that goes wrong inside a sum of products can vanish again."""
         self.unscales = plain == "amp_foreach_non_finite_check_and_unscale"
+        self.rescales = plain == "amp_update_scale"
         self.reads = plain == "local_scalar_dense"
         """It hands its operand to the program."""
-        is_function = is_elementwise or self.ignores_minus_infinity
+        is_function = is_elementwise or self.is_product or self.ignores_minus_infinity
         self.activity = "graph" if is_graph else "math function" if is_function else "operator"

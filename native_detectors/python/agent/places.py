@@ -40,11 +40,12 @@ class Places:
         self._path, self._checks_products = folder / "places", checks_products
         self._sites: dict[tuple[str, str, Line], Site] = {}
         self._own: dict[str, bool] = {}
+        self._process = ""
+        layout = find_layout()
         # The calls are too short to give up the interpreter's lock for.
         self._library = native = ctypes.PyDLL(library, os.RTLD_GLOBAL)
         marks = [f"{Path(os.__file__).parent}/", f"{Path(__file__).parents[1]}/", "/site-packages/", "/dist-packages/"]
         marks += [*_GENERATED, *filter(None, [os.environ.get("TORCHINDUCTOR_CACHE_DIR")])]
-        layout = find_layout()
         arguments = (
             (ctypes.c_int64 * len(layout))(*layout),
             os.fsencode(self._path),
@@ -57,8 +58,14 @@ class Places:
         self.enter.restype, self.enter.argtypes = ctypes.c_uint64, [ctypes.c_uint64]
         self.intrusions = ctypes.c_uint64.in_dll(native, "ciel_python_intrusions")
         self.new_births = ctypes.c_uint64.in_dll(native, "ciel_python_births")
+        self.workers_launch = ctypes.c_bool.in_dll(native, "ciel_python_workers_launch")
         if connect := getattr(ctypes.pythonapi, "ciel_traps_connect", None):
             connect(native.ciel_python_caller, ctypes.byref(self.new_births))
+
+    def begin(self, process: str) -> None:
+        """Each process has sites of its own, so that one which is killed puts only those in doubt."""
+        self._process = process
+        self._sites.clear()
 
     def is_own(self, file: str) -> bool:
         if file not in self._own:
@@ -77,7 +84,7 @@ class Places:
             file = frame.f_code.co_filename
             if self.is_own(file) or file.startswith(IMPORTING):
                 return frame
-            if not outside and "-packages/" in file and framework not in file and "/native_detectors/" not in file:
+            if not outside and "-packages/" in file and framework not in file:
                 outside = frame
             frame = frame.f_back
         return None if end else outside
@@ -90,7 +97,7 @@ class Places:
             site = self._sites[operator.name, operator.activity, line] = Site(key, operator, line)
             described = {"key": key, "operation": operator.name, "activity": operator.activity, **line._asdict()}
             with self._path.open("a") as file:
-                file.write(json.dumps(described) + "\n")
+                file.write(json.dumps(described | {"process": self._process}) + "\n")
         return site
 
 

@@ -1,5 +1,6 @@
 """One process's share of a run: its ledger, and the file that tells Ciel what is in it."""
 
+import contextlib
 import json
 import os
 import threading
@@ -8,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from .ledger import Call, Ledger, Reading, Sources, sources_of
-from .places import Places
+from .places import OURS, Places
 
 _BATCH = 4096
 """Calls between two waits for the device, unless the program waits anyway."""
@@ -25,6 +26,7 @@ class Session:
         self.places, self.ledger, self._folder = places, Ledger(), folder
         self.is_on = True
         self.frameworks: list[str] = []
+        self.has_unread_operators = False
         self._problem: str | None = None
         self._replays: dict[int, tuple[int, bool]] = {}
         """By the key of a graph's site: when it was last replayed, and whether any replay met an origin."""
@@ -34,6 +36,8 @@ class Session:
         """Also in the child of a fork, which leaves the calls so far to its parent."""
         self.lock = threading.RLock()
         self._path = self._folder / f"process-{os.urandom(8).hex()}"
+        self.places.begin(self._path.name)
+        self._replays.clear()
         self.ledger.calls.clear()
         self.ledger.origins.clear()
         self._saved, self._saved_origins, self._is_whole = 0, 0, True
@@ -87,6 +91,7 @@ class Session:
 
     def finish(self) -> None:
         if self.is_on and self.frameworks:
+            outer = self.places.enter(OURS)
             try:
                 with self.lock:
                     self.ledger.settle()
@@ -94,12 +99,14 @@ class Session:
                     self._save(is_whole=True)
             except Exception as error:
                 self.give_up(error)
+            finally:
+                self.places.enter(outer)
 
     def give_up(self, error: Exception) -> None:
         """The program goes on unwatched, and what was not settled stays in doubt."""
         self.is_on = False
         self._problem = self._problem or f"{type(error).__name__}: {error}".partition("\n")[0]
-        if self._folder.is_dir():
+        with contextlib.suppress(OSError), self.lock:  # The run may be over, or the disk full.
             self._save(is_whole=False)
 
     def _save(self, is_whole: bool) -> None:
@@ -108,6 +115,7 @@ class Session:
             "frameworks": self.frameworks,
             "doubtful_from": None if is_whole else ledger.settled,
             "problem": self._problem,
+            "has_unread_operators": self.has_unread_operators,
             "replays": [(key, *replay) for key, replay in self._replays.items()],
             "origins": [origin.to_json(ledger.scaler_has_stepped) for origin in ledger.origins.values()],
         }

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _WATCHERS = {"torch": "torch_operators", "torch._inductor.compile_fx": "torch_graphs", "jax": "jax_graphs"}
 """For a module of a framework, the module whose `attach` is called once it has loaded."""
+_FRAMEWORKS = {"torch": "PyTorch", "jax": "JAX"}
 
 
 def start() -> None:
@@ -30,7 +31,8 @@ def start() -> None:
     except Exception as error:  # Such as a Python that has no ctypes.
         (folder / "failure").write_text(f"{type(error).__name__}: {error}", errors="replace")
         return
-    sys.meta_path.insert(0, _Importer(Session(places, folder)))
+    if os.environ.get("CIEL_PYTHON_TENSORS"):
+        sys.meta_path.insert(0, _Importer(Session(places, folder)))
 
 
 class _Importer:
@@ -64,6 +66,8 @@ class _Importer:
 
     def _attach(self, module: ModuleType) -> None:
         session, leave = self._session, os._exit
+        if module.__name__ in _FRAMEWORKS:
+            session.frameworks.append(_FRAMEWORKS[module.__name__])
         try:
             importlib.import_module(f"{__package__}.{_WATCHERS[module.__name__]}").attach(session, module)
         except Exception as error:

@@ -10,9 +10,9 @@ from typing import Any
 from . import torch_operators
 from .ledger import Call, Reading
 from .operators import Operator
-from .places import OURS, Line
+from .places import Line
 from .session import Session
-from .torch_operators import ABOVE, hide_from_compiler
+from .torch_operators import OTHERS, hide_from_compiler
 from .torch_tensors import inexact, memory_of
 
 torch: Any = sys.modules["torch"]
@@ -33,7 +33,7 @@ class Graph:
         calls = [node for node in graph.nodes if node.op.startswith("call")]
         written = {node.args[0] for node in calls if node.target is torch.ops.aten.copy_.default}
         self._written = [index for index, node in enumerate(inputs) if node in written]
-        self._can_replay = all(_is_pure(node.target) for node in calls)
+        self._can_replay = written <= set(inputs) and all(_is_pure(node.target) for node in calls)
 
     def __call__(self, inputs: list[Any]) -> Any:
         watcher, given = self._watcher, list(inputs)
@@ -56,11 +56,7 @@ class Graph:
         if not (line := watcher.lines.current(frame)):
             return None
         readings = watcher.reader.read(inexact(given), are_new=False)
-        outer = places.enter(OURS)
-        try:
-            before = {index: given[index].clone() for index in self._written if self._can_replay}
-        finally:
-            places.enter(outer)
+        before = {index: given[index].clone() for index in self._written if self._can_replay}
         return Call(places.site(_GRAPH, line), readings, (), time.monotonic_ns()), before
 
     def _end(self, given: list[Any], results: Sequence[Any], births: int, call: Call, before: dict[int, Any]) -> None:
@@ -101,7 +97,7 @@ class Graph:
         devices = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
         included = torch._C._dispatch_tls_local_include_set()
         try:
-            with torch.random.fork_rng(devices), torch._C._ForceDispatchKeyGuard(included, ABOVE):
+            with torch.random.fork_rng(devices), torch._C._ForceDispatchKeyGuard(included, OTHERS):
                 results: Sequence[Any] = interpreter.run(*inputs, enable_io_processing=False)
         finally:
             thread.replayed = None
@@ -123,11 +119,39 @@ class Graph:
         return line
 
 
+def _or_none(session: Session, make: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return make(*arguments)
+    except Exception as error:
+        session.give_up(error)
+        return None
+
+
 def _is_pure(target: Any) -> bool:
     """A collective or a user's operator may have effects, which must not happen twice."""
+    if isinstance(target, torch._ops.OpOverload) and target._schema.is_mutable:
+        return target is torch.ops.aten.copy_.default
     if isinstance(target, torch._ops.OperatorBase):
         return getattr(target, "namespace", None) in _PURE and not getattr(target, "__name__", "").startswith("_print")
     return getattr(target, "__module__", None) in _PURE_PYTHON
+
+
+def _unwatched(compiled: Callable[[list[Any]], Any]) -> Callable[[list[Any]], Any]:
+    """For mode="reduce-overhead", which raises an error if its pool of memory holds a tensor that it does not know,
+    such as a reading. The checks in kernels answer for it."""
+    watcher = torch_operators.watcher
+
+    def run(inputs: list[Any]) -> Any:
+        outer, watcher.thread.is_paused = watcher.thread.is_paused, True
+        try:
+            return compiled(inputs)
+        finally:
+            watcher.thread.is_paused = outer
+            watcher.session.has_unread_operators = True
+            watcher.session.places.intrusions.value += 1
+
+    hide_from_compiler(run)
+    return run
 
 
 def attach(session: Session, module: Any) -> None:
@@ -140,11 +164,13 @@ def attach(session: Session, module: Any) -> None:
     hide_from_compiler(Graph.__call__)
 
     def compile_and_watch(graph_module: Any, *args: Any, **kwargs: Any) -> Any:
-        graph = copy.deepcopy(graph_module.graph)  # The compiler changes it.
+        # The compiler changes both.
+        graph, has_pool = _or_none(session, copy.deepcopy, graph_module.graph), bool(kwargs.get("cudagraphs"))
         code = compile_graph(graph_module, *args, **kwargs)
-        # CUDA graphs keep count of who holds their tensors, so they are left to the checks in kernels.
-        if getattr(code, "current_callable", None) and not kwargs.get("cudagraphs"):
-            code.current_callable = Graph(graph_module, graph, code.current_callable, kwargs.get("is_backward", False))
+        if compiled := getattr(code, "current_callable", None):
+            is_backward = kwargs.get("is_backward", False)
+            watched = graph and not has_pool and _or_none(session, Graph, graph_module, graph, compiled, is_backward)
+            code.current_callable = watched or _unwatched(compiled)
         return code
 
     module._compile_fx_inner = compile_and_watch

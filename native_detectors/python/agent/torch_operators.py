@@ -15,7 +15,7 @@ from typing import Any
 
 from .ledger import Call, Reading, kinds_of
 from .operators import Operator
-from .places import Line, Site
+from .places import OURS, Line, Site
 from .session import Session
 from .torch_lines import Lines
 from .torch_tensors import Reader, UnreadableError, inexact, memory_of
@@ -26,8 +26,10 @@ _KEY_NAME = "Fake"
 _KEY = torch._C._dispatch_key_parse(_KEY_NAME)
 _OUR_KEY = torch._C.DispatchKeySet(_KEY)
 _BELOW = torch._C._dispatch_keyset_full_after(_KEY)
-ABOVE = torch._C._dispatch_keyset_full() - _BELOW - _OUR_KEY
-_ALL = ABOVE | _OUR_KEY
+_ALL = torch._C._dispatch_keyset_full() - _BELOW
+OTHERS = _ALL - _OUR_KEY | torch._C.DispatchKeySet(torch._C.DispatchKey.Python)
+"""What must not see the agent's own operators: autograd and the like, and the program's dispatch modes."""
+_EVERYONE = OTHERS | _OUR_KEY
 excluding = torch._C._ExcludeDispatchKeyGuard
 
 _NAMESPACES = ("aten", "prims", "c10d", "_c10d_functional")
@@ -62,6 +64,7 @@ class Signature:
         self.unread = {item.name for item in schema.arguments if item.is_out}
         if name.replace("_foreach_", "") in _OVERWRITING or name.endswith("_like") or name.startswith("new_"):
             self.unread.add("self")
+        self.has_beta = "beta" in self.names and "alpha" in self.names
         self.new = [index for index, item in enumerate(schema.returns) if not item.alias_info]
         self.is_unfilled = name in _UNFILLED
         self.saves_privately = is_forward and ("attention" in name or "ctc_loss" in name)
@@ -76,17 +79,21 @@ class _Thread(threading.local):
     """The line that called the compiled graph that is running."""
     replayed: Line | None = None
     """The line of the node that is being replayed."""
+    is_paused = False
 
 
 class Watcher:
     def __init__(self, session: Session) -> None:
         self.session, self.reader, self.lines = session, Reader(session), Lines(session.places)
         self.thread = _Thread()
+        self.captures: set[int] = set()
+        """The CUDA graphs that are being captured. A wait for the device, in any thread, would spoil them."""
         self._signatures: dict[str, Signature] = {}
 
     def dispatch(self, name: str, keys: Any, /, *args: Any, **kwargs: Any) -> Any:
         signature = self._signatures.get(name) or self._signatures.setdefault(name, Signature(name))
         if signature.is_idle or not self.is_watching():
+            self.session.places.intrusions.value += not signature.is_idle
             return _run(signature, keys, args, kwargs)
         named = dict(zip(signature.names, args, strict=False), **kwargs)
         begun = self.guarded(self._begin, signature, named, sys._getframe().f_back)
@@ -104,26 +111,34 @@ class Watcher:
 
     def is_watching(self) -> bool:
         """Not while torch.compile traces or tunes, nor in the capture of a CUDA graph, which would take in readings."""
-        if torch._C._meta_in_tls_dispatch_include():
+        if not self.session.is_on or self.captures or self.thread.is_paused:
             return False
-        if not self.session.is_on or torch._guards.CompileContext.try_get() or torch._guards.TracingContext.try_get():
+        try:
+            is_tracing = torch._guards.CompileContext.try_get() or torch._guards.TracingContext.try_get()
+            is_capturing = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+            return not (is_tracing or is_capturing or torch._C._meta_in_tls_dispatch_include())
+        except Exception as error:
+            self.session.give_up(error)
             return False
-        return not (torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
 
     def guarded(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Runs the agent's own work out of sight of autograd and the like. Gives None if that fails."""
+        outer = self.session.places.enter(OURS)
         try:
-            with excluding(_ALL):
+            with excluding(_EVERYONE), torch._C.DisableTorchFunction():
                 return function(*arguments)
         except UnreadableError:
+            self.session.has_unread_operators = True
             self.session.places.intrusions.value += 1
         except Exception as error:
             self.session.give_up(error)
+        finally:
+            self.session.places.enter(outer)
         return None
 
     def hand_out(self, tensor: Any, frame: Any) -> None:
         if type(tensor) in (torch.Tensor, torch.nn.Parameter) and torch._C._has_storage(tensor):
-            readings = self.reader.read(inexact([tensor]), are_new=False)
+            readings = self.reader.read(inexact([tensor]), are_new=False, afresh=True)
             if readings and (line := self.lines.current(frame)):
                 self.session.add(Call(self.session.places.site(_READ, line), readings, (), time.monotonic_ns()))
 
@@ -136,9 +151,12 @@ class Watcher:
         if not line:
             return None
         if signature.is_opaque:
-            raise UnreadableError
-        operands = inexact([value for name, value in named.items() if name not in signature.unread])
-        readings = self.reader.read(operands, are_new=False)
+            self.session.places.intrusions.value += 1
+            return None
+        # As in BLAS, a `beta` of zero says that the addend may hold anything.
+        unread = signature.unread | {"self"} if signature.has_beta and named.get("beta") == 0 else signature.unread
+        operands = inexact([value for name, value in named.items() if name not in unread])
+        readings = self.reader.read(operands, are_new=False, afresh=signature.operator.reads)
         return self.session.places.site(signature.operator, line), readings, time.monotonic_ns()
 
     def _end(
@@ -155,10 +173,7 @@ class Watcher:
             for tensor in inexact(new[1:]):
                 memory_of(tensor).is_private = True
             del new[1:]
-        try:
-            tensors = inexact([*new, *(named.get(name) for name in signature.written)])
-        except UnreadableError:
-            tensors = []
+        tensors = inexact([*new, *(named.get(name) for name in signature.written)])
         if named.get("non_blocking") and tensors and tensors[0].is_cpu and torch.cuda.is_initialized():
             # The copy has not arrived, so it is read when it is first used.
             memory = memory_of(tensors.pop())
@@ -200,7 +215,6 @@ def hide_from_compiler(function: Callable[..., Any]) -> None:
 
 def attach(session: Session, module: Any) -> None:
     global watcher
-    session.frameworks.append("PyTorch")
     if torch._C._dispatch_has_backend_fallback(_KEY):
         raise RuntimeError(f"PyTorch {torch.__version__} has a use of its own for the dispatch key {_KEY_NAME}")
     watcher = Watcher(session)
@@ -209,6 +223,7 @@ def attach(session: Session, module: Any) -> None:
     _register(watcher)
     for name in _HANDING_OUT:
         setattr(torch.Tensor, name, _handing_out(getattr(torch.Tensor, name)))
+    _pause_for_captures(torch.cuda.CUDAGraph)
     run_thread = threading.Thread._bootstrap_inner  # type: ignore[attr-defined]
 
     def run_watched_thread(thread: threading.Thread) -> None:
@@ -236,13 +251,33 @@ def _register(watcher: Watcher) -> None:
             libraries[namespace].impl(name, _KEY, functools.partial(watcher.dispatch, name), True)
 
 
+def _pause_for_captures(graph_class: Any) -> None:
+    begin, end = graph_class.capture_begin, graph_class.capture_end
+
+    @functools.wraps(begin)
+    def capture_begin(graph: Any, /, *args: Any, **kwargs: Any) -> None:
+        with watcher.session.lock:
+            begin(graph, *args, **kwargs)
+            watcher.captures.add(id(graph))
+            watcher.session.has_unread_operators = True
+
+    @functools.wraps(end)
+    def capture_end(graph: Any, /) -> None:
+        try:
+            end(graph)
+        finally:
+            watcher.captures.discard(id(graph))
+
+    graph_class.capture_begin, graph_class.capture_end = capture_begin, capture_end
+
+
 def _is_composite(name: str) -> bool:
     has_kernel = functools.partial(torch._C._dispatch_has_kernel_for_dispatch_key, name)
     return has_kernel("CompositeImplicitAutograd") and not any(map(has_kernel, ("CPU", "CUDA")))
 
 
 def _fetch() -> None:
-    with excluding(_ALL), torch._C.DisableTorchFunction():
+    with excluding(_EVERYONE), torch._C.DisableTorchFunction():
         watcher.reader.fetch()
 
 

@@ -7,18 +7,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from .ledger import MINUS, NAN, PLUS, Memory, Reading
-from .places import OURS
 from .session import Session
 
 torch: Any = sys.modules["torch"]
 
 _FORMATS = {torch.float16: "half", torch.bfloat16: "bfloat16", torch.float32: "float", torch.float64: "double"}
+_OWN_DISPATCH = torch._C.DispatchKey.Python
+_PLAIN = (torch.Tensor, torch.nn.Parameter)
 _MANY = 8
 """From so many tensors on, as an optimiser has, one kernel reads them all. It gives only their magnitudes."""
 
 
 class UnreadableError(Exception):
-    """A tensor is sparse, nested or has no data."""
+    """A tensor is sparse or nested, or is of a class that computes in its own way, as DTensor does."""
 
 
 def memory_of(tensor: Any) -> Memory:
@@ -34,9 +35,12 @@ def inexact(values: Sequence[Any]) -> list[Any]:
     found = []
     for value in values:
         if isinstance(value, torch.Tensor):
-            if value.layout is not torch.strided or value.is_nested or value.is_meta:
+            if value.layout is not torch.strided or value.is_nested:
                 raise UnreadableError
-            if (value.dtype.is_floating_point or value.dtype.is_complex) and value.numel():
+            # A reading of such a tensor would run its class's code, which may wait for other processes.
+            if type(value) not in _PLAIN and torch._C._dispatch_keys(value).has(_OWN_DISPATCH):
+                raise UnreadableError
+            if (value.dtype.is_floating_point or value.dtype.is_complex) and value.numel() and not value.is_meta:
                 found.append(value)
         elif isinstance(value, list | tuple) and value and not isinstance(value[0], int):
             found += inexact(value)
@@ -44,17 +48,17 @@ def inexact(values: Sequence[Any]) -> list[Any]:
 
 
 class Reader:
-    """Its methods must run with every dispatch key above the back end's excluded."""
+    """Its methods must run as the agent's own work, with every dispatch key above the back end's excluded."""
 
     def __init__(self, session: Session) -> None:
         self._session, self._places = session, session.places
-        self._pending: dict[tuple[Any, Any], tuple[list[Reading], list[Any]]] = {}
-        """By device and type: readings, and for each its two ends. The lower is None after a reading of many."""
+        self._pending: dict[tuple[Any, Any, Any], tuple[list[Reading], list[Any]]] = {}
+        """By device, stream and type: readings, and their two ends. The lower is None after a reading of many."""
         self._tested: set[Any] = set()
         os.register_at_fork(after_in_child=self._pending.clear)
 
-    def read(self, tensors: Sequence[Any], *, are_new: bool) -> list[Reading]:
-        """An operand is read only if the last write to its memory left no reading that still holds."""
+    def read(self, tensors: Sequence[Any], *, are_new: bool, afresh: bool = False) -> list[Reading]:
+        """Unless `afresh`, an operand is read only if the last write to its memory left no reading that still holds."""
         readings, due, intrusions = [], [], self._places.intrusions.value
         for tensor in tensors:
             memory, storage, dtype = memory_of(tensor), tensor.untyped_storage(), tensor.dtype
@@ -63,7 +67,7 @@ class Reader:
             is_whole = tensor.nbytes == storage.nbytes() and (tensor.is_contiguous() or 0 not in tensor.stride())
             # A storage that cannot be resized is shared with NumPy or another owner, which may write at any time.
             stamp = (dtype, intrusions) if is_whole and storage.resizable() else None
-            if not are_new and memory.reading and memory.reading[0] == stamp:
+            if not (are_new or afresh) and memory.reading and memory.reading[0] == stamp:
                 reading = memory.reading[1]
             else:
                 reading = Reading(
@@ -80,40 +84,34 @@ class Reader:
         return readings
 
     def fetch(self) -> None:
-        outer = self._places.enter(OURS)
-        try:
-            while self._pending:
-                (device, _), (readings, ends) = self._pending.popitem()
-                on_gpu = device.type != "cpu"
-                if on_gpu:
-                    torch.accelerator.synchronize(device)  # The readings may be in any stream.
-                values = iter(torch.stack([end for end in ends if end is not None]).tolist())
-                for reading, low in zip(readings, ends[::2], strict=True):
-                    reading.set(0.0 if low is None else next(values), next(values))
-                    reading.on_gpu = on_gpu
-                    if low is None and not reading.kinds:
-                        reading.low = -reading.high
-        finally:
-            self._places.enter(outer)
+        while self._pending:
+            (_, stream, _), (readings, ends) = self._pending.popitem()
+            on_gpu = stream is not None
+            if on_gpu:
+                # A wait for the whole device would never end while a receive is posted for a later message.
+                stream.synchronize()
+            values = iter(torch.stack([end for end in ends if end is not None]).tolist())
+            for reading, low in zip(readings, ends[::2], strict=True):
+                reading.set(0.0 if low is None else next(values), next(values))
+                reading.on_gpu = on_gpu
+                if low is None and not reading.kinds:
+                    reading.low = -reading.high
 
     def _measure(self, due: Sequence[tuple[Reading, Any]]) -> None:
-        outer = self._places.enter(OURS)
-        try:
-            tensors = [_real(tensor) for _, tensor in due]
-            if len(due) < _MANY:
-                pairs = [torch.aminmax(tensor) for tensor in tensors]
-            else:
-                pairs = [(None, size) for size in torch._foreach_norm(tensors, math.inf)]
-            with self._session.lock:
-                for (reading, _), pair in zip(due, pairs, strict=True):
-                    device = pair[1].device
-                    readings, ends = self._pending.setdefault((device, pair[1].dtype), ([], []))
-                    readings.append(reading)
-                    ends += pair
-                    if device not in self._tested:
-                        self._test(device)
-        finally:
-            self._places.enter(outer)
+        tensors = [_real(tensor) for _, tensor in due]
+        if len(due) < _MANY:
+            pairs = [torch.aminmax(tensor) for tensor in tensors]
+        else:
+            pairs = [(None, size) for size in torch._foreach_norm(tensors, math.inf)]
+        with self._session.lock:
+            for (reading, _), pair in zip(due, pairs, strict=True):
+                device = pair[1].device
+                stream = None if pair[1].is_cpu else torch.accelerator.current_stream(device.index)
+                readings, ends = self._pending.setdefault((device, stream, pair[1].dtype), ([], []))
+                readings.append(reading)
+                ends += pair
+                if device not in self._tested:
+                    self._test(device)
 
     def _test(self, device: Any) -> None:
         """A device whose reductions drop a NaN would make every run look healthy."""

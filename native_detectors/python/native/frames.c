@@ -41,6 +41,9 @@ _Atomic uint64_t ciel_python_intrusions;
 /* The traps count here each place at which a NaN or an infinity is born for the first time. */
 _Atomic uint64_t ciel_python_births;
 
+/* Whether the framework launches its kernels from threads of its own, as XLA may. */
+bool ciel_python_workers_launch;
+
 /* The arguments must stay alive. A file is a library's if its name holds one of `marks`, which a NULL ends. */
 void ciel_python_start(const struct layout *found, const char *path, const char *const *marks) {
     layout = *found, places_path = path, library_marks = marks;
@@ -113,7 +116,7 @@ static uint64_t describe(const char *frame, const char *activity) {
 
 /* Returns 0 if it is not known. */
 uint64_t ciel_python_caller(void) {
-    if (own_operator) return own_operator;
+    if (own_operator || !library_marks) return own_operator;
     char *frame = PyGILState_GetThisThreadState(), *innermost = NULL, file[FILE_BYTES];
     /* A thread that Python does not know is a worker of the operator that is running. */
     if (!frame && any_operator) return any_operator;
@@ -129,4 +132,11 @@ uint64_t ciel_python_caller(void) {
         if (!innermost) innermost = frame;
     }
     return innermost ? describe(innermost, "program") : 0;
+}
+
+/* The same for a launch. Another library's thread must not hide its kernel behind the operator that is running. */
+uint64_t ciel_python_launcher(void) {
+    if (own_operator || ciel_python_workers_launch || PyGILState_GetThisThreadState()) return ciel_python_caller();
+    ciel_python_intrusions++;
+    return 0;
 }
