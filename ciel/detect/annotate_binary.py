@@ -9,7 +9,7 @@ from ciel.result import Birth, Culprit
 from ciel.sides.baseline import Baseline
 from ciel.toolchain.families import Device
 from ciel.toolchain.gpu import nvidia_gpu
-from native_detectors.nvidia import sm90
+from native_detectors.nvidia.architectures import HOPPER
 from native_detectors.record import Detection, Event, Kind, Role
 
 _INFINITIES = {Kind.POSITIVE_INFINITY, Kind.NEGATIVE_INFINITY}
@@ -17,7 +17,7 @@ _INFINITIES = {Kind.POSITIVE_INFINITY, Kind.NEGATIVE_INFINITY}
 
 def is_wanted(baseline: Baseline) -> bool:
     gpu = nvidia_gpu() if baseline.bad.build.compiler.device is Device.NVIDIA else None
-    return gpu is not None and gpu.architecture == f"sm_{sm90.NUMBER}"
+    return gpu is not None and gpu.architecture == f"sm_{HOPPER.number}"
 
 
 def real_events(baseline: Baseline) -> list[Event]:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ciel.detect import nvidia_self_test
 from ciel.detect.binary_lines import blamed, launch_sites
 from ciel.detect.nvidia_patcher import GpuOptions, Patcher
 from ciel.errors import CielError
@@ -17,7 +18,7 @@ from ciel.source.ownership import Ownership
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import toolkit_folder
 from ciel.toolchain.natives import plain_name, preloadable
-from ciel.toolchain.process import Runner
+from ciel.toolchain.process import Finished, Runner
 from native_detectors import nvidia
 from native_detectors.nvidia import exchange, report
 from native_detectors.nvidia.cubin import Cubin
@@ -48,7 +49,11 @@ class KernelWatch:
                 "unset it, or give --no-gpu"
             )
         self._folder, self._runner, self._shared = folder, runner, plain_name(runner.folder("kernels"))
-        self._patcher = Patcher(self._shared, options, cache, self._demangled)
+        self._new_watch = functools.partial(KernelWatch, program, folder, GpuOptions(trusts=True), runner, cache, env)
+        self._env = env
+        self._verdict: nvidia_self_test.Verdict | None = None
+        self_test = (lambda: None) if options.trusts else self.self_test
+        self._patcher = Patcher(self._shared, options, cache, self._demangled, self_test)
         self._lines = functools.cache(lambda file: Lines(self._patcher.cubin(file)))
         self.variables = {
             nvidia.INJECTION_VARIABLE: str(
@@ -66,19 +71,40 @@ class KernelWatch:
         return bool(exchange.read_processes(self._shared))
 
     def added_to(self, host: Detection, python: Mapping[int, Caller] | None = None) -> Detection:
-        """`python` has the lines of a Python program, by their keys."""
+        """`python` has the lines of a Python program, by their keys. Without it, no launch gets its caller."""
         answers = self._patcher.answers
         kernels = [(answer, exchange.read_record(self._shared, number)) for number, answer in enumerate(answers)]
-        kernels = self._with_callers(kernels, python or {})
+        if python is not None:
+            kernels = self._with_callers(kernels, python)
         processes = exchange.read_processes(self._shared)
         if not any(process.unread_contexts for process in processes):
             kernels = [(answer, self._sifted(answer, record)) for answer, record in kernels]
         events, coverage, notes = report.interpret(kernels, processes, self._locate, self._demangled)
+        notes = (self._verdict.note, *notes) if self._verdict else notes
         found = replace(host, events=(*host.events, *events), notes=(*notes, *host.notes), gpu=coverage)
         # A kernel with no arithmetic counts as checked, and so does a product, but neither shows that checks work.
         has_run_checks = any(record.checked and answer.places for answer, record in kernels)
         is_complete = 0 < coverage.launches == coverage.checked_launches
         return replace(found, missed_kernels=not (has_run_checks or is_complete))
+
+    def self_test(self) -> str | None:
+        """The fault of the checks on this machine's GPUs, if they have one. It is run once."""
+
+        def run(variables: Mapping[str, str]) -> Finished:
+            # The program holds a slot while it waits for its kernel, so nothing in the test may need one.
+            env = {**self._env, **variables}
+            return self._runner.run(
+                nvidia_self_test.COMMAND, cwd=self._folder, env=env, timeout=nvidia_self_test.TIMEOUT, slot=False
+            )
+
+        def run_with_checks() -> tuple[Finished, Detection]:
+            watch = self._new_watch()
+            with watch.serving():
+                finished = run(watch.variables)
+            return finished, watch.added_to(Detection(backend="binary", events=(), ending="exited", status=0))
+
+        self._verdict = self._verdict or nvidia_self_test.judge(run({}), run_with_checks)
+        return self._verdict.fault
 
     def _with_callers(self, kernels: Sequence[_Kernel], python: Mapping[int, Caller]) -> list[_Kernel]:
         calls = exchange.read_calls(self._shared)

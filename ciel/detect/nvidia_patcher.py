@@ -12,6 +12,7 @@ from ciel.toolchain.cache import Cache, digest
 from ciel.toolchain.process import Runner
 from native_detectors import nvidia
 from native_detectors.nvidia import RefusalError, exchange
+from native_detectors.nvidia.architectures import known
 from native_detectors.nvidia.cubin import Cubin, Tag
 from native_detectors.nvidia.patch import Patch, essence, patch
 from native_detectors.nvidia.report import Answer, Demangler
@@ -34,10 +35,16 @@ class GpuOptions:
     """Gives no kernel more registers. This and the next help to find a fault in the checks themselves."""
     identity: bool = False
     """Swaps each kernel for a copy with no checks."""
+    trusts: bool = False
+    """Needs no self-test, as the self-test itself does not."""
 
 
 class Patcher:
-    def __init__(self, folder: Path, options: GpuOptions, cache: Cache, demangle: Demangler) -> None:
+    def __init__(
+        self, folder: Path, options: GpuOptions, cache: Cache, demangle: Demangler, self_test: Callable[[], str | None]
+    ) -> None:
+        """`self_test` gives the fault, if any, of the checks on a GPU that they are not proven on."""
+        self._self_test = self_test
         self._folder, self._options, self._cache, self._demangle = folder, options, cache, demangle
         self.answers: list[Answer] = []
         """By the number of their records."""
@@ -76,6 +83,8 @@ class Patcher:
             self._require_wanted(request.name)
             file = self._file(request)
             made = self._patch(file, request)
+            if made.places and not known(self.cubin(file).architecture).is_proven and self._self_test():
+                raise RefusalError("the self-test of the checks failed on this GPU")
             if made.places or self._options.identity:
                 reply = exchange.reply_with_copy(number, self.cubin(file), made)
             else:

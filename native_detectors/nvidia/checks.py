@@ -11,6 +11,7 @@ from operator import and_, or_, xor
 from typing import NamedTuple
 
 from native_detectors.nvidia import operations as op
+from native_detectors.nvidia.architectures import Architecture
 from native_detectors.nvidia.assembler import Assembler, jump
 from native_detectors.nvidia.decode import is_variable
 from native_detectors.nvidia.function import Function
@@ -46,10 +47,11 @@ def instrumented(
 ) -> tuple[list[int], list[Hole]]:
     """The function's new instructions. Its sites are numbered in order, from `first_site`."""
     words = [resources.prepared(word) for word in function.words]
-    detours = _Detours(Assembler(len(words) * BYTES, resources.scoreboard), resources)
+    detours = _Detours(Assembler(function.architecture, len(words) * BYTES, resources.scoreboard), resources)
     for group in groups:
         index = group.offset // BYTES
-        displaced, words[index] = words[index], jump(group.offset, detours.assembler.offset, _ENTRY_STALL)
+        displaced = words[index]
+        words[index] = jump(function.architecture, group.offset, detours.assembler.offset, _ENTRY_STALL)
         if index:
             words[index - 1] = without_reuse(words[index - 1])
         detours.hot(group, without_reuse(displaced))
@@ -63,7 +65,7 @@ def instrumented(
 class _Detours:
     def __init__(self, assembler: Assembler, resources: Resources) -> None:
         self.assembler, self._resources, self._predicate = assembler, resources, resources.predicate
-        self._emit = assembler.emit
+        self._emit, self._architecture = assembler.emit, assembler.architecture
         self._called: dict[tuple[Routine, Format, Scratch], None] = {}
 
     def hot(self, group: Group, displaced: int) -> None:
@@ -126,7 +128,9 @@ class _Detours:
                 least[bits] = spare.pop()
                 self._emit(op.constant(least[bits], -1))
             pairs = zip(probes, registers, strict=False)
-            self.assembler.interleave(_probed(probe, register, least[probe.exponent_bits]) for probe, register in pairs)
+            self.assembler.interleave(
+                _probed(self._architecture, probe, register, least[probe.exponent_bits]) for probe, register in pairs
+            )
 
         def run_in_turns(probes: Sequence[_Probe]) -> None:
             for start in range(0, len(probes), len(temporaries)):
@@ -155,10 +159,10 @@ class _Detours:
         if site.rule in _WORKED_OUT:
             arguments = (scratch.results, scratch.results + 1) if site.rule is Rule.QUOTIENT else (scratch.key,)
             for value, register in zip(element.operands, arguments, strict=True):
-                self._emit(*_signed_key(value, register))
+                self._emit(*_signed_key(self._architecture, value, register))
             self._call(_WORKED_OUT[site.rule], form, scratch)
         elif element.result:
-            self._emit(*_key_in(_result(site, element, scratch.results), scratch.key))
+            self._emit(*_key_in(self._architecture, _result(site, element, scratch.results), scratch.key))
         else:
             self._emit(op.constant(scratch.key, 0))
         if site.guard != PT:
@@ -169,12 +173,14 @@ class _Detours:
 
     def _note(self, values: Sequence[Value], scratch: Scratch) -> None:
         for value in filter(is_variable, values):
-            self._emit(*_key_in(value, scratch.key))
+            self._emit(*_key_in(self._architecture, value, scratch.key))
             self._call(Writer.note, value.format, scratch)
 
     def _shadow(self, site: Site, first: int) -> op.Operation:
         assert site.shadow is not None
-        return op.redirected(site.shadow, first, site.width, self._predicate if site.reads_predicate else None)
+        return op.redirected(
+            self._architecture, site.shadow, first, site.width, self._predicate if site.reads_predicate else None
+        )
 
     def _restore(self, scratch: Scratch, needed_by: Site | None = None) -> None:
         if not needed_by or needed_by.reads_predicate or needed_by.guard & PT == self._predicate:
@@ -225,21 +231,21 @@ def _input_probes(site: Site) -> Iterator[_Probe]:
                 yield _Probe(value._replace(negated=False, absolute=False), site.guard, value.format.exponent_bits)
 
 
-def _probed(probe: _Probe, temporary: int, least: int) -> list[op.Operation]:
+def _probed(architecture: Architecture, probe: _Probe, temporary: int, least: int) -> list[op.Operation]:
     if probe.fails_negative:
-        steps, key = _signed_key(probe.value, temporary), temporary
-        steps.append(op.at_most(key, key, probe.value.format.infinity))
+        steps, key = _signed_key(architecture, probe.value, temporary), temporary
+        steps.append(op.at_most(architecture, key, key, probe.value.format.infinity))
     else:
-        steps, key = _key(probe.value, temporary)
+        steps, key = _key(architecture, probe.value, temporary)
     if probe.fails_zero or probe.added:
         steps.append(op.mask(temporary, or_, key, 1) if probe.fails_zero else op.add(temporary, key, probe.added))
         key = temporary
     step = 1 << 32 - probe.exponent_bits
     steps += op.add(temporary, key, step, key), op.mask(temporary, xor, temporary, step)
-    return [*steps, op.keep_least(least, temporary, -1).under(probe.guard)]
+    return [*steps, *(item.under(probe.guard) for item in op.keep_least(architecture, least, temporary, -1))]
 
 
-def _key(value: Value, temporary: int) -> tuple[list[op.Operation], int]:
+def _key(architecture: Architecture, value: Value, temporary: int) -> tuple[list[op.Operation], int]:
     """How to get a value's key, and the register that then holds it."""
     if value.space is Space.IMMEDIATE:
         return [op.constant(temporary, value.number)], temporary
@@ -250,15 +256,16 @@ def _key(value: Value, temporary: int) -> tuple[list[op.Operation], int]:
     if value.part is not Part.PAIR:
         return [*steps, op.half_to_top(temporary, source, value.part is Part.HIGH)], temporary
     join = op.bitwise_uniform if is_uniform else op.bitwise
-    return [*steps, op.at_most(temporary, source, 1), join(temporary, or_, temporary, value.number + 1)], temporary
+    steps.append(op.at_most(architecture, temporary, source, 1))
+    return [*steps, join(temporary, or_, temporary, value.number + 1)], temporary
 
 
-def _key_in(value: Value, register: int) -> list[op.Operation]:
-    steps, key = _key(value, register)
+def _key_in(architecture: Architecture, value: Value, register: int) -> list[op.Operation]:
+    steps, key = _key(architecture, value, register)
     return steps if key == register else [*steps, op.move(register, key)]
 
 
-def _signed_key(value: Value, register: int) -> list[op.Operation]:
-    steps = _key_in(value, register)
+def _signed_key(architecture: Architecture, value: Value, register: int) -> list[op.Operation]:
+    steps = _key_in(architecture, value, register)
     steps += [op.mask(register, and_, register, MAGNITUDE)] * value.absolute
     return steps + [op.mask(register, xor, register, SIGN)] * value.negated

@@ -11,12 +11,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from native_detectors.nvidia import sm90
+from native_detectors.nvidia import isa
 from native_detectors.nvidia.cubin import Cubin
 from native_detectors.nvidia.decode import UnknownVariantError, decode
 from native_detectors.nvidia.exchange import Count, Record
 from native_detectors.nvidia.function import Function, copied, may_read, never_continues, overwritten, read_function
-from native_detectors.nvidia.instruction import BYTES, FORM, IMMEDIATE, OPCODE, PT, RA, RC, RD, target
+from native_detectors.nvidia.instruction import BYTES, FORM, IMMEDIATE, OPCODE, PT, RA, RC, RD
 from native_detectors.nvidia.patch import Place
 from native_detectors.nvidia.routines import MAGNITUDE
 from native_detectors.nvidia.site import Cell, Format, Part, Rule, Site, Value
@@ -80,7 +80,7 @@ class _Flow:
         sites = survey(function).sites
         self._sites = {site.offset: site for site in sites if site.rule in _FOLLOWED and site.offset in checked}
         self._last_steps = {site.blamed: site.last_step for site in sites if site.rule in _SEQUENCES}
-        self._returns = [offset + BYTES for offset, word in function.listing() if OPCODE.of(word) == sm90.CALL]
+        self._returns = [offset + BYTES for offset, word in function.listing() if OPCODE.of(word) == isa.CALL]
 
     def dead_end(self, origin: int, signs: set[Cell]) -> set[int]:
         """The sites that the value born at `origin` passed through, or none if it may have been used."""
@@ -110,7 +110,7 @@ class _Flow:
         if held.register not in may_read(word):
             return kept
         if not (site := self._sites.get(offset)):
-            return [*kept, _carried(word, held)]
+            return [*kept, _carried(self._function, word, held)]
         judged = [value for element in site.elements for value in element.operands or (element.result,) if value]
         if held not in map(_holder, judged):
             raise _MayBeUsedError
@@ -128,13 +128,13 @@ class _Flow:
     def _successors(self, offset: int) -> Iterator[int]:
         word = self._function.at(offset)
         opcode = OPCODE.of(word)
-        if opcode == sm90.BRA or (opcode == sm90.CALL and FORM.of(word) == sm90.RELATIVE):
+        if opcode == isa.BRA or (opcode == isa.CALL and FORM.of(word) == isa.RELATIVE):
             if offset in self._function.pinned:
                 raise _MayBeUsedError
-            yield target(word, offset)
-        elif opcode == sm90.RET and self._function.is_kernel:
+            yield self._function.target(offset)
+        elif opcode == isa.RET and self._function.is_kernel:
             yield from self._returns
-        elif opcode in (*sm90.CALLS, sm90.RET, sm90.BRX, sm90.BRXU):
+        elif opcode in (*isa.CALLS, isa.RET, isa.BRX, isa.BRXU):
             raise _MayBeUsedError
         if not never_continues(word):
             yield offset + BYTES
@@ -153,21 +153,21 @@ def _result(site: Site) -> _Held:
     return held
 
 
-def _carried(word: int, held: _Held) -> _Held:
+def _carried(function: Function, word: int, held: _Held) -> _Held:
     """Where an instruction that has no check puts the value."""
     if held.register in copied(word) or _keeps_magnitude(word, held):
         return held._replace(register=RD.of(word))
     with contextlib.suppress(UnknownVariantError):
-        if (site := decode(word, 0)) and widens(site) and held in map(_holder, site.inputs):
+        if (site := decode(function.architecture, word, 0)) and widens(site) and held in map(_holder, site.inputs):
             return _result(site)
     raise _MayBeUsedError
 
 
 def _keeps_magnitude(word: int, held: _Held) -> bool:
     """Whether it is a LOP3 that changes or copies a sign, and takes the rest from `held`."""
-    if OPCODE.of(word) != sm90.LOP3 or FORM.of(word) != sm90.WITH_IMMEDIATE:
+    if OPCODE.of(word) != isa.LOP3 or FORM.of(word) != isa.WITH_IMMEDIATE:
         return False
     mask = IMMEDIATE.of(word) & MAGNITUDE
     rows = 0xCC if mask else 0x33
     wanted = {RA.of(word): 0xF0, RC.of(word): 0xAA}.get(held.register)
-    return mask in (0, MAGNITUDE) and wanted is not None and not (sm90.TRUTH_TABLE.of(word) ^ wanted) & rows
+    return mask in (0, MAGNITUDE) and wanted is not None and not (isa.TRUTH_TABLE.of(word) ^ wanted) & rows

@@ -9,14 +9,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from native_detectors.nvidia import sm90
-from native_detectors.nvidia.function import Function, written
-from native_detectors.nvidia.instruction import BYTES, FORM, GUARD, OPCODE, PT, RA, RB, target
+from native_detectors.nvidia import isa
+from native_detectors.nvidia.function import Function
+from native_detectors.nvidia.instruction import BYTES, FORM, GUARD, OPCODE, PT, RA, RB
 from native_detectors.nvidia.site import Element, Format, Rule, Site, Space, Value
 
 _NEAR, _FAR = 24 * BYTES, 400 * BYTES
 _OPERATIONS = {Rule.QUOTIENT: "div", Rule.ROOT: "sqrt", Rule.INVERSE_ROOT: "rsqrt"}
-_DIVERTING = frozenset({sm90.BRA, sm90.BRX, sm90.BRXU, sm90.CALL, sm90.CALL_ABSOLUTE, sm90.RET})
+_DIVERTING = frozenset({isa.BRA, isa.BRX, isa.BRXU, isa.CALL, isa.CALL_ABSOLUTE, isa.RET})
 
 
 class Found(NamedTuple):
@@ -30,10 +30,10 @@ class _Step(NamedTuple):
     """For each operand, whether it comes from the estimate."""
 
 
-def find(function: Function, sites: Mapping[int, Site], call: int, kind: sm90.Expansion) -> Found | None:
+def find(function: Function, sites: Mapping[int, Site], call: int, kind: isa.Expansion) -> Found | None:
     """The sequence whose hard cases go to the call at `call`."""
     branch = _block_start(function, call, _NEAR) - BYTES
-    if branch < 0 or OPCODE.of(function.at(branch)) != sm90.BRA or target(function.at(branch), branch) <= call:
+    if branch < 0 or OPCODE.of(function.at(branch)) != isa.BRA or function.target(branch) <= call:
         return None
     block = range(_block_start(function, branch, _FAR), branch, BYTES)
     if not kind.steps:
@@ -67,15 +67,15 @@ def _block_start(function: Function, end: int, reach: int) -> int:
     return start
 
 
-def _estimates(sites: Mapping[int, Site], offsets: Sequence[int], kind: sm90.Expansion) -> Iterator[Site]:
+def _estimates(sites: Mapping[int, Site], offsets: Sequence[int], kind: isa.Expansion) -> Iterator[Site]:
     return (site for at in offsets if (site := sites.get(at)) and site.instruction.split()[0] == kind.estimate)
 
 
 def _seeds(
-    function: Function, sites: Mapping[int, Site], block: range, kind: sm90.Expansion
+    function: Function, sites: Mapping[int, Site], block: range, kind: isa.Expansion
 ) -> Iterator[tuple[Site, int]]:
     """Where the sequence may begin, each with the number of steps that must follow."""
-    tests = [word for at in block if OPCODE.of(word := function.at(at)) == sm90.FCHK]
+    tests = [word for at in block if OPCODE.of(word := function.at(at)) == isa.FCHK]
     for site in _estimates(sites, block[::-1], kind):
         [divisor] = site.elements[0].operands
         can_compare = tests and FORM.of(tests[-1]) == 1 and divisor.space is Space.REGISTER
@@ -83,7 +83,7 @@ def _seeds(
             yield site, kind.steps
     # The reciprocal of a float may be a constant, or come from before a loop. Then all begins at a * r + 0.
     for at in block[::-1] if tests else ():
-        if OPCODE.of(function.at(at)) == sm90.FFMA and at in sites:
+        if OPCODE.of(function.at(at)) == isa.FFMA and at in sites:
             *factors, addend = sites[at].elements[0].operands
             dividend = any(RA.of(tests[-1]) in item.registers or item.space is not Space.REGISTER for item in factors)
             if dividend and addend == Value(Format.FLOAT, 0, space=Space.IMMEDIATE):
@@ -91,9 +91,9 @@ def _seeds(
 
 
 def _chain(function: Function, sites: Mapping[int, Site], seed: Site, start: int, end: int) -> list[_Step]:
-    derived, chain = set(written(function.at(seed.offset)) or ()), []
+    derived, chain = set(function.written(function.at(seed.offset)) or ()), []
     for offset in range(start, end, BYTES):
-        site, results = sites.get(offset), written(function.at(offset)) or ()
+        site, results = sites.get(offset), function.written(function.at(offset)) or ()
         uses = tuple(not derived.isdisjoint(value.registers) for value in site.elements[0].operands) if site else ()
         if site and any(uses):
             chain.append(_Step(site, uses))
@@ -104,11 +104,11 @@ def _chain(function: Function, sites: Mapping[int, Site], seed: Site, start: int
 
 
 def _unrefined(
-    function: Function, sites: Mapping[int, Site], block: range, branch: int, kind: sm90.Expansion
+    function: Function, sites: Mapping[int, Site], block: range, branch: int, kind: isa.Expansion
 ) -> Found | None:
     """The refinement is behind the branch, and the estimate may be."""
     one = (Value(kind.format, kind.format.one, space=Space.IMMEDIATE),) * (kind.rule is Rule.QUOTIENT)
-    easy = target(function.at(branch), branch)
+    easy = function.target(branch)
     join = min((label for label in function.labels if label > easy), default=easy)
 
     def with_refinement(estimate: Site) -> list[Site]:
@@ -117,14 +117,14 @@ def _unrefined(
 
     overwritten: set[int] = set()
     for offset in range(easy, min(easy + _NEAR, function.section.size), BYTES):
-        results = written(function.at(offset))
+        results = function.written(function.at(offset))
         for site in _estimates(sites, [offset], kind):
             [operand] = site.elements[0].operands
             first = function.at(branch + BYTES)
-            movable = OPCODE.of(first) in sm90.VECTOR_ALU or OPCODE.of(first) in sm90.UNIFORM_ALU
+            movable = OPCODE.of(first) in isa.VECTOR_ALU or OPCODE.of(first) in isa.UNIFORM_ALU
             if movable and overwritten.isdisjoint(operand.registers):
                 return _found(branch + BYTES, kind, (*one, operand), with_refinement(site), blamed=offset)
-        if results is None or OPCODE.of(function.at(offset)) in (sm90.BSYNC, *_DIVERTING):
+        if results is None or OPCODE.of(function.at(offset)) in (isa.BSYNC, *_DIVERTING):
             break
         overwritten.update(results)
     for site in _estimates(sites, block[::-1], kind):
@@ -134,7 +134,7 @@ def _unrefined(
 
 
 def _found(
-    offset: int, kind: sm90.Expansion, operands: tuple[Value, ...], replaced: list[Site], blamed: int | None = None
+    offset: int, kind: isa.Expansion, operands: tuple[Value, ...], replaced: list[Site], blamed: int | None = None
 ) -> Found | None:
     if any(value.space is Space.CONSTANT for value in operands):
         return None

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from native_detectors.nvidia import instruction, sm90
+from native_detectors.nvidia import instruction, isa
+from native_detectors.nvidia.architectures import HOPPER, Architecture, known
 from native_detectors.nvidia.cubin import Cubin, Section, Tag
 from native_detectors.nvidia.instruction import BYTES, FORM, GUARD, OPCODE, PT, RA, RB, RC, RD, RZ
 from native_detectors.nvidia.site import Space
 
 _WITHOUT_OFFSETS = frozenset(Tag) - {Tag.INDIRECT_BRANCH_TARGETS, Tag.UNUSED_LOAD_BYTE_OFFSET}
-_ENDING = frozenset({sm90.BRX, sm90.BRXU, sm90.EXIT, sm90.RET})
+_ENDING = frozenset({isa.BRX, isa.BRXU, isa.EXIT, isa.RET})
 _HELPER = re.compile(r".*__cuda_sm\w\w_(\w+)")
 
 
@@ -18,6 +19,7 @@ _HELPER = re.compile(r".*__cuda_sm\w\w_(\w+)")
 class Function:
     """With the device functions that ptxas put behind it."""
 
+    architecture: Architecture
     section: Section
     words: list[int]
     entries: frozenset[int]
@@ -35,12 +37,19 @@ class Function:
     def at(self, offset: int) -> int:
         return self.words[offset // BYTES]
 
+    def target(self, offset: int) -> int:
+        """Where the relative branch at `offset` leads."""
+        return self.architecture.target(self.at(offset), offset)
+
+    def written(self, word: int) -> range | None:
+        return written(self.architecture, word)
+
     def listing(self) -> Iterator[tuple[int, int]]:
         return zip(range(0, len(self.words) * BYTES, BYTES), self.words, strict=True)
 
 
 def read_function(cubin: Cubin, section: Section) -> Function:
-    words = instruction.words(cubin.content(section))
+    architecture, words = known(cubin.architecture), instruction.words(cubin.content(section))
     relocations = cubin.relocations_of(section)
     symbols = [item for item in cubin.symbols if item.is_function and item.section == section.number]
     names = {item.value: item.name for item in symbols}
@@ -55,82 +64,90 @@ def read_function(cubin: Cubin, section: Section) -> Function:
     helpers, collective = {}, False
     for index, word in enumerate(words):
         offset, opcode = index * BYTES, OPCODE.of(word)
-        if opcode == sm90.BRA:
-            target = instruction.target(word, offset)
+        if opcode == isa.BRA:
+            target = architecture.target(word, offset)
             (labels if target > offset else entries).add(target)
-        elif opcode == sm90.CALL and FORM.of(word) == sm90.RELATIVE and offset not in callees:
-            entries.add(target := instruction.target(word, offset))
+        elif opcode == isa.CALL and FORM.of(word) == isa.RELATIVE and offset not in callees:
+            entries.add(target := architecture.target(word, offset))
             callees[offset] = names.get(target, "")
-        elif opcode in (sm90.WARPSYNC, sm90.ENDCOLLECTIVE):
-            collective = opcode == sm90.WARPSYNC and bool(sm90.COLLECTIVE.of(word))
-        if opcode in sm90.CALLS and (match := _HELPER.fullmatch(callees.get(offset, ""))):
+        elif opcode in (isa.WARPSYNC, isa.ENDCOLLECTIVE):
+            collective = opcode == isa.WARPSYNC and bool(isa.COLLECTIVE.of(word))
+        if opcode in isa.CALLS and (match := _HELPER.fullmatch(callees.get(offset, ""))):
             helpers[offset] = match[1]
         if collective:
             pinned.add(offset)
-    inner = [item for item in symbols if (match := _HELPER.fullmatch(item.name)) and match[1] in sm90.EXPANSIONS]
+    inner = [item for item in symbols if (match := _HELPER.fullmatch(item.name)) and match[1] in isa.EXPANSIONS]
     in_helpers = frozenset(at for item in inner for at in range(item.value, item.value + item.size, BYTES))
     is_kernel = names.get(0) in cubin.kernels
     labels |= entries
-    return Function(
-        section, words, frozenset(entries), frozenset(labels), frozenset(pinned), helpers, in_helpers, is_kernel
-    )
+    offsets = frozenset(entries), frozenset(labels), frozenset(pinned)
+    return Function(architecture, section, words, *offsets, helpers, in_helpers, is_kernel)
 
 
-def written(word: int) -> range | None:
+def written(architecture: Architecture, word: int) -> range | None:
     """The vector registers that an instruction may write, or None if they are not known."""
     opcode = OPCODE.of(word)
-    if opcode in sm90.WITHOUT_VECTOR_RESULT or opcode in sm90.NO_RESULT or opcode in sm90.UNIFORM_ALU:
+    if opcode in isa.WITHOUT_VECTOR_RESULT or opcode in isa.NO_RESULT or opcode in isa.UNIFORM_ALU:
         return range(0)
-    if opcode in sm90.VECTOR_ALU:
-        width = sm90.WIDE_RESULTS.get(opcode, 1)
-    elif opcode in sm90.LOADS:
-        width = max(1, sm90.ACCESS_BYTES[sm90.ACCESS_SIZE.of(word)] // 4)
-    elif opcode in sm90.LATE_WRITERS or opcode in sm90.LATE_READERS:
-        width = sm90.SPECIAL_FUNCTIONS.get(opcode, sm90.OTHER_RESULTS.get(opcode, 4))
+    if opcode in isa.VECTOR_ALU:
+        width = 2 if _moves_pair(word) else architecture.wide_results.get(opcode, 1)
+    elif opcode in isa.LOADS:
+        width = max(1, isa.ACCESS_BYTES[isa.ACCESS_SIZE.of(word)] // 4)
+    elif opcode in isa.LATE_WRITERS or opcode in isa.LATE_READERS:
+        width = isa.SPECIAL_FUNCTIONS.get(opcode, isa.OTHER_RESULTS.get(opcode, 4))
     else:
         return None
     return range(RD.of(word), RD.of(word) + width)
 
 
+def _moves_pair(word: int) -> bool:
+    bits = isa.PAIR_MOVES.get(isa.OPCODE_AND_FORM.of(word))
+    return bits is not None and word & bits == bits
+
+
 def overwritten(word: int) -> range:
-    """Vector registers that an instruction surely writes."""
+    """Vector registers that an instruction surely writes. No other architecture has narrower results than Hopper."""
     opcode = OPCODE.of(word)
-    is_known = opcode in sm90.SOURCES or opcode in sm90.LOADS
-    results = (written(word) if is_known and GUARD.of(word) == PT else None) or range(0)
-    return results[:1] if opcode in sm90.SPECIAL_FUNCTIONS else results
+    is_known = opcode in isa.SOURCES or opcode in isa.LOADS
+    results = (written(HOPPER, word) if is_known and GUARD.of(word) == PT else None) or range(0)
+    return results[:1] if opcode in isa.SPECIAL_FUNCTIONS else results
 
 
 def may_read(word: int) -> set[int]:
     """The vector registers that an instruction reads, and for an uncommon one others too."""
     opcode = OPCODE.of(word)
-    widths: tuple[int, ...] = (sm90.WIDEST_SOURCE,) * 3
-    if opcode in sm90.WITHOUT_VECTOR_SOURCE:
+    widths: tuple[int, ...] = (isa.WIDEST_SOURCE,) * 3
+    if opcode in isa.WITHOUT_VECTOR_SOURCE:
         return set()
-    if opcode in sm90.WARPGROUP_PRODUCTS or opcode == sm90.LDGSTS:
-        return set(range(sm90.MOST_REGISTERS))
-    if opcode in sm90.SOURCES and FORM.of(word) in sm90.FORMS:
-        first, second, third = widths = sm90.SOURCES[opcode]
-        space, is_third = sm90.FORMS[FORM.of(word)]
+    if opcode in isa.WARPGROUP_PRODUCTS or opcode == isa.LDGSTS:
+        return set(range(isa.MOST_REGISTERS))
+    if _moves_pair(word):
+        widths = (2, 2, 0)
+    elif isa.OPCODE_AND_FORM.of(word) == isa.STORE_OF_THIRD:
+        widths = (2, 0, 4)
+    elif opcode in isa.SOURCES and FORM.of(word) in isa.FORMS:
+        first, second, third = widths = isa.SOURCES[opcode]
+        space, is_third = isa.FORMS[FORM.of(word)]
         if space is not Space.REGISTER:
             widths = (first, 0, second if is_third and third else 0 if is_third else third)
-    elif opcode in sm90.LOADS or opcode in sm90.GLOBAL_STORES:
-        size = max(1, sm90.ACCESS_BYTES[sm90.ACCESS_SIZE.of(word)] // 4)
-        widths = (2, 0 if opcode in sm90.LOADS else size, 0)
-    elif opcode == sm90.RET:
+    elif opcode in isa.LOADS or opcode in isa.GLOBAL_STORES:
+        size = max(1, isa.ACCESS_BYTES[isa.ACCESS_SIZE.of(word)] // 4)
+        widths = (2, 0 if opcode in isa.LOADS else size, 0)
+    elif opcode == isa.RET:
         widths = (2, 0, 0)
     return {field.of(word) + index for field, width in zip((RA, RB, RC), widths, strict=True) for index in range(width)}
 
 
 def copied(word: int) -> list[int]:
     """The registers of which a move or a choice gives one, perhaps with another sign."""
-    opcode, is_register = OPCODE.of(word), FORM.of(word) == sm90.WITH_REGISTER
-    if opcode == sm90.MOV and is_register:
+    opcode, is_register = OPCODE.of(word), FORM.of(word) == isa.WITH_REGISTER
+    if opcode == isa.MOV and is_register:
         return [RB.of(word)]
-    if opcode == sm90.IMAD and is_register and RA.of(word) == RB.of(word) == RZ:
-        return [] if sm90.THIRD.negated.of(word) else [RC.of(word)]
-    return [RA.of(word), *[RB.of(word)] * is_register] if opcode == sm90.FSEL else []
+    if opcode == isa.IMAD and is_register and RA.of(word) == RB.of(word) == RZ:
+        return [] if isa.THIRD.negated.of(word) else [RC.of(word)]
+    return [RA.of(word), *[RB.of(word)] * is_register] if opcode == isa.FSEL else []
 
 
 def never_continues(word: int) -> bool:
-    always = GUARD.of(word) == PT and sm90.BRANCH_CONDITION.of(word) == PT
-    return always and (OPCODE.of(word) in _ENDING or (OPCODE.of(word) == sm90.BRA and not sm90.BRANCH_MODE.of(word)))
+    always = GUARD.of(word) == PT and isa.BRANCH_CONDITION.of(word) == PT
+    return always and (OPCODE.of(word) in _ENDING or (OPCODE.of(word) == isa.BRA and not isa.BRANCH_MODE.of(word)))

@@ -4,18 +4,18 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from native_detectors.nvidia import sm90
-from native_detectors.nvidia.function import Function, written
+from native_detectors.nvidia import isa
+from native_detectors.nvidia.function import Function
 from native_detectors.nvidia.instruction import OPCODE, PT, WAITS, WRITE_SCOREBOARD
 from native_detectors.nvidia.resources import Scratch
 from native_detectors.nvidia.site import Rule, Site, Space
 
 _MOST_SITES = 64
-_STRAIGHT = frozenset({*sm90.VECTOR_ALU, *sm90.UNIFORM_ALU, *sm90.LOADS, *sm90.STORES, *sm90.SPECIAL_FUNCTIONS})
-_STRAIGHT = (_STRAIGHT | {sm90.NOP}) - sm90.ORDERING
+_STRAIGHT = frozenset({*isa.VECTOR_ALU, *isa.UNIFORM_ALU, *isa.LOADS, *isa.STORES, *isa.SPECIAL_FUNCTIONS})
+_STRAIGHT = (_STRAIGHT | {isa.NOP}) - isa.ORDERING
 _KEEPING_PREDICATES = frozenset(
-    {opcode for opcode, kind in sm90.ARITHMETIC.items() if kind.operation not in (sm90.COMPARE, sm90.EXTREME)}
-    | {sm90.MOV, sm90.FSEL, sm90.F2FP, sm90.MUFU, sm90.NOP, *sm90.STORES}
+    {opcode for opcode, kind in isa.ARITHMETIC.items() if kind.operation not in (isa.COMPARE, isa.EXTREME)}
+    | {isa.MOV, isa.FSEL, isa.F2FP, isa.MUFU, isa.NOP, *isa.STORES}
 )
 
 Allocator = Callable[[set[int], int], Scratch | None]
@@ -58,13 +58,13 @@ class _Stretch:
             return False
         return self.writes.isdisjoint(_reads([site]))
 
-    def extend(self, word: int) -> None:
+    def extend(self, function: Function, word: int) -> None:
         opcode = OPCODE.of(word)
-        self.writes.update(written(word) or ())
+        self.writes.update(function.written(word) or ())
         self.waits |= WAITS.of(word)
         self.scoreboards |= 1 << WRITE_SCOREBOARD.of(word)
         self.changes_predicates |= opcode not in _KEEPING_PREDICATES
-        self.changes_uniforms |= opcode in sm90.UNIFORM_ALU
+        self.changes_uniforms |= opcode in isa.UNIFORM_ALU or opcode in function.architecture.uniform
 
 
 def _reads(sites: Iterable[Site]) -> Iterator[int]:
@@ -91,5 +91,5 @@ def gather(function: Function, sites: list[Site], allocate: Allocator) -> list[G
                 groups.append(Group(here, scratch, WAITS.of(word)))
                 stretch = _Stretch(reads, width=width) if is_straight else None
         if stretch:
-            stretch.extend(word)
+            stretch.extend(function, word)
     return groups

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 BYTES = 16
-RZ, URZ, PT = 255, 63, 7
-"""The register and the uniform register that are always zero, and the predicate that is always true."""
+RZ, PT = 255, 7
+"""The register that is always zero, and the predicate that is always true."""
 NO_SCOREBOARD, SCOREBOARDS = 7, 6
 
 
@@ -38,8 +38,6 @@ STAY = Field(109)
 WRITE_SCOREBOARD, READ_SCOREBOARD, WAITS, REUSE = Field(110, 3), Field(113, 3), Field(116, 6), Field(122, 4)
 CONTROL = Field(105, 23)
 
-_LOW, _HIGH = Field(16, 8), Field(34, 48)
-
 
 def words(code: bytes) -> list[int]:
     return [int.from_bytes(code[at : at + BYTES], "little") for at in range(0, len(code), BYTES)]
@@ -47,15 +45,3 @@ def words(code: bytes) -> list[int]:
 
 def code(instructions: list[int]) -> bytes:
     return b"".join(word.to_bytes(BYTES, "little") for word in instructions)
-
-
-def target(word: int, offset: int) -> int:
-    """Where the relative branch at `offset` leads."""
-    distance = _HIGH.of(word) << _LOW.width | _LOW.of(word)
-    sign = 1 << _LOW.width + _HIGH.width - 1
-    return offset + BYTES + 4 * ((distance ^ sign) - sign)
-
-
-def aimed(word: int, offset: int, to: int) -> int:
-    distance = (to - offset - BYTES) // 4
-    return _HIGH.put(_LOW.put(word, distance), distance >> _LOW.width)

@@ -6,9 +6,9 @@ They compute `x * inf + inf`, and then choose a literal `-inf` if x is zero. So 
 
 from collections.abc import Iterator, Mapping
 
-from native_detectors.nvidia import sm90
+from native_detectors.nvidia import isa
 from native_detectors.nvidia.decode import is_variable
-from native_detectors.nvidia.function import Function, written
+from native_detectors.nvidia.function import Function
 from native_detectors.nvidia.instruction import BYTES, FORM, IMMEDIATE, OPCODE, PT, RA, RD
 from native_detectors.nvidia.routines import SIGN
 from native_detectors.nvidia.site import Element, Format, Rule, Site, Space, Value
@@ -18,7 +18,7 @@ _REACH = 256 * BYTES
 
 def find(function: Function, sites: Mapping[int, Site]) -> Iterator[Site]:
     for offset, site in sites.items():
-        if OPCODE.of(function.at(offset)) not in (sm90.FFMA, sm90.DFMA):
+        if OPCODE.of(function.at(offset)) not in (isa.FFMA, isa.DFMA):
             continue
         result, (*factors, addend) = site.elements[0]
         assert result
@@ -42,8 +42,11 @@ def find(function: Function, sites: Mapping[int, Site]) -> Iterator[Site]:
 def _is_infinity(function: Function, offset: int, value: Value) -> bool:
     """Whether the nearest instruction before `offset` that sets its exponent holds an infinity."""
     for word in map(function.at, range(offset - BYTES, -1, -BYTES)):
-        if value.registers and value.registers[-1] in (written(word) or ()):
-            return IMMEDIATE.of(word) == value.format.infinity and OPCODE.of(word) != sm90.FSEL
+        if value.registers and value.registers[-1] in (function.written(word) or ()):
+            is_pair = isa.OPCODE_AND_FORM.of(word) == isa.MOV_OF_DOUBLE
+            return (isa.HIGH_IMMEDIATE if is_pair else IMMEDIATE).of(word) == value.format.infinity and OPCODE.of(
+                word
+            ) != isa.FSEL
     return False
 
 
@@ -52,11 +55,11 @@ def _choice(function: Function, sites: Mapping[int, Site], start: int, result: V
     holders = {result.registers[-1]}
     for offset in range(start + BYTES, min(start + _REACH, function.section.size), BYTES):
         word, site = function.at(offset), sites.get(offset)
-        is_choice = OPCODE.of(word) == sm90.FSEL and FORM.of(word) == sm90.WITH_IMMEDIATE and RA.of(word) in holders
+        is_choice = OPCODE.of(word) == isa.FSEL and FORM.of(word) == isa.WITH_IMMEDIATE and RA.of(word) in holders
         if is_choice and IMMEDIATE.of(word) == result.format.infinity | SIGN:
             chosen = Element(Value(result.format, RD.of(word)))
             return Site(offset=offset, instruction="FSEL", operation="log", elements=(chosen,))
         scales = site and site.operation == "mul" and any(holders & set(item.registers) for item in site.inputs)
-        holders.difference_update(written(word) or ())
+        holders.difference_update(function.written(word) or ())
         holders.update([RD.of(word)] if scales else ())
     return None

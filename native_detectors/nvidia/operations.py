@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from native_detectors.nvidia import sm90
+from native_detectors.nvidia import isa
+from native_detectors.nvidia.architectures import Architecture
 from native_detectors.nvidia.instruction import (
+    BANK_OFFSET,
     DISPLACEMENT,
     GUARD,
     IMMEDIATE,
+    NO_SCOREBOARD,
     OPCODE,
     PREDICATE_IN,
     PREDICATE_OUT,
@@ -17,6 +20,7 @@ from native_detectors.nvidia.instruction import (
     RC,
     RD,
     RZ,
+    WRITE_SCOREBOARD,
 )
 
 PREDICATES = 256
@@ -30,14 +34,14 @@ class Operation(NamedTuple):
     word: int
     reads: tuple[int, ...] = ()
     writes: tuple[int, ...] = ()
-    latency: int = sm90.ALU_LATENCY
+    latency: int = isa.ALU_LATENCY
 
     def under(self, guard: int) -> "Operation":
         return self._replace(word=GUARD.put(self.word, guard), reads=(*self.reads, PREDICATES + (guard & PT)))
 
 
 def template(name: str) -> int:
-    return sm90.TEMPLATES[name] | GUARD.holding(PT)
+    return isa.TEMPLATES[name] | GUARD.holding(PT)
 
 
 def _made(
@@ -51,11 +55,11 @@ def _made(
 
 def _setting(operation: Operation, predicate: int) -> Operation:
     word = PREDICATE_OUT.put(operation.word, predicate)
-    return Operation(word, operation.reads, (PREDICATES + predicate,), sm90.PREDICATE_LATENCY)
+    return Operation(word, operation.reads, (PREDICATES + predicate,), isa.PREDICATE_LATENCY)
 
 
 def _table(logic: Logic) -> int:
-    return sm90.TRUTH_TABLE.holding(logic(0xF0, 0xCC)) | PREDICATE_OUT.holding(PT)
+    return isa.TRUTH_TABLE.holding(logic(0xF0, 0xCC)) | PREDICATE_OUT.holding(PT)
 
 
 def move(result: int, source: int) -> Operation:
@@ -75,7 +79,7 @@ def add(result: int, first: int, value: int, second: int = RZ) -> Operation:
 
 
 def subtract(result: int, first: int, second: int) -> Operation:
-    return _made("IADD3", result, first, second, RZ, sm90.SECOND.negated.holding(1))
+    return _made("IADD3", result, first, second, RZ, isa.SECOND.negated.holding(1))
 
 
 def add_scaled(pair: int, index: int, scale: int) -> Operation:
@@ -103,24 +107,29 @@ def shift_right(result: int, source: int, bits: int) -> Operation:
     return _made("SHF.R.U32.HI immediate", result, RZ, bits, source)
 
 
-def at_most(result: int, source: int, value: int) -> Operation:
-    return _made("VIMNMX.U32 immediate", result, source, value)
+def at_most(architecture: Architecture, result: int, source: int, value: int) -> Operation:
+    return _made(f"{architecture.minimum} immediate", result, source, value)
 
 
-def keep_least(least: int, source: int, added: int) -> Operation:
-    return _made("VIADDMNMX.U32 immediate", least, source, added, least)
+def keep_least(architecture: Architecture, least: int, source: int, added: int) -> list[Operation]:
+    """It may change `source`."""
+    if architecture.adds_in_minimum:
+        return [_made("VIADDMNMX.U32 immediate", least, source, added, least)]
+    return [add(source, source, added), _made(architecture.minimum, least, source, least)]
 
 
-def to_float(result: int, source: int) -> Operation:
-    return _made("I2FP.F32.U32.RZ", result, b=source)
+def to_float(architecture: Architecture, result: int, source: int) -> Operation:
+    if architecture.converts_in_alu:
+        return _made("I2FP.F32.U32.RZ", result, b=source)
+    return _made("I2F.U32.RZ", result, b=source)._replace(latency=LATE)
 
 
 def compare(
     predicate: int, source: int, relation: str, value: int, *, signed: bool = False, or_else: bool = False
 ) -> Operation:
     """With `or_else` a predicate that is true stays so."""
-    fields = sm90.COMPARISON.holding(sm90.COMPARISONS[relation]) | sm90.IS_SIGNED.holding(signed)
-    fields |= sm90.JOINS_WITH_OR.holding(or_else) | PREDICATE_IN.holding(predicate if or_else else PT)
+    fields = isa.COMPARISON.holding(isa.COMPARISONS[relation]) | isa.IS_SIGNED.holding(signed)
+    fields |= isa.JOINS_WITH_OR.holding(or_else) | PREDICATE_IN.holding(predicate if or_else else PT)
     made = _setting(_made("ISETP immediate", 0, source, value, fields=fields), predicate)
     return made._replace(reads=(source, PREDICATES + predicate)) if or_else else made
 
@@ -140,7 +149,7 @@ def save_predicate(result: int, predicate: int) -> Operation:
 
 def restore_predicate(predicate: int, source: int) -> Operation:
     word = _made("R2P", 0, source, 1 << predicate).word
-    return Operation(word, (source,), (PREDICATES + predicate,), sm90.PREDICATE_LATENCY)
+    return Operation(word, (source,), (PREDICATES + predicate,), isa.PREDICATE_LATENCY)
 
 
 def equal_lanes(result: int, source: int) -> Operation:
@@ -155,8 +164,8 @@ def count_bits(result: int, source: int) -> Operation:
     return _made("POPC", result, b=source)._replace(latency=LATE)
 
 
-def launch_number(result: int) -> Operation:
-    return _made("LDC gridid", result, RZ)._replace(latency=LATE)
+def launch_number(architecture: Architecture, result: int) -> Operation:
+    return _made("LDC", result, RZ, fields=BANK_OFFSET.holding(architecture.launch_number_at))._replace(latency=LATE)
 
 
 def add_in_memory(address: int, pair: int) -> Operation:
@@ -168,11 +177,11 @@ def raise_in_memory(address: int, displacement: int, source: int) -> Operation:
 
 
 def spill(displacement: int, pair: int) -> Operation:
-    return Operation(_access("STL.64", sm90.STACK_POINTER, displacement, pair), (pair, pair + 1), (), LATE)
+    return Operation(_access("STL.64", isa.STACK_POINTER, displacement, pair), (pair, pair + 1), (), LATE)
 
 
 def refill(pair: int, displacement: int) -> Operation:
-    word = _access("LDL.64", sm90.STACK_POINTER, displacement, 0) | RD.holding(pair)
+    word = _access("LDL.64", isa.STACK_POINTER, displacement, 0) | RD.holding(pair)
     return Operation(word, (), (pair, pair + 1), LATE)
 
 
@@ -180,10 +189,11 @@ def _access(name: str, address: int, displacement: int, data: int) -> int:
     return template(name) | RA.holding(address) | DISPLACEMENT.holding(displacement) | RB.holding(data)
 
 
-def redirected(word: int, result: int, width: int, predicate: int | None) -> Operation:
+def redirected(architecture: Architecture, word: int, result: int, width: int, predicate: int | None) -> Operation:
     """The program's own instruction, with its result elsewhere. Its operands are long ready."""
     opcode = OPCODE.of(word)
-    latency = sm90.DOUBLE_LATENCY if opcode in sm90.DOUBLE_PIPE else sm90.ALU_LATENCY
-    latency = LATE if opcode in sm90.LATE_WRITERS else sm90.TENSOR_LATENCY if opcode == sm90.HMMA else latency
+    latency = isa.DOUBLE_LATENCY if opcode in isa.DOUBLE_PIPE else isa.ALU_LATENCY
+    is_late = opcode in isa.LATE_WRITERS or opcode in architecture.late or WRITE_SCOREBOARD.of(word) != NO_SCOREBOARD
+    latency = LATE if is_late else isa.TENSOR_LATENCY if opcode == isa.HMMA else latency
     reads = () if predicate is None else (PREDICATES + predicate,)
     return Operation(RD.put(word, result), reads, tuple(range(result, result + width)), latency).under(GUARD.of(word))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from native_detectors.nvidia import RefusalError, checks, groups, instruction, resources, sm90, variables
+from native_detectors.nvidia import RefusalError, checks, groups, instruction, isa, resources, variables
 from native_detectors.nvidia.cubin import Cubin, Symbol, Tag
 from native_detectors.nvidia.function import Function, read_function
 from native_detectors.nvidia.instruction import OPCODE
@@ -130,9 +130,9 @@ def essence(cubin: Cubin, name: str) -> tuple[object, ...]:
     own = [item for item in cubin.sections if item.name.startswith(".nv.") and item.name.endswith(f".{name}")]
     data = [(item.name, item.size, cubin.content(item)) for item in own if not item.name.startswith(".nv.info")]
     attributes = [item[:2] for item in cubin.attributes(name) if item.tag not in (Tag.PARAM_CBANK, Tag.EXTERNS)]
-    banks = [f".nv.constant{sm90.USER_BANK}"]
+    banks = [f".nv.constant{isa.USER_BANK}"]
     if variables.reaches_out(cubin, function):
-        banks += f".nv.constant{sm90.VARIABLE_BANK}", ".nv.global.init"
+        banks += f".nv.constant{isa.VARIABLE_BANK}", ".nv.global.init"
     sections = [cubin.named[bank] for bank in banks if bank in cubin.named]
     numbers = {section.number for section in sections}
     symbols = [(item.name, item.value, item.size) for item in cubin.symbols if item.section in numbers]
@@ -141,8 +141,6 @@ def essence(cubin: Cubin, name: str) -> tuple[object, ...]:
 
 
 def _kernel(cubin: Cubin, name: str) -> Symbol:
-    if cubin.architecture != sm90.NUMBER:
-        raise RefusalError(f"it is built for sm_{cubin.architecture}, and Ciel knows only sm_{sm90.NUMBER}")
     if name not in cubin.kernels:
         raise RefusalError("its module has no kernel of that name")
     return cubin.kernels[name]
@@ -157,7 +155,7 @@ def _functions(cubin: Cubin, kernel: Symbol) -> tuple[list[Function], list[Funct
         for item in relocations if section.name.startswith((".text.", ".nv.constant", ".nv.global")) else ():
             is_return = item.symbol.section == section.number and item.addend != 0
             opcode = cubin.data[section.offset + item.offset : section.offset + item.offset + 2]
-            is_call = section.name.startswith(".text.") and OPCODE.of(int.from_bytes(opcode, "little")) in sm90.CALLS
+            is_call = section.name.startswith(".text.") and OPCODE.of(int.from_bytes(opcode, "little")) in isa.CALLS
             if item.symbol.is_function and item.symbol.section and not (is_return or is_call):
                 by_pointer.add(item.symbol.section)
     by_pointer -= {item.section for item in cubin.kernels.values()}
@@ -175,7 +173,7 @@ def _functions(cubin: Cubin, kernel: Symbol) -> tuple[list[Function], list[Funct
     others = {item.section for item in cubin.kernels.values()} - {kernel.section}
     own = [read_function(cubin, cubin.sections[number]) for number in reached([kernel.section]) if number not in others]
     calls_by_pointer = any(
-        OPCODE.of(word) == sm90.CALL_ABSOLUTE and offset not in function.pinned
+        OPCODE.of(word) == isa.CALL_ABSOLUTE and offset not in function.pinned
         for function in own
         for offset, word in function.listing()
     )
@@ -195,7 +193,7 @@ def _resources(
     blocks = [item.values for item in cubin.attributes(kernel.name) if item.tag in (Tag.MAX_THREADS, Tag.REQNTID)]
     words = [word for function in functions for word in function.words]
     threads, width = max(map(math.prod, blocks), default=0), max(site.width for site in sites)
-    chosen = resources.choose(words, registers, threads, width, borrow)
+    chosen = resources.choose(functions[0].architecture, words, registers, threads, width, borrow)
     if chosen.borrows and cubin.figure(Tag.MIN_STACK_SIZE, kernel) in (None, _UNBOUNDED):
         raise RefusalError("it is short of registers and the size of its stack is not known")
     return chosen

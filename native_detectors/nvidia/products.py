@@ -7,10 +7,10 @@ of a loop a wait can come before any product, when the registers hold something 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from native_detectors.nvidia import sm90
+from native_detectors.nvidia import isa
 from native_detectors.nvidia.decode import accumulators
-from native_detectors.nvidia.function import Function, never_continues, written
-from native_detectors.nvidia.instruction import BYTES, GUARD, NO_SCOREBOARD, OPCODE, PT, RD, RZ, target
+from native_detectors.nvidia.function import Function, never_continues
+from native_detectors.nvidia.instruction import BYTES, GUARD, NO_SCOREBOARD, OPCODE, PT, RD, RZ
 from native_detectors.nvidia.site import Element, Rule, Site, Value
 
 
@@ -50,7 +50,7 @@ def find(function: Function, decoded: Mapping[int, Site]) -> tuple[list[Site], i
 
 def _products(function: Function) -> Iterator[_Product]:
     for offset, word in function.listing():
-        if OPCODE.of(word) == sm90.HGMMA and RD.of(word) != RZ:
+        if OPCODE.of(word) == isa.HGMMA and RD.of(word) != RZ:
             text, values = accumulators(word)
             yield _Product(offset, text, values, frozenset(value.number for value in values))
 
@@ -67,8 +67,8 @@ def _site(offset: int, product: _Product) -> Site:
 
 
 def _waits_for_all(word: int) -> bool:
-    is_wait = OPCODE.of(word) == sm90.WARPGROUP and sm90.WARPGROUP_WAIT.of(word)
-    return bool(is_wait) and not sm90.WARPGROUP_PENDING.of(word) and GUARD.of(word) == PT
+    is_wait = OPCODE.of(word) == isa.WARPGROUP and isa.WARPGROUP_WAIT.of(word)
+    return bool(is_wait) and not isa.WARPGROUP_PENDING.of(word) and GUARD.of(word) == PT
 
 
 def _states(function: Function, decoded: Mapping[int, Site], products: Mapping[int, _Product]) -> dict[int, _State]:
@@ -78,8 +78,8 @@ def _states(function: Function, decoded: Mapping[int, Site], products: Mapping[i
     while queue:
         queue.remove(offset := min(queue))
         word = function.at(offset)
-        after = _after(states[offset], word, decoded.get(offset), products.get(offset), products)
-        jumps = {sm90.BRA: [target(word, offset)], sm90.BRX: function.entries, sm90.BRXU: function.entries}
+        after = _after(function, states[offset], word, decoded.get(offset), products.get(offset), products)
+        jumps = {isa.BRA: [function.target(offset)], isa.BRX: function.entries, isa.BRXU: function.entries}
         for to in (*jumps.get(OPCODE.of(word), ()), *[offset + BYTES] * (not never_continues(word))):
             if 0 < to < function.section.size and (joined := after.joined(states.get(to, after))) != states.get(to):
                 states[to] = joined
@@ -88,7 +88,12 @@ def _states(function: Function, decoded: Mapping[int, Site], products: Mapping[i
 
 
 def _after(
-    state: _State, word: int, site: Site | None, product: _Product | None, products: Mapping[int, _Product]
+    function: Function,
+    state: _State,
+    word: int,
+    site: Site | None,
+    product: _Product | None,
+    products: Mapping[int, _Product],
 ) -> _State:
     def apart(offsets: frozenset[int], registers: frozenset[int]) -> frozenset[int]:
         return frozenset(at for at in offsets if products[at].registers.isdisjoint(registers))
@@ -97,11 +102,11 @@ def _after(
     if product:
         numbers, committed = numbers | product.registers, apart(committed, product.registers)
         begun = apart(begun, product.registers) | {product.offset}
-    if OPCODE.of(word) in sm90.WARPGROUP_PRODUCTS and sm90.PRODUCT_SCOREBOARD.of(word) != NO_SCOREBOARD:
+    if OPCODE.of(word) in isa.WARPGROUP_PRODUCTS and isa.PRODUCT_SCOREBOARD.of(word) != NO_SCOREBOARD:
         return _State(numbers, frozenset(), committed | begun)
     if _waits_for_all(word):
         return _State(numbers, begun)
-    if results := frozenset(written(word) or ()):
-        is_number = site or word & sm90.ZEROING_MASK in sm90.ZEROING
+    if results := frozenset(function.written(word) or ()):
+        is_number = site or word & isa.ZEROING_MASK in isa.ZEROING
         return _State(numbers | results if is_number else numbers - results, begun, apart(committed, results))
     return _State(numbers, begun, committed)

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from native_detectors.nvidia import RefusalError, sm90
+from native_detectors.nvidia import RefusalError, isa
+from native_detectors.nvidia.architectures import Architecture
 from native_detectors.nvidia.function import written
 from native_detectors.nvidia.instruction import (
     CONTROL,
@@ -93,78 +94,82 @@ class Resources:
         opcode = OPCODE.of(word)
         if not self.drains:
             return word
-        if opcode in sm90.LATE_WRITERS and WRITE_SCOREBOARD.of(word) == NO_SCOREBOARD:
+        if opcode in isa.LATE_WRITERS and WRITE_SCOREBOARD.of(word) == NO_SCOREBOARD:
             return WRITE_SCOREBOARD.put(word, self.scoreboard)
-        if opcode in sm90.LATE_READERS and READ_SCOREBOARD.of(word) == WRITE_SCOREBOARD.of(word) == NO_SCOREBOARD:
+        if opcode in isa.LATE_READERS and READ_SCOREBOARD.of(word) == WRITE_SCOREBOARD.of(word) == NO_SCOREBOARD:
             return READ_SCOREBOARD.put(word, self.scoreboard) if _reads_registers(word) else word
         return without_reuse(word)
 
 
 def _reads_registers(word: int) -> bool:
-    return OPCODE.of(word) != sm90.BAR or sm90.BAR_FORM.of(word) != sm90.BAR_WITHOUT_REGISTERS
+    return OPCODE.of(word) != isa.BAR or isa.BAR_FORM.of(word) != isa.BAR_WITHOUT_REGISTERS
 
 
 def without_reuse(word: int) -> int:
     """Outside the ALU these bits mean something else."""
-    return REUSE.put(word, 0) if OPCODE.of(word) in sm90.VECTOR_ALU else word
+    return REUSE.put(word, 0) if OPCODE.of(word) in isa.VECTOR_ALU else word
 
 
-def choose(words: Sequence[int], registers: int, threads: int, width: int, borrow: bool) -> Resources:
+def choose(
+    architecture: Architecture, words: Sequence[int], registers: int, threads: int, width: int, borrow: bool
+) -> Resources:
     """`words` are the kernel's and then its callees'. `threads` is the size of block that it declares, or 0."""
     opcodes = {OPCODE.of(word) for word in words}
     width = _WIDE if width > _NARROW else _NARROW
     first = -(-registers // width) * width
     pool = range(first, first + width + 2 * _PAIRS)
-    grown = pool.stop + sm90.RESERVED_REGISTERS
-    borrows = borrow or sm90.USETMAXREG in opcodes or grown > sm90.MOST_REGISTERS or not _fits(grown, threads)
-    if borrows:
-        grown = max(registers, sm90.FREE_REGISTERS)
-        pool = _borrowable(words, grown)
-    predicate = _quiet_predicate(words)
+    grown = pool.stop + isa.RESERVED_REGISTERS
+    borrows = borrow or isa.USETMAXREG in opcodes or grown > isa.MOST_REGISTERS or not _fits(grown, threads)
+    predicate = _quiet_predicate(architecture, words)
     drains = borrows or predicate is None
-    if drains and (unknown := opcodes - sm90.UNDERSTOOD):
+    if drains and not architecture.is_proven:
+        raise RefusalError(f"it is short of registers, and on sm_{architecture.number} Ciel borrows none")
+    if borrows:
+        grown = max(registers, isa.FREE_REGISTERS)
+        pool = _borrowable(architecture, words, grown)
+    if drains and (unknown := opcodes - isa.UNDERSTOOD):
         raise RefusalError(
             f"it is short of registers and has an instruction that Ciel does not know ({min(unknown):#x})"
         )
-    latency = sm90.TENSOR_LATENCY if opcodes & sm90.TENSOR_PRODUCTS else sm90.LONGEST_LATENCY
+    latency = isa.TENSOR_LATENCY if opcodes & isa.TENSOR_PRODUCTS else isa.LONGEST_LATENCY
     return Resources(
         pool, grown, borrows, PT - 1 if predicate is None else predicate, _scoreboard(words), drains, latency
     )
 
 
 def _fits(registers: int, threads: int) -> bool:
-    warps = math.ceil(threads / _WARP / sm90.PARTITIONS) * sm90.PARTITIONS
-    return math.ceil(registers / sm90.ALLOCATION_STEP) * sm90.ALLOCATION_STEP * _WARP * warps <= sm90.REGISTER_FILE
+    warps = math.ceil(threads / _WARP / isa.PARTITIONS) * isa.PARTITIONS
+    return math.ceil(registers / isa.ALLOCATION_STEP) * isa.ALLOCATION_STEP * _WARP * warps <= isa.REGISTER_FILE
 
 
-def _borrowable(words: Sequence[int], registers: int) -> range:
+def _borrowable(architecture: Architecture, words: Sequence[int], registers: int) -> range:
     """Those that every warp has at all times, and that no asynchronous product uses."""
-    setting = (word for word in words[1:] if RD.of(word) == sm90.STACK_POINTER and written(word))
-    if CONTROL.put(words[0], 0) != sm90.SETS_STACK_POINTER or any(
-        OPCODE.of(word) not in sm90.STACK_ARITHMETIC for word in setting
+    setting = (word for word in words[1:] if RD.of(word) == isa.STACK_POINTER and written(architecture, word))
+    if CONTROL.put(words[0], 0) != isa.SETS_STACK_POINTER or any(
+        OPCODE.of(word) not in isa.STACK_ARITHMETIC for word in setting
     ):
         raise RefusalError("it is short of registers and keeps no stack pointer")
-    limit = registers - sm90.RESERVED_REGISTERS
+    limit = registers - isa.RESERVED_REGISTERS
     for word in words:
-        if OPCODE.of(word) == sm90.USETMAXREG:
-            limit = min(limit, IMMEDIATE.of(word) - sm90.RESERVED_REGISTERS)
-        elif OPCODE.of(word) in sm90.WARPGROUP_PRODUCTS:
-            if sm90.SPARSE.of(word):
+        if OPCODE.of(word) == isa.USETMAXREG:
+            limit = min(limit, IMMEDIATE.of(word) - isa.RESERVED_REGISTERS)
+        elif OPCODE.of(word) in isa.WARPGROUP_PRODUCTS:
+            if isa.SPARSE.of(word):
                 raise RefusalError("it is short of registers and has sparse asynchronous products")
-            limit = min(limit, RD.of(word), RA.of(word) if sm90.HGMMA_READS_REGISTERS.of(word) else limit)
+            limit = min(limit, RD.of(word), RA.of(word) if isa.HGMMA_READS_REGISTERS.of(word) else limit)
     return range(_FIRST_BORROWED, limit)
 
 
-def _quiet_predicate(words: Sequence[int]) -> int | None:
+def _quiet_predicate(architecture: Architecture, words: Sequence[int]) -> int | None:
     """One that cannot be written between its saving and its restoring by an instruction that is still in flight."""
-    late = (word for word in words if OPCODE.of(word) > sm90.UNIFORM_ALU[-1])
+    late = (word for word in words if OPCODE.of(word) > isa.UNIFORM_ALU[-1] or OPCODE.of(word) in architecture.late)
     busy = {field.of(word) for word in late for field in (PREDICATE_OUT, SECOND_PREDICATE_OUT)}
     return max(set(range(PT)) - busy, default=None)
 
 
 def _scoreboard(words: Sequence[int]) -> int:
     """Sharing one only makes waits longer, unless the program counts on it with DEPBAR."""
-    counted = {sm90.DEPBAR_SCOREBOARD.of(word) for word in words if OPCODE.of(word) == sm90.DEPBAR}
+    counted = {isa.DEPBAR_SCOREBOARD.of(word) for word in words if OPCODE.of(word) == isa.DEPBAR}
     uses = Counter(field.of(word) for word in words for field in (WRITE_SCOREBOARD, READ_SCOREBOARD))
     if not (free := set(range(SCOREBOARDS)) - counted):
         raise RefusalError("it leaves no scoreboard for the checks")

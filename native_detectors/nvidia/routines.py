@@ -61,7 +61,7 @@ class Writer:
 
     def __init__(self, assembler: Assembler, scratch: Scratch, predicate: int, holes: list[Hole]) -> None:
         self._assembler, self._scratch, self._predicate, self._holes = assembler, scratch, predicate, holes
-        self._emit = assembler.emit
+        self._emit, self._architecture = assembler.emit, assembler.architecture
 
     def note(self, form: Format) -> None:
         """Adds the kind of the operand in `key` to `flags`."""
@@ -93,7 +93,7 @@ class Writer:
         self._emit(op.add(spare, address, 0, cell), op.count_bits(total, lanes), op.constant(total + 1, 0))
         self._load(Address.CELLS)
         self._emit(op.add_scaled(address, spare, CELL_BYTES), op.add_in_memory(address, total).under(predicate))
-        self._emit(op.launch_number(spare), op.mask(spare, xor, spare, -1))
+        self._emit(op.launch_number(self._architecture, spare), op.mask(spare, xor, spare, -1))
         self._emit(op.raise_in_memory(address, 8, spare).under(predicate))
         self._load(Address.CHANGES)
         self._emit(op.add_in_memory(address, total).under(predicate))
@@ -109,7 +109,8 @@ class Writer:
         point = 30 - form.exponent_bits
         for source, logarithm in ((dividend, first), (divisor, second)):
             self._emit(op.mask(source, and_, source, MAGNITUDE), op.shift_right(logarithm, source, 1))
-            self._emit(op.to_float(spare, source), op.shift_right(spare, spare, Format.FLOAT.fraction_bits - point))
+            self._emit(op.to_float(self._architecture, spare, source))
+            self._emit(op.shift_right(spare, spare, Format.FLOAT.fraction_bits - point))
             self._when(source, "<", form.smallest_normal, op.add(logarithm, spare, -(127 + point << point)))
         self._emit(op.subtract(first, first, second), op.add(first, first, form.one // 2), op.constant(key, form.one))
         self._when(first, ">=", form.infinity // 2, op.constant(key, form.infinity), signed=True)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
-from native_detectors.nvidia import sm90
+from native_detectors.nvidia import isa
 from native_detectors.nvidia.decode import packed
-from native_detectors.nvidia.function import Function, copied, never_continues, written
-from native_detectors.nvidia.instruction import GUARD, OPCODE, RB, RD, target
+from native_detectors.nvidia.function import Function, copied, never_continues
+from native_detectors.nvidia.instruction import GUARD, OPCODE, RB, RC, RD
 from native_detectors.nvidia.site import Element, Format, Rule, Site, Value
 
 _Formats = dict[int, Format | None]
@@ -30,18 +30,18 @@ def _stores(function: Function, decoded: Mapping[int, Site], join: _Join) -> Ite
         known = {} if offset in function.entries else join(known, arriving.pop(offset, None))
         if known is None:
             continue
-        if opcode in sm90.GLOBAL_STORES and (site := _store(word, offset, known)):
+        if opcode in isa.GLOBAL_STORES and (site := _store(word, offset, known)):
             yield site
-        elif opcode == sm90.BRA:
-            to = target(word, offset)
+        elif opcode == isa.BRA:
+            to = function.target(offset)
             arriving[to] = dict(join(known, arriving.get(to)) or {})
         # The hard case of a division ends with a result like that of the easy one.
-        if function.helpers.get(offset) in sm90.EXPANSIONS or never_continues(word):
+        if function.helpers.get(offset) in isa.EXPANSIONS or never_continues(word):
             known = None
-        elif (results := written(word)) is None:
+        elif (results := function.written(word)) is None:
             known = {}
         else:
-            made = _made(word, decoded.get(offset), known)
+            made = _made(function, word, decoded.get(offset), known)
             for register in results:
                 known.pop(register, None)
             known.update(made)
@@ -60,16 +60,17 @@ def _either(first: _Formats | None, second: _Formats | None) -> _Formats | None:
     return {register: first.get(register) or second.get(register) for register in first.keys() | second.keys()}
 
 
-def _made(word: int, site: Site | None, known: _Formats) -> _Formats:
+def _made(function: Function, word: int, site: Site | None, known: _Formats) -> _Formats:
     if site:
         return {number: item.format for item, _ in site.elements if item for number in item.registers}
-    if word & sm90.ZEROING_MASK in sm90.ZEROING:
-        return dict.fromkeys(written(word) or ())
+    if word & isa.ZEROING_MASK in isa.ZEROING:
+        return dict.fromkeys(function.written(word) or ())
     return {RD.of(word): known[source] for source in copied(word) if source in known}
 
 
 def _store(word: int, offset: int, known: _Formats) -> Site | None:
-    size, first = sm90.ACCESS_BYTES[sm90.ACCESS_SIZE.of(word)], RB.of(word)
+    size = isa.ACCESS_BYTES[isa.ACCESS_SIZE.of(word)]
+    first = (RC if isa.OPCODE_AND_FORM.of(word) == isa.STORE_OF_THIRD else RB).of(word)
     registers = range(first, first + max(1, size // 4))
     values: list[Value] = []
     for register in registers:
@@ -85,7 +86,7 @@ def _store(word: int, offset: int, known: _Formats) -> Site | None:
         return None
     return Site(
         offset=offset,
-        instruction=f"{sm90.GLOBAL_STORES[OPCODE.of(word)]} R{first}",
+        instruction=f"{isa.GLOBAL_STORES[OPCODE.of(word)]} R{first}",
         operation="store",
         elements=tuple(map(Element, values)),
         rule=Rule.STORE,

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from native_detectors.nvidia import expansions, logarithms, products, sm90, stores
+from native_detectors.nvidia import expansions, isa, logarithms, products, stores
 from native_detectors.nvidia.decode import UnknownVariantError, decode, is_variable, unflushed
-from native_detectors.nvidia.function import Function, written
+from native_detectors.nvidia.function import Function
 from native_detectors.nvidia.instruction import FORM, IMMEDIATE, OPCODE, RA, RB, RD, RZ
 from native_detectors.nvidia.routines import MAGNITUDE
 from native_detectors.nvidia.site import Element, Format, Site, Space
@@ -23,14 +23,14 @@ def survey(function: Function) -> Survey:
     decoded, unchecked = {}, 0
     for offset, word in function.listing():
         try:
-            if offset not in function.in_helpers and (site := decode(word, offset)):
+            if offset not in function.in_helpers and (site := decode(function.architecture, word, offset)):
                 decoded[offset] = site
         except UnknownVariantError:
             unchecked += 1
     sites, hidden = [], set(_integer_divisions(function, decoded))
     for call, name in function.helpers.items():
-        if name in sm90.EXPANSIONS:
-            if found := expansions.find(function, decoded, call, sm90.EXPANSIONS[name]):
+        if name in isa.EXPANSIONS:
+            if found := expansions.find(function, decoded, call, isa.EXPANSIONS[name]):
                 sites.append(found.site)
                 hidden.update(site.offset for site in found.replaced)
             else:
@@ -59,11 +59,7 @@ def widens(site: Site) -> bool:
 
 
 def _can_be_eventful(site: Site, word: int) -> bool:
-    if (
-        OPCODE.of(word) == sm90.FSETP
-        and FORM.of(word) == sm90.WITH_IMMEDIATE
-        and IMMEDIATE.of(word) in sm90.RANGE_TESTS
-    ):
+    if OPCODE.of(word) == isa.FSETP and FORM.of(word) == isa.WITH_IMMEDIATE and IMMEDIATE.of(word) in isa.RANGE_TESTS:
         return False
     if site.shadow is None:
         return any(map(is_variable, site.inputs))
@@ -77,8 +73,8 @@ def _integer_divisions(function: Function, decoded: Mapping[int, Site]) -> Itera
         site = decoded.get(offset)
         if site and site.operation == "reciprocal" and RB.of(word) in divisors:
             yield offset
-        divisors.difference_update(written(word) or ())
-        if site and site.operation == "integer to float" and sm90.ROUNDING.of(word) == sm90.UPWARDS:
+        divisors.difference_update(function.written(word) or ())
+        if site and site.operation == "integer to float" and isa.ROUNDING.of(word) == isa.UPWARDS:
             divisors.add(RD.of(word))
 
 
@@ -88,21 +84,21 @@ def _clamps(function: Function, decoded: Mapping[int, Site]) -> Iterator[Site]:
     parameters: set[int] = set()
     bounds: set[int] = set()
     for offset, word in function.listing():
-        if (site := decoded.get(offset)) and site.operation == sm90.EXTREME:
+        if (site := decoded.get(offset)) and site.operation == isa.EXTREME:
             left_out = [item for item in site.inputs if item.space is Space.UNIFORM or bounds & set(item.registers)]
             elements = tuple(
                 Element(result, tuple(item for item in operands if item not in left_out))
                 for result, operands in site.elements
             )
             yield replace(site, elements=elements, other_inputs=tuple(left_out))
-        is_literal = OPCODE.of(word) == sm90.FSEL and FORM.of(word) == sm90.WITH_IMMEDIATE
+        is_literal = OPCODE.of(word) == isa.FSEL and FORM.of(word) == isa.WITH_IMMEDIATE
         chooses_nan = (
             is_literal and RA.of(word) in parameters and IMMEDIATE.of(word) & MAGNITUDE > Format.FLOAT.infinity
         )
-        results = written(word) or range(0)
+        results = function.written(word) or range(0)
         parameters.difference_update(results)
         bounds.difference_update(results)
-        if OPCODE.of(word) in sm90.CONSTANT_LOADS:
+        if OPCODE.of(word) in isa.CONSTANT_LOADS:
             parameters.update(results)
         elif chooses_nan:
             bounds.update(results)

@@ -9,7 +9,7 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from native_detectors.nvidia import RefusalError, sm90
+from native_detectors.nvidia import RefusalError, isa
 from native_detectors.nvidia.cubin import Cubin, Relocation, Section, Symbol
 from native_detectors.nvidia.function import Function
 from native_detectors.nvidia.instruction import BANK, BANK_OFFSET, FORM, OPCODE
@@ -23,7 +23,7 @@ _LITERAL = re.compile(r".*\$|__unnamed_|__cudart_|__const_|__(PRETTY_)?FUNCTION_
 _MANAGED = 0x04
 _TEXTURES_AND_SURFACES = (10, 11, 12)
 _HARMLESS_CALLS = frozenset({"vprintf", "__assertfail", "malloc", "free"})
-_USER_CONSTANTS = f".nv.constant{sm90.USER_BANK}"
+_USER_CONSTANTS = f".nv.constant{isa.USER_BANK}"
 
 
 class Use(NamedTuple):
@@ -53,7 +53,7 @@ def share(cubin: Cubin, functions: Sequence[Function]) -> Shared:
     if not any(reaches_out(cubin, function) for function in functions):
         is_read = any(_reaches_constants(word) for function in functions for word in function.words)
         return Shared([], {}, constants if is_read else [])
-    if any(OPCODE.of(word) == sm90.CALL_ABSOLUTE for function in functions for word in function.words):
+    if any(OPCODE.of(word) == isa.CALL_ABSOLUTE for function in functions for word in function.words):
         outside = {item.name for item in cubin.symbols if item.is_function and not item.section}
         if unknown := outside - _HARMLESS_CALLS:
             raise RefusalError(f"it may call {min(unknown)}, which the driver provides")
@@ -71,22 +71,25 @@ def share(cubin: Cubin, functions: Sequence[Function]) -> Shared:
 
 
 def reaches_out(cubin: Cubin, function: Function) -> bool:
-    """Whether it can get at the address of a variable or of another function."""
+    """Whether it can get at the address of a variable or of another function. A wrong no would change results, so
+    it is given only where it has been tried."""
+    if not function.architecture.is_proven:
+        return True
     return bool(cubin.relocations_of(function.section)) or any(
-        _bank(word) == sm90.VARIABLE_BANK for word in function.words
+        _bank(word) == isa.VARIABLE_BANK for word in function.words
     )
 
 
 def _reaches_constants(word: int) -> bool:
     bank = _bank(word)
-    return bank == sm90.USER_BANK or (bank == 0 and BANK_OFFSET.of(word) in sm90.USER_BANK_ADDRESS)
+    return bank == isa.USER_BANK or (bank == 0 and BANK_OFFSET.of(word) in isa.USER_BANK_ADDRESS)
 
 
 def _bank(word: int) -> int | None:
     opcode = OPCODE.of(word)
-    computes = opcode in sm90.VECTOR_ALU or opcode in sm90.SPECIAL_FUNCTIONS or opcode == sm90.FCHK
-    has_constant = computes and FORM.of(word) in sm90.FORMS and sm90.FORMS[FORM.of(word)][0] is Space.CONSTANT
-    return BANK.of(word) if has_constant or opcode in sm90.CONSTANT_LOADS else None
+    computes = opcode in isa.VECTOR_ALU or opcode in isa.SPECIAL_FUNCTIONS or opcode == isa.FCHK
+    has_constant = computes and FORM.of(word) in isa.FORMS and isa.FORMS[FORM.of(word)][0] is Space.CONSTANT
+    return BANK.of(word) if has_constant or opcode in isa.CONSTANT_LOADS else None
 
 
 def _is_users(symbol: Symbol) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from native_detectors.nvidia import instruction, sm90
+from native_detectors.nvidia import instruction, isa
 from native_detectors.nvidia.decode import UnknownVariantError, accumulators, decode, is_variable
 from native_detectors.nvidia.function import may_read, overwritten, written
 from native_detectors.nvidia.site import Format, Part
@@ -11,25 +11,29 @@ FLOATING = re.compile(r"[FD](ADD|MUL|FMA|SETP?|MNMX)|H(ADD|MUL|FMA|SETP?|MNMX)2|
 _FORMATS = {"F16": Format.HALF, "BF16": Format.BFLOAT16, "F32": Format.FLOAT, "F64": Format.DOUBLE}
 _FORMATS |= {"BF16_V2": Format.BFLOAT16, "TF32": Format.FLOAT, "RCP64H": Format.DOUBLE, "RSQ64H": Format.DOUBLE}
 _NO_RESULT = re.compile(r"BRX|RET|CALL|WARPSYNC|BAR|NANOSLEEP")
-_REGISTER = re.compile(r"[-|~]*(U?R)(\d+)\|?(?:\.(H\w+))?")
+_REGISTER = re.compile(r"[-|~]*(U?R)(\d+)\|?(?:\.([HB]\w+))?")
 
 
 def _formats(line):
     """Of the operands and of the result."""
     named = [_FORMATS[item] for item in line.modifiers if item in _FORMATS]
     usual = {"D": Format.DOUBLE, "H": Format.HALF}.get(line.name[0], Format.FLOAT)
+    if line.name == "F2FP" and not named:  # Ampere leaves the usual formats out.
+        named = [Format.HALF]
     if line.name in ("F2F", "F2FP", "HMMA") or named == [Format.FLOAT]:
         return (*named[1:], usual)[0], named[0]
     return (*named, usual)[0], (*named, usual)[0]
 
 
 def result_registers(line):
-    first = next((item for item in line.operands[:2] if not re.fullmatch(r"U?P\w", item)), "")
+    first = next(
+        (item for item in line.operands[: 3 if "IMNMX" in line.name else 2] if not re.fullmatch(r"U?P\w", item)), ""
+    )
     if not re.fullmatch(r"R\d+", first) or _NO_RESULT.fullmatch(line.name) or line.name in ("R2P", "FCHK"):
         return range(0)
     has = set(line.modifiers).intersection
     if line.name[1:] == "MMA":
-        width = 8 if line.name == "DMMA" and line.modifiers[0] != "8x8x4" else 2 if has({"F16"}) else 4
+        width = 8 if line.name == "DMMA" and line.modifiers[0] not in ("8x8x4", "884") else 2 if has({"F16"}) else 4
     elif line.name in ("F2F", "I2F", "FRND", "F2I"):
         wide = {"S64", "U64"} if line.name == "F2I" else {"F64"}
         names_both = line.name == "F2F" and not has({"RM", "RP", "RZ"})
@@ -37,29 +41,30 @@ def result_registers(line):
     elif line.name == "LDSM":
         width = int(line.modifiers[-1]) if line.modifiers[-1].isdecimal() else 1
     else:
-        is_wide = has({"64", "WIDE", "F64"}) or line.name in ("DADD", "DMUL", "DFMA", "CS2R")
+        is_wide = has({"64", "WIDE", "F64"}) or (line.name == "IMNMX" and has({"S64", "U64"}))
+        is_wide = is_wide or line.name in ("DADD", "DMUL", "DFMA", "CS2R", "FADD2", "FMUL2", "FFMA2")
         width = 4 if has({"128"}) else 2 if is_wide else 1
     return range(int(first[1:]), int(first[1:]) + width)
 
 
-def compare(line):
+def compare(architecture, line):
     """Returns `checked`, `unchecked` or `other`."""
-    if (may_write := written(line.word)) is not None:
+    if (may_write := written(architecture, line.word)) is not None:
         assert set(result_registers(line)) <= set(may_write), line
     assert set(overwritten(line.word)) - {instruction.RZ} <= set(result_registers(line)), line
     named = [int(number) for item in line.operands for number in re.findall(r"(?<![A-Z])R(\d+)", item)]
     assert set(named[bool(result_registers(line)) :]) <= may_read(line.word), line
     if line.name == "BRA":
-        assert instruction.target(line.word, line.offset) == int(line.operands[-1], 16), line
-        assert instruction.aimed(line.word, line.offset, int(line.operands[-1], 16)) == line.word, line
+        assert architecture.target(line.word, line.offset) == int(line.operands[-1], 16), line
+        assert architecture.aimed(line.word, line.offset, int(line.operands[-1], 16)) == line.word, line
     if line.name == "HGMMA":
-        assert (sm90.PRODUCT_SCOREBOARD.of(line.word) != instruction.NO_SCOREBOARD) == ("gsb0" in line.operands), line
+        assert (isa.PRODUCT_SCOREBOARD.of(line.word) != instruction.NO_SCOREBOARD) == ("gsb0" in line.operands), line
     if line.name == "HGMMA" and line.operands[0] != "RZ":
         text, values = accumulators(line.word)
         assert text == f"HGMMA.{line.modifiers[0].rpartition('x')[0]} {line.operands[0]}", line
         assert (len(values), values[0].format) == (int(text.split()[0].split("x")[1]) // 2, _FORMATS[line.modifiers[1]])
     try:
-        site = decode(line.word, line.offset)
+        site = decode(architecture, line.word, line.offset)
     except UnknownVariantError:
         return "unchecked"
     results = result_registers(line)
@@ -77,8 +82,9 @@ def compare(line):
         assert not any(re.fullmatch(r"P\d", item) for item in line.operands[:2]), line
         assert site.reads_predicate == any(re.fullmatch(r"!?P\d", item) for item in line.operands), line
     if line.name[1:] == "MMA":
-        assert line.modifiers[0] in site.instruction and {value.format for value in site.tile} == {operand_format}, line
-        assert re.findall(r"R\d+", site.instruction)[1:] == [match[0] for match in sources], line
+        assert line.modifiers[0].replace("x", "") in site.instruction.replace("x", ""), line
+        assert {value.format for value in site.tile} == {operand_format}, line
+        assert re.findall(r"R\d+", site.instruction)[1:] == [match[1] + match[2] for match in sources], line
         rows, columns, depth = re.fullmatch(r"(16|8)x?(8)x?(\d+)", line.modifiers[0]).groups()
         assert 32 * len(site.tile) == (int(rows) + int(columns)) * int(depth), line
         return "checked"

@@ -6,10 +6,10 @@ from ciel.detect.nvidia import locate
 from native_detectors.nvidia import exchange, report
 from native_detectors.nvidia.cubin import Cubin, Tag
 from native_detectors.nvidia.discards import sifted
-from native_detectors.nvidia.instruction import OPCODE, target
+from native_detectors.nvidia.instruction import OPCODE
+from native_detectors.nvidia.isa import BRA
 from native_detectors.nvidia.lines import Lines
 from native_detectors.nvidia.patch import patch
-from native_detectors.nvidia.sm90 import BRA
 from tests.detect_nvidia.cases import BYTES
 from tests.detect_nvidia.listing import disassemble
 from tests.detect_nvidia.warp import STACK, Memory, Warp
@@ -17,10 +17,13 @@ from tests.detect_nvidia.warp import STACK, Memory, Warp
 INPUT, CELLS, CHANGES, LAUNCH = 0x7F00_0000_0000, 0x7F01_FFFF_FFE0, 0x7F03_0000_0000, 41
 
 
-def parameters(*pointers):
+def parameters(cubin, *pointers):
+    """Constant bank 0, as ptxas's code reads it."""
+    layouts = {8: (0x160, 0, 0x28, 0x30), 9: (0x210, 0, 0x28, 0x30)}
+    start, *offsets = layouts.get(cubin.architecture // 10, (0x380, 0x360, 0x37C, 0x140))
     bank = Memory()
-    bank.put(0, bytes(0x210) + struct.pack(f"<{len(pointers)}Q", *pointers))
-    for offset, value in ((0, 32), (0x28, STACK), (0x30, LAUNCH)):
+    bank.put(0, bytes(start) + struct.pack(f"<{len(pointers)}Q", *pointers))
+    for offset, value in zip(offsets, (32, STACK, LAUNCH), strict=True):
         bank.put(offset, struct.pack("<I", value))
     return bank
 
@@ -30,7 +33,7 @@ def added_in(lines, plain):
     displaced = set()
     for line, before in zip(lines, plain, strict=False):
         if OPCODE.of(line.word) == BRA and OPCODE.of(before.word) != BRA:
-            start = back = target(line.word, line.offset) // 16
+            start = back = int(line.operands[-1], 16) // 16
             while not (lines[back].name == "BRA" and lines[back].operands == [f"{line.offset + 16:#x}"]):
                 back += 1
             moved = lines[start if before.name == "WARPGROUP" else back - 1]
@@ -44,7 +47,7 @@ def warp_of(cubin, name, lines, is_added, banks, memory):
     kernel = cubin.kernels[name]
     given_away = [int(line.operands[-1], 16) for line in lines if line.name == "USETMAXREG"]
     limit = min([cubin.figure(Tag.REGCOUNT, kernel), *given_away]) - 2
-    return Warp(lines, is_added, limit, cubin.figure(Tag.MIN_STACK_SIZE, kernel), banks, memory)
+    return Warp(lines, is_added, limit, cubin.figure(Tag.MIN_STACK_SIZE, kernel), banks, memory, cubin.architecture)
 
 
 class Bench:
@@ -72,7 +75,8 @@ class Bench:
             memory.put(INPUT, b"".join((data * (BYTES // len(data) + 1))[:BYTES] for data in inputs))
             memory.put(CELLS, bytes(made.cell_bytes))
             memory.put(CHANGES, bytes(8))
-            banks = {0: parameters(INPUT, INPUT + 3 * BYTES)}
+            banks = {0: parameters(cubin, INPUT, INPUT + 3 * BYTES), 2: Memory()}
+            banks[2].put(0, cubin.content(cubin.named.get(f".nv.constant2.{name}")))
             warps.append(warp_of(cubin, name, lines, added_in(lines, self.plain[name]), banks, memory).run())
         before, self.warp = warps
         for register, value in before.state.items():

@@ -242,7 +242,20 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction fun
     OF_FUNCTION(*blocks = 16384 / threads / function->attributes[CU_FUNC_ATTRIBUTE_NUM_REGS])
 }
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice device) {
+    if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return *value = device == 1 ? 7 : 8, CUDA_SUCCESS;
     return *value = which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT ? PROCESSOR_COUNT : 0, CUDA_SUCCESS;
+}
+/* Two of a model, and an old one between them. */
+CUresult cuDeviceGetCount(int *count) { return *count = 3, CUDA_SUCCESS; }
+CUresult cuDeviceGet(CUdevice *device, int number) { return *device = number, CUDA_SUCCESS; }
+CUresult cuDeviceGetName(char *name, int size, CUdevice device) { return !strcpy(name, device == 1 ? "Old" : "Mock"); }
+CUresult cuDevicePrimaryCtxRetain(CUcontext *retained, CUdevice device) { return *retained = context, CUDA_SUCCESS; }
+CUresult cuCtxSetCurrent(CUcontext current) { return CUDA_SUCCESS; }
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes) { return !memcpy((void *)to, from, bytes); }
+CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes) { return !memcpy(to, (void *)from, bytes); }
+CUresult cuLaunchKernel(CUfunction f, unsigned blocks, unsigned rows, unsigned layers, unsigned threads, unsigned y,
+                        unsigned z, unsigned shared, CUstream stream, void **arguments, void **extra) {
+    return fake_launch(0, f, blocks, threads, shared, stream, *(void **)arguments[0]);
 }
 CUresult cuCtxGetCurrent(CUcontext *current) { return *current = context, CUDA_SUCCESS; }
 CUresult cuCtxGetDevice(CUdevice *device) { return *device = 0; }

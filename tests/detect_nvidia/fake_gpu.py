@@ -68,8 +68,10 @@ def interpret(holder, cubin, name, pointer):
         take = staticmethod(ctypes.string_at)
 
     Path("loaded.cubin").write_bytes(cubin.data)
-    banks = {0: parameters(pointer), 3: Memory(), 4: Memory()}
-    banks[4].put(0, cubin.content(cubin.named[".nv.constant4"]))
+    banks = {0: parameters(cubin, pointer), 3: Memory(), 4: Memory()}
+    banks[4].put(0, cubin.content(addresses := cubin.named[".nv.constant4"]))
+    for item in cubin.relocations_of(addresses):
+        banks[4].put(item.offset, bytes(variable(holder, item.symbol.name)))
     [offset] = [item.value for item in cubin.symbols if item.name == "offset"]
     banks[3].put(offset, ctypes.string_at(variable(holder, "offset"), 4))
     warp_of(cubin, name, disassemble("loaded.cubin")[name], lambda _: False, banks, Host).run()

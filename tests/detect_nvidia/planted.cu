@@ -108,6 +108,7 @@ KERNEL(busy) {
 }
 
 // Hopper's asynchronous product, in a kernel that gives registers away.
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ == 900
 extern "C" __global__ __launch_bounds__(128, 4) void product_async(const char *in, char *out) {
     __shared__ __align__(1024) unsigned tiles[2][512];
     asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
@@ -125,6 +126,7 @@ extern "C" __global__ __launch_bounds__(128, 4) void product_async(const char *i
                  : "=f"(d.x), "=f"(d.y), "=f"(d.z), "=f"(d.w) : "l"(a), "l"(b) : "memory");  // product_async
     ((float4 *)out)[threadIdx.x] = d;
 }
+#endif
 
 #ifdef KERNELS
 int main(int, char **argv) {

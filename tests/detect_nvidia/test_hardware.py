@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from ciel.detect.binary import detect_kernels
+from ciel.detect.nvidia import KernelWatch
 from ciel.detect.nvidia_patcher import GpuOptions
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.gpu import nvidia_gpu
@@ -69,6 +70,11 @@ def watch(capfd, tmp_path):
 
 def command_of(program, case):
     return [program, case.kernel, *(f"{int.from_bytes(data, 'little'):x}" for data in case.patterns)]
+
+
+def test_the_self_test_passes_where_the_checks_are_proven(tmp_path):
+    with Runner(1) as runner:
+        assert KernelWatch("true", tmp_path, GpuOptions(), runner, Cache(), {}).self_test() is None
 
 
 def test_a_copy_with_no_checks_takes_the_kernels_place(program, watch):
@@ -160,7 +166,9 @@ def test_a_known_case_prints_the_same(watch, tmp_path, folder, side):
 @pytest.mark.parametrize("poison", [[], ["--poison"]], ids=["clean", "poisoned"])
 @pytest.mark.parametrize("workload", ["float-gemm", "half-gemm", "triton", "transformer"])
 def test_pytorch_is_covered_and_a_planted_nan_is_found(watch, workload, poison):
-    found = watch([sys.executable, str(ROOT / "benchmarks" / "torch_workloads.py"), workload, *poison])
+    command = [sys.executable, str(ROOT / "benchmarks" / "torch_workloads.py"), workload, *poison]
+    found = watch(command, GpuOptions(products=True))
     assert found.gpu.checked_launches >= 0.95 * found.gpu.launches > 0, found.gpu
     births = [event for event in found.events if (event.kind, event.role) == ("nan", "origin")]
     assert bool(births) == bool(poison), births
+    assert any("nan" in finding.kinds for finding in found.findings) == bool(poison), found.findings

@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from ciel.cli.detect import command
-from ciel.detect import nvidia_patcher
+from ciel.detect import nvidia_patcher, nvidia_self_test
 from ciel.detect.binary import detect_kernels
 from ciel.detect.nvidia_patcher import GpuOptions
 from ciel.report import detect_page
@@ -19,9 +19,11 @@ from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import toolkit_folder
 from ciel.toolchain.process import Runner
 from native_detectors import nvidia
+from native_detectors.nvidia import self_test
 
 HERE = Path(__file__).parent
 PATCHED, PLAIN = "add patched adds", "add plain adds"
+PATIENCE = 900
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +62,7 @@ def watch(program, capfd):
     def watch(script, status=0, **options):
         words = program(script)
         with Runner(1) as runner:
-            found = detect_kernels(words, Path.cwd(), runner, Cache(), GpuOptions(**options), timeout=120)
+            found = detect_kernels(words, Path.cwd(), runner, Cache(), GpuOptions(**options), timeout=PATIENCE)
         printed = capfd.readouterr()
         assert (found.status, printed.err) == (status, "")
         return found, printed.out.splitlines()
@@ -347,6 +349,36 @@ def test_a_launch_from_c_names_its_call(driver, variables, write, monkeypatch):
     with Runner(1) as runner:
         [finding] = detect_kernels(["./app", str(variables)], folder, runner, Cache(), GpuOptions()).findings
     assert (finding.line, finding.called_from) == (8, ("app.c:17",))
+
+
+@pytest.mark.parametrize(
+    ("architecture", "flaw", "fault"),
+    [
+        ("sm_86", "pass", None),
+        ("sm_120", "runners.append(lambda *_: None)", "did not count the test's exceptions"),
+        ("sm_80", "runners.append(lambda _, cubin, __, data: ctypes.memset(data, len(cubin.data) >> 8, 1))", "changed"),
+        ("sm_80", "setting('rejects_loads').value = 1", "did not run (cuModuleLoadData gave error 200)"),
+    ],
+)
+def test_another_architecture_gets_checks_only_after_the_self_test(
+    watch, write, monkeypatch, architecture, flaw, fault
+):
+    """The mock cannot compile PTX, so ptxas does."""
+    script = f"""
+        import runpy
+        from tests.detect_nvidia.fake_gpu import *
+        runners.append(interpret)
+        {flaw}
+        runpy.run_path({self_test.__file__!r}, run_name="__main__")
+        """
+    folder = write("self_test.py", script)
+    cubin = str(folder / "self_test.cubin")
+    subprocess.run([toolkit_folder() / "bin" / "ptxas", f"-arch={architecture}", self_test.MODULE, "-o", cubin])
+    monkeypatch.setattr(nvidia_self_test, "TIMEOUT", PATIENCE)
+    monkeypatch.setattr(nvidia_self_test, "COMMAND", [sys.executable, "self_test.py", cubin, "1", "32"])
+    found, ran = watch(f"for _ in range(2): launch(kernel({cubin!r}, 'self_test'), nans=1)")
+    assert ran == [f"self_test {'plain' if fault else 'patched'} adds"] * 2, found.notes
+    assert (fault or "self-test on Mock passed") in found.notes[0] and found.missed_kernels == bool(fault)
 
 
 def test_a_run_with_no_kernel_checked_does_not_pass(program):

@@ -1,4 +1,5 @@
 import io
+import re
 import subprocess
 from collections import Counter
 from dataclasses import replace
@@ -9,8 +10,9 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from ciel.toolchain.compiler import toolkit_folder
-from native_detectors.nvidia import RefusalError, instruction, products, resources, sm90
+from native_detectors.nvidia import RefusalError, instruction, isa, products, resources
 from native_detectors.nvidia import operations as op
+from native_detectors.nvidia.architectures import ARCHITECTURES, HOPPER
 from native_detectors.nvidia.assembler import Assembler
 from native_detectors.nvidia.cubin import Cubin, Tag
 from native_detectors.nvidia.function import read_function
@@ -41,14 +43,19 @@ def test_the_decoder_agrees_with_nvdisasm(variants, planted_listing):
     outcomes, opcodes = Counter(), set()
     for name, lines in (disassemble(variants) | planted_listing).items():
         for line in lines:
-            outcome = compare(line)
+            outcome = compare(HOPPER, line)
             outcomes[name if outcome == "unchecked" else outcome] += 1
             opcodes.add(instruction.OPCODE.of(line.word))
     assert outcomes.keys() == {"checked", "other", "without_checks"} and outcomes["without_checks"] == 2
-    assert {*sm90.ARITHMETIC, *sm90.CONVERSIONS} <= opcodes
+    assert {*isa.ARITHMETIC, *isa.CONVERSIONS} <= opcodes
 
 
-def test_the_encoder_agrees_with_nvdisasm(tmp_path):
+@pytest.mark.parametrize("number", ARCHITECTURES)
+def test_the_encoder_agrees_with_nvdisasm(tmp_path, number):
+    architecture = ARCHITECTURES[number]
+    minimum, reduction = ("IMNMX", "RED") if number < 90 else ("VIMNMX", "REDG")
+    least = [f"{minimum}.U32 R8, R9, R8, PT"]
+    least = ["VIADDMNMX.U32 R8, R9, 0xffffffff, R8, PT"] if number in (90, 100) else ["IADD3 R9, R9, -0x1, RZ", *least]
     if not NVDISASM:
         pytest.skip("nvdisasm is not installed")
     expected = {
@@ -63,9 +70,9 @@ def test_the_encoder_agrees_with_nvdisasm(tmp_path):
         op.any_bit(6, and_, 9, 4): "LOP3.LUT P6, RZ, R9, 0x4, RZ, 0xc0, !PT",
         op.half_to_top(8, 9, True): "PRMT R8, R9, 0x3244, RZ",
         op.shift_right(8, 9, 3): "SHF.R.U32.HI R8, RZ, 0x3, R9",
-        op.at_most(8, 9, 1): "VIMNMX.U32 R8, R9, 0x1, PT",
-        op.keep_least(8, 9, -1): "VIADDMNMX.U32 R8, R9, 0xffffffff, R8, PT",
-        op.to_float(8, 9): "I2FP.F32.U32.RZ R8, R9",
+        op.at_most(architecture, 8, 9, 1): f"{minimum}.U32 R8, R9, 0x1, PT",
+        **dict(zip(op.keep_least(architecture, 8, 9, -1), least, strict=True)),
+        op.to_float(architecture, 8, 9): "I2F.U32.RZ R8, R9" if number == 80 else "I2FP.F32.U32.RZ R8, R9",
         op.compare(5, 9, "<=", 7, signed=True, or_else=True): "ISETP.LE.OR P5, PT, R9, 0x7, P5",
         op.in_any_lane(6): "VOTE.ANY P6, P6",
         op.save_predicate(8, 6): "P2R R8, PR, RZ, 0x40",
@@ -73,19 +80,20 @@ def test_the_encoder_agrees_with_nvdisasm(tmp_path):
         op.equal_lanes(8, 9): "MATCH.ANY R8, R9",
         op.lower_lanes(8): "S2R R8, SR_LTMASK",
         op.count_bits(8, 9): "POPC R8, R9",
-        op.launch_number(8): "LDC R8, c[0x0][0x30]",
-        op.add_in_memory(8, 10): "REDG.E.ADD.64.STRONG.GPU [R8], R10",
-        op.raise_in_memory(8, 8, 10): "REDG.E.MAX.STRONG.GPU [R8+0x8], R10",
+        op.launch_number(architecture, 8): f"LDC R8, c[0x0][{0x30 if number < 100 else 0x140:#x}]",
+        op.add_in_memory(8, 10): f"{reduction}.E.ADD.64.STRONG.GPU [R8], R10",
+        op.raise_in_memory(8, 8, 10): f"{reduction}.E.MAX.STRONG.GPU [R8+0x8], R10",
         op.spill(-64, 8): "STL.64 [R1+-0x40], R8",
         op.refill(8, -64): "LDL.64 R8, [R1+-0x40]",
     }
-    assembler = Assembler(0, 5)
+    assembler = Assembler(architecture, 0, 5)
     assembler.emit(*expected)
     (tmp_path / "code").write_bytes(instruction.code(assembler.finish(128)))
     text = subprocess.run(
-        [NVDISASM, "-b", "SM90", tmp_path / "code"], capture_output=True, text=True, check=True
+        [NVDISASM, "-b", f"SM{number}", tmp_path / "code"], capture_output=True, text=True, check=True
     ).stdout
     lines = [line.partition("*/")[2].strip(" ;") for line in text.splitlines() if "*/" in line]
+    lines = [re.sub(r"(?<=^\S{5} R\d, )PT, PT, |(?<=U32 R8, )PT, PT, ", "", line) for line in lines]
     assert lines[: len(expected)] == list(expected.values())
 
 
@@ -169,8 +177,8 @@ def test_accumulators_are_read_only_when_their_product_is_over(planted):
     function = read_function(cubin, cubin.named[".text.product_async"])
     [site] = products.find(function, {})[0]
     wait, committing = function.at(site.offset), function.at(site.blamed)
-    begun = sm90.PRODUCT_SCOREBOARD.put(committing, instruction.NO_SCOREBOARD)
-    loop = instruction.aimed(instruction.GUARD.put(op.template("BRA"), 0), 48, 16)
+    begun = isa.PRODUCT_SCOREBOARD.put(committing, instruction.NO_SCOREBOARD)
+    loop = HOPPER.aimed(instruction.GUARD.put(op.template("BRA"), 0), 48, 16)
 
     def checked(*words):
         code = [op.template("NOP"), *words]
@@ -195,12 +203,14 @@ def test_kernels_with_nothing_to_check_and_those_that_cannot_be(variants):
     assert {place.operation for place in patch(cubin, "integer_division").places} <= {"float to integer"}
     with pytest.raises(RefusalError, match="none of its floating-point"):
         patch(cubin, "without_checks")
-    with pytest.raises(RefusalError, match="built for sm_80"):
-        patch(Cubin(cubin.data[:49] + bytes([80]) + cubin.data[50:]), "others")
+    with pytest.raises(RefusalError, match="built for sm_75"):
+        patch(Cubin(cubin.data[:49] + bytes([75]) + cubin.data[50:]), "others")
     words = instruction.words(cubin.content(cubin.named[".text.others"]))
     with pytest.raises(RefusalError, match="keeps no stack pointer"):
-        resources.choose(words[1:], 255, 0, 1, False)
+        resources.choose(HOPPER, words[1:], 255, 0, 1, False)
     with pytest.raises(RefusalError, match=r"does not know \(0x160\)"):
-        resources.choose([*words, 0xB60], 255, 0, 1, False)
+        resources.choose(HOPPER, [*words, 0xB60], 255, 0, 1, False)
+    with pytest.raises(RefusalError, match="on sm_80 Ciel borrows none"):
+        resources.choose(ARCHITECTURES[80], words, 255, 0, 1, False)
     with pytest.raises(RefusalError, match="no scoreboard"):
-        resources.choose([*words, *(0x91A | number << 44 for number in range(6))], 32, 0, 1, False)
+        resources.choose(HOPPER, [*words, *(0x91A | number << 44 for number in range(6))], 32, 0, 1, False)

@@ -7,10 +7,12 @@ knows shorter latencies for its own.
 import copy
 
 QUEUES = {
-    **dict.fromkeys(("LDG", "LD", "STG", "ST", "LDL", "STL", "REDG", "ATOMG", "LDGSTS"), "memory"),
+    **dict.fromkeys(("LDG", "LD", "STG", "ST", "LDL", "STL", "RED", "REDG", "ATOMG", "LDGSTS"), "memory"),
     **dict.fromkeys(("LDS", "STS", "LDSM", "STSM", "SHFL"), "shared"),
     **dict.fromkeys(("MUFU", "F2F", "F2I", "I2F", "FRND", "POPC", "FLO", "FCHK"), "special"),
-    **{name: name for name in ("LDC", "S2R", "S2UR", "MATCH", "DMMA", "HGMMA", "MOVM", "SYNCS", "B2R", "REDUX")},
+    **{
+        name: name for name in ("LDC", "LDCU", "S2R", "S2UR", "MATCH", "DMMA", "HGMMA", "MOVM", "SYNCS", "B2R", "REDUX")
+    },
 }
 
 
@@ -25,7 +27,9 @@ def _latency(line, register):
 
 
 class Timing:
-    def __init__(self):
+    def __init__(self, architecture):
+        doubles = ("DADD", "DMUL", "DFMA", "DSETP") if architecture not in (90, 100) else ()
+        self.queues = QUEUES | dict.fromkeys(doubles, "double")
         self.clock = 0
         self.fixed = {}  # register -> (cycle, whether added code wrote it)
         self.late = []  # [register, is a write, scoreboards, queue, cycle, whether added code began it]
@@ -34,7 +38,7 @@ class Timing:
         return copy.deepcopy(self)
 
     def step(self, line, reads, writes, is_added):
-        word, queue = line.word, QUEUES.get(line.name)
+        word, queue = line.word, self.queues.get(line.name)
         stall, stays, waits = word >> 105 & 15, word >> 109 & 1, word >> 116 & 63
         sets_written, sets_read = word >> 110 & 7, word >> 113 & 7
         assert not (stays and stall > 11), line

@@ -14,6 +14,7 @@ from tests.detect_nvidia.timing import Timing
 LANES = np.arange(32)
 STACK = 0xFFF000
 _OPERAND = re.compile(r"([-~!]?)(\|?)(U?[RP](?:\d+|Z|T))\|?(?:\.(\w+))?")
+_CONSTANT = re.compile(r"([-~]?)(\|?)c\[(\w+)\]\[(0x\w+)\]\|?")
 _RELATIONS = {name.upper(): getattr(operator, name) for name in ("lt", "le", "gt", "ge", "eq", "ne")}
 _IDLE = {"NOP", "BSSY", "BSYNC", "BAR", "WARPSYNC", "WARPGROUP", "FENCE", "MEMBAR", "USETMAXREG", "YIELD", "CCTL"}
 _FUNCTIONS = {"RCP": np.reciprocal, "RSQ": lambda x: 1 / np.sqrt(x)}
@@ -59,7 +60,7 @@ class Memory(dict):
 
 
 class Warp:
-    def __init__(self, lines, is_added, limit, stack, banks, memory, seed=0):
+    def __init__(self, lines, is_added, limit, stack, banks, memory, architecture, seed=0):
         """`limit` is the first register that it may not use, and `stack` the bytes that it has for that."""
         self.lines, self.is_added, self.limit, self.stack = lines, is_added, limit, stack
         self.banks, self.memory, self.shared, self.local = banks, memory, Memory(), Memory()
@@ -68,9 +69,10 @@ class Warp:
         self.state |= {f"P{n}": random.integers(0, 2, 32) for n in range(7)}
         self.state |= {f"UR{n}": _lanes(0) for n in range(63)} | {f"UP{n}": _lanes(0) for n in range(7)}
         self.steps = self.reductions = 0
+        self.architecture = architecture
 
     def run(self):
-        paths = [(0, np.ones(32, bool), Timing())]
+        paths = [(0, np.ones(32, bool), Timing(self.architecture))]
         with np.errstate(all="ignore"):
             while paths:
                 offset, self.active, timing = paths.pop()
@@ -90,7 +92,10 @@ class Warp:
     def _execute(self, line):
         self.modifiers = line.modifiers
         name = line.name.removeprefix("U") if line.name not in _IDLE else "NOP"
-        return getattr(self, name)(*line.operands)
+        operands = line.operands
+        if name in ("IADD3", "IADD", "VIMNMX", "IMNMX"):  # Blackwell's text names the predicates that go unused.
+            operands = [item for item in operands[:-1] if item not in ("PT", "UPT")] + operands[-1:]
+        return getattr(self, name)(*operands)
 
     def has(self, *modifiers):
         return any(item in self.modifiers for item in modifiers)
@@ -104,16 +109,21 @@ class Warp:
         return name
 
     def raw(self, operand, index=0):
+        if match := _CONSTANT.fullmatch(operand):
+            data = self.banks[int(match[3], 16)].take(int(match[4], 16) + 4 * index, 4)
+            return _lanes(int.from_bytes(data, "little"))
         name = self._name(_OPERAND.fullmatch(operand)[3], index, self.reads)
         return self.state[name] if name else _lanes(operand.endswith("PT"))
 
     def get(self, operand):
-        if not _OPERAND.fullmatch(operand):
+        if not (_OPERAND.fullmatch(operand) or _CONSTANT.fullmatch(operand)):
             return _lanes(int(operand, 16))
         value = self.raw(operand)
         return _lanes({"-": -value, "~": ~value, "!": 1 - value}.get(operand[0], value))
 
     def wide(self, operand):
+        if operand.lstrip("-").startswith("0x"):
+            return np.full(32, int(operand, 16) % 2**64, np.uint64).astype(np.int64)
         return self.raw(operand) | self.raw(operand, 1) << 32
 
     def put(self, operand, value, words=1, index=0):
@@ -124,7 +134,7 @@ class Warp:
                 )
 
     def real(self, operand, form="F32", half=0):
-        if not (match := _OPERAND.fullmatch(operand)):
+        if not (match := _OPERAND.fullmatch(operand) or _CONSTANT.fullmatch(operand)):
             return np.full(
                 32, np.array(float(operand.replace("QNAN", "nan")), "f8" if form == "F64" else "f4"), np.longdouble
             )
@@ -158,7 +168,7 @@ class Warp:
     # --- Integers and predicates
 
     def MOV(self, result, source):
-        self.put(result, self.get(source))
+        self.put(result, self.wide(source) if self.has("64") else self.get(source), 1 + self.has("64"))
 
     R2UR = MOV
 
@@ -179,10 +189,12 @@ class Warp:
 
     def IADD3(self, result, *operands):
         terms = [item for item in operands if "P" not in item]
+        if self.has("64"):
+            return self.put(result, sum(self.wide(item) * (-1 if item[:2] == "-R" else 1) for item in terms), 2)
         negated = [self.get("~" + item[1:]) + 1 if re.match("-U?R", item) else self.get(item) for item in terms]
-        self._sum(result, operands, negated)
+        return self._sum(result, operands, negated)
 
-    VIADD = IADD3
+    VIADD = IADD = IADD3
 
     def IMAD(self, result, a, b, c, *carry):
         a, b = (self.get(item) if self.has("U32") else _signed(self.get(item)) for item in (a, b))
@@ -221,7 +233,8 @@ class Warp:
         self.put(result, sum((both >> 8 * (selector >> 4 * at & 7) & 255) << 8 * at for at in range(4)))
 
     def SEL(self, result, a, b, predicate):
-        self.put(result, np.where(self.get(predicate), self.get(a), self.get(b)))
+        get = self.wide if self.has("64") else self.get
+        self.put(result, np.where(self.get(predicate), get(a), get(b)), 1 + self.has("64"))
 
     def _ordered(self, value):
         return _lanes(value) if self.has("U32") else _signed(_lanes(value))
@@ -232,6 +245,8 @@ class Warp:
 
     def VIMNMX(self, result, a, b, least):
         self.VIADDMNMX(result, a, "RZ", b, least)
+
+    IMNMX = VIMNMX
 
     def _join(self, result, value, other):
         self.put(result, (np.logical_or if self.has("OR") else np.logical_and)(value, self.get(other)))
@@ -265,7 +280,10 @@ class Warp:
 
     def _address(self, operand, is_wide=False):
         terms = re.search(r"\[([^\[]*)\]$", operand)[1].split("+")
-        return sum(self.wide(item) if is_wide and item[0] == "R" else _signed(self.get(item)) for item in terms)
+        return sum(self.wide(item) if is_wide and item[0] == "R" else self._scaled(item) for item in terms)
+
+    def _scaled(self, term):
+        return _signed(self.get(term)) * int(term.partition(".X")[2] or 1)
 
     def _load(self, result, memory, addresses):
         size = self._size()
@@ -287,6 +305,8 @@ class Warp:
 
     def LDC(self, result, operand):
         self._load(result, self.banks[int(operand[2:5], 16)], self._address(operand))
+
+    LDCU = LDC
 
     def LDG(self, result, operand):
         self._load(result, self.memory, self._address(operand, True))
@@ -317,6 +337,8 @@ class Warp:
                 int(addresses[lane]), (old + new if self.has("ADD") else max(old, new)).to_bytes(size, "little")
             )
             self.reductions += 1
+
+    RED = REDG
 
     # --- Floating point
 
@@ -372,19 +394,20 @@ class Warp:
         self.put_real(result, self.real(source, self.modifiers[1]), self.modifiers[0])
 
     def F2FP(self, result, high, low):
-        self.put(
-            result, _to_bits(self.real(high), self.modifiers[0]) << 16 | _to_bits(self.real(low), self.modifiers[0])
-        )
+        form = "BF16" if self.has("BF16") else "F16"
+        self.put(result, _to_bits(self.real(high), form) << 16 | _to_bits(self.real(low), form))
 
     def F2I(self, result, source):
         self.put(result, np.clip(np.nan_to_num(self.real(source)), -(2**31), 2**31 - 1))
 
     def I2FP(self, result, source):
-        if self.modifiers == ["F32", "S32"]:
+        if self.modifiers in (["F32", "S32"], []):
             return self.put_real(result, self.get(source).astype(np.uint32).astype(np.int32).astype(float))
-        assert self.modifiers == ["F32", "U32", "RZ"]
+        assert self.modifiers[-2:] == ["U32", "RZ"]
         exact = _to_bits(self.get(source).astype(np.longdouble), "F64") & -(1 << 29)
         return self.put_real(result, _to_real(exact, "F64"))
+
+    I2F = I2FP
 
     def _fragment(self, operand, form, count):
         """By lane, then by place in the lane's registers."""

@@ -1,12 +1,10 @@
-"""What depends on the architecture, for sm_90 and sm_90a. It was read from what ptxas emits, and the tests compare it
-with nvdisasm. Opcodes are without the three bits that choose the form of the operands."""
+"""The instruction set, as sm_90 has it; `architectures` says where others differ. It was read from what ptxas emits,
+and the tests compare it with nvdisasm. Opcodes are without the three bits that choose the form of the operands."""
 
 from typing import NamedTuple
 
 from native_detectors.nvidia.instruction import Field
 from native_detectors.nvidia.site import Format, Rule, Space
-
-NUMBER = 90
 
 # --- Registers
 
@@ -48,12 +46,17 @@ CALLS = frozenset({CALL, CALL_ABSOLUTE})
 VECTOR_ALU, UNIFORM_ALU = range(0x080), range(0x080, 0x100)
 WIDE_RESULTS = {0x005: 2, 0x025: 2, 0x028: 2, 0x029: 2, 0x02B: 2, 0x037: 4, 0x03B: 4, HMMA: 4, 0x03D: 4, DMMA: 8}
 """The most registers that these of the vector ALU write: CS2R, IMAD.WIDE, the doubles, LDSM and the products."""
+MOV_OF_DOUBLE, HIGH_IMMEDIATE = 0x402, Field(56, 32)
+PAIR_MOVES = {MOV_OF_DOUBLE: 0, 0x202: 1 << 80, 0xC02: 1 << 80, 0x407: 0, 0x607: 0, 0xE07: 0}
+"""sm_120's MOV.64 and SEL.64, by opcode and form, with the bits that they must also have."""
+OPCODE_AND_FORM = Field(0, 12)
 NO_RESULT = frozenset({0x004, 0x00B, 0x00C, 0x01C, 0x02A, 0x034, 0x044})
 """R2P, the comparisons that set predicates, PLOP3 and STSM."""
 ZEROING = frozenset(
     {0xF00_000000FF_00007202, 0x78E00FF_000000FF_FF007224, 0x1FF_00000000_FF007435, 0x1FF00_00000000_00007805}
+    | {0x1FF_00000000_FF007431}
 )
-"""MOV, IMAD.MOV, HFMA2.MMA and CS2R of zero, without the result's register."""
+"""MOV, IMAD.MOV, HFMA2.MMA, CS2R and HFMA2 of zero, without the result's register."""
 ZEROING_MASK = (1 << 105) - 1 & ~0xFF0000
 TENSOR_PRODUCTS = frozenset({0x037, HMMA, 0x03D})
 WARPGROUP_PRODUCTS = frozenset({HGMMA, 0x1F1, 0x1F2, 0x1F3})
@@ -61,7 +64,9 @@ ORDERING = frozenset({0x02D, 0x02E, 0x02F})
 """PREEXIT, ACQBULK and ELECT, whose opcodes lie among the ALU's."""
 LOADS = frozenset({0x180, 0x181, 0x182, 0x183, 0x184})
 GLOBAL_STORES = {0x185: "ST", 0x186: "STG"}
-LDGSTS = 0x1AE
+LDGSTS, LDCU = 0x1AE, 0x1AC
+STORE_OF_THIRD = 0x385
+"""The opcode and form of an ST whose data is in the third slot, and not the second."""
 STORES = frozenset({*GLOBAL_STORES, 0x187, 0x188, LDGSTS})
 ACCESS_SIZE, ACCESS_BYTES = Field(73, 3), (1, 1, 2, 2, 4, 8, 16, 16)
 CONSTANT_LOADS = frozenset({0x182, 0x0B9, 0x0BB})
@@ -84,7 +89,7 @@ LATE_READERS = STORES | {0x044, BAR, 0x18E, 0x1A6, 0x1A7, 0x1BD}
 WITHOUT_VECTOR_RESULT = frozenset(
     {NOP, DEPBAR, ENDCOLLECTIVE, BAR, BSYNC, 0x142, 0x145, 0x146, BRA, WARPSYNC, BRX, EXIT, BRXU, 0x15C, 0x15D}
     | {0x18E, 0x18F, 0x192, 0x1A6, 0x1AB, 0x1AF, 0x1B0, 0x1B2, 0x1B4, 0x1B5, 0x1B6, 0x1B7, 0x1B8, 0x1B9, 0x1BA, 0x1BB}
-    | {0x1BC, 0x1BD, 0x1C3, WARPGROUP, 0x1C6, 0x1C7, USETMAXREG, 0x1C9, FCHK, *STORES}
+    | {0x1BC, 0x1BD, 0x1C3, WARPGROUP, 0x1C6, 0x1C7, USETMAXREG, 0x1C9, FCHK, LDCU, *STORES}
 )
 """Branches, barriers, fences, bulk copies and the like."""
 UNDERSTOOD = frozenset(
@@ -136,7 +141,7 @@ SOURCES = {
 }
 """For common instructions, how many registers the first, the second and the third operand take."""
 WITHOUT_VECTOR_SOURCE = frozenset(
-    {*UNIFORM_ALU, 0x005, 0x01C, NOP, 0x119, DEPBAR, BSYNC, 0x142, CALL, 0x145, 0x146, BRA, EXIT, 0x1C3}
+    {*UNIFORM_ALU, 0x005, 0x01C, NOP, 0x119, DEPBAR, BSYNC, 0x142, CALL, 0x145, 0x146, BRA, EXIT, 0x1C3, LDCU}
 ) - {R2UR}
 """Also CS2R, PLOP3, S2R, BREAK, BSSY, YIELD and S2UR."""
 WIDEST_SOURCE = 16
@@ -257,16 +262,20 @@ TEMPLATES = {
     "PRMT immediate": 0x816,
     "SHF.R.U32.HI immediate": 0x11600_00000000_00000819,
     "VIMNMX.U32 immediate": 0x3FE0000_00000000_00000848,
+    "VIMNMX.U32": 0x3FE0000_00000000_00000248,
+    "IMNMX.U32 immediate": 0x3800000_00000000_00000817,
+    "IMNMX.U32": 0x3800000_00000000_00000217,
     "VIADDMNMX.U32 immediate": 0x3800000_00000000_00000846,
     "ISETP immediate": 0x700070_00000000_0000080C,
     "I2FP.F32.U32.RZ": 0x20D000_00000000_00000245,
+    "I2F.U32.RZ": 0x20D000_00000000_00000306,
     "P2R": 0x803,
     "R2P": 0x804,
     "VOTE.ANY": 0x100_00000000_00000806,
     "MATCH.ANY": 0xE8000_00000000_000003A1,
     "POPC": 0x309,
     "S2R LTMASK": 0x3900_00000000_00000919,
-    "LDC gridid": 0x800_00000C00_00000B82,
+    "LDC": 0x800_00000000_00000B82,
     "REDG.ADD.64": 0x10E500_00000000_0000098E,
     "REDG.MAX": 0x110E100_00000000_0000098E,
     "STL.64": 0x100A00_00000000_00000387,
