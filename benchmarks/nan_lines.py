@@ -12,10 +12,19 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 CORPUS = Path(__file__).parents[1] / "corpora" / "nans"
-SCREEN = 24
-TRAININGS = ("float", "bfloat16", "scaler", "compiled")
+SCREEN, PATIENCE = 24, 900
+TRAININGS = ("float", "bfloat16", "scaler", "fused", "compiled", "graphs")
+
+
+class Score(NamedTuple):
+    is_right: bool
+    is_same: bool | None
+    """Whether it printed what a plain run does."""
+    document: dict
+    report: str
 
 
 def programs() -> dict[str, list[str]]:
@@ -34,6 +43,21 @@ def judge(script: str, status: int, findings: list[dict], report: str) -> bool:
     return kind in (None, findings[0]["kind"]) and any(f"{script}:{line} " in text for text in screen)
 
 
+def score(python: str, words: list[str], *, plain: bool) -> Score:
+    def run(*command: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(command, cwd=CORPUS, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+
+    options = "--binary", "--fail-on", "nan,inf", "--timeout", str(PATIENCE), "--json", "-"
+    watched = run(sys.executable, "-m", "ciel", "detect", *options, "--", python, *words)
+    document = json.loads(watched.stdout or "{}")
+    is_right = document.get("status") == 0 and judge(words[0], watched.returncode, document["findings"], watched.stderr)
+    is_same = None
+    if plain:
+        lines = set(run(python, *words).stdout.splitlines())
+        is_same = bool(lines) and lines <= set(watched.stderr.splitlines())
+    return Score(is_right, is_same, document, watched.stderr)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME")
@@ -44,19 +68,12 @@ def main() -> None:
     chosen = {name: words for name, words in programs().items() if name in options.names or not options.names}
     right = 0
     for name, words in chosen.items():
-        command = [options.python, *words]
-        detect = [sys.executable, "-m", "ciel", "detect", "--binary", "--fail-on", "nan,inf", "--json", "-", "--"]
-        run = subprocess.run([*detect, *command], cwd=CORPUS, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-        document = json.loads(run.stdout or "{}")
-        findings = document.get("findings", [])
-        is_right = document.get("status") == 0 and judge(words[0], run.returncode, findings, run.stderr)
-        right += is_right
-        row = f"{name:24}{'right' if is_right else 'WRONG':7}{len(findings)} findings"
+        result = score(options.python, words, plain=options.plain)
+        right += result.is_right
+        row = f"{name:24}{'right' if result.is_right else 'WRONG':7}{len(result.document.get('findings', []))} findings"
         if options.plain:
-            plain = subprocess.run(command, cwd=CORPUS, capture_output=True, text=True, check=True)
-            is_same = set(plain.stdout.splitlines()) <= set(run.stderr.splitlines())
-            row += ", the same output" if is_same else ", ANOTHER OUTPUT"
-        print(row, run.stderr if options.show or not is_right else "", sep="\n" if options.show else " ", flush=True)
+            row += ", the same output" if result.is_same else ", ANOTHER OUTPUT"
+        print(row, *([result.report] if options.show or not result.is_right else []), sep="\n", flush=True)
     print(f"{right} of {len(chosen)} right")
 
 
