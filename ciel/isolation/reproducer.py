@@ -14,10 +14,12 @@ from ciel.result import Culprit, Operand, Parting, Reproducer
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
 from ciel.sides.commands import build_command, run_command
+from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.families import Device
 from ciel.toolchain.sandbox import run_contained
 from ciel.toolchain.unit import SUFFIXES, Language, Unit
+from ciel.values.culprits import GIVEN
 
 _TEMPLATE = Path(__file__).with_name("native") / "reproducer.c.j2"
 _MOST = 3
@@ -56,6 +58,10 @@ def reproducers(culprits: Sequence[Culprit], baseline: Baseline) -> tuple[Reprod
         parting = culprit.explanation and culprit.explanation.parting
         if not culprit.explanation:
             note = "no operands were captured, because of --no-explain"
+        elif culprit.cause == Cause.REDUCTION_ORDER.value:
+            note = "the difference comes from the order of a whole sum, so no one set of operands shows it"
+        elif culprit.via or culprit.explanation.basis == GIVEN:
+            note = "the result comes from code or data outside the expression, which a few lines cannot hold"
         elif not parting:
             note = "no evaluation was captured in which equal operands gave two results"
         elif not parting.formula:
