@@ -239,7 +239,7 @@ def names(group: Group, values: Sequence[Value]) -> dict[Leaf, str]:
         if (first := firsts.setdefault((leaf.text, value.bits), leaf)) is not leaf:
             found[leaf] = found[first]
             continue
-        plain = re.fullmatch(r"(?:\w+(?:\.|->))*([a-zA-Z]\w*)(?:\[.*\])?", shown(leaf), re.A)
+        plain = re.fullmatch(r"(?:\w+(?:\.|->))*([a-zA-Z]\w*)(?:\[(?:[^][]|\[[^][]*\])*\])*", shown(leaf), re.A)
         stem = plain[1] if plain and not library.operation_of(plain[1]) else "x"
         stem = stem.lower() + "_" if stem.isupper() and (len(stem) > 1 or stem == "I") else stem  # maybe a macro
         # A leaf that is a plain name keeps it, and a member is told from it by its owner: `z` and `o_z`.

@@ -10,6 +10,7 @@ from fractions import Fraction
 from ciel.result import Culprit, Flags, Operand, Parting, Patch
 
 _NOISY_SECONDS = 0.05
+_OPERAND = 40
 _HEX = re.compile(r"(-?)0x([\da-f]+)\.?([\da-f]*)p([-+]?\d{1,6})")
 _DIGITS = {"float": 9, "double": 17, "long double": 21}
 
@@ -80,7 +81,8 @@ def rounds(culprit: Culprit) -> bool:
 
 
 def _label(operand: Operand) -> str:
-    return operand.name if operand.name == operand.text else f"{operand.name}: {operand.text[:40]}"
+    text = operand.text if len(operand.text) <= _OPERAND else operand.text[: _OPERAND - 3] + "..."
+    return operand.name if operand.name == operand.text else f"{operand.name}: {text}"
 
 
 def _value(name: str, value: str, type_: str, bits: str | None = None, note: str = "", side: str = "") -> Value:

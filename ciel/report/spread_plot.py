@@ -8,6 +8,7 @@ The band is the spread on either side of the number's `value`, and the axis is t
 """
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
@@ -19,6 +20,7 @@ from ciel.result import Number
 REACH = 3
 _CELLS = 4
 """Characters to a spread."""
+_WIDTH = 40
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,15 @@ def marks(number: Number) -> list[Mark]:
                 notes.append(f"{_rounded(abs(offset))} spreads {'above' if offset > 0 else 'below'}")
             if number.beyond and name == "bad":
                 notes.append("more than rounding")
-            found.append(Mark(name, text[:40], offset, ", ".join(notes)))
+            found.append(Mark(name, _short(text), offset, ", ".join(notes)))
     return found
+
+
+def _short(text: str) -> str:
+    """A long number gives up its last digits, and keeps its exponent."""
+    exponent = re.search(r"(?:[eEdDqQpP][-+]?|[-+])\d{1,5}$", text[1:])
+    end = exponent[0] if exponent else ""
+    return text if len(text) <= _WIDTH else text[: _WIDTH - len(end)] + end
 
 
 def samples(number: Number) -> list[float]:
