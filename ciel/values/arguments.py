@@ -8,11 +8,12 @@ from ciel.source import contents, kinds, lexer
 from ciel.source.nodes import Node
 from ciel.source.placing import has_own_text
 from ciel.source.text import Span, readable
-from ciel.source.types import COMPLEX, REAL, Sort, Type
+from ciel.source.types import COMPLEX, FLOATING, REAL, Sort, Type
 
 _VARIABLES = (kinds.VAR_DECL, kinds.PARM_DECL, kinds.FIELD_DECL)
 _CONTAINER = re.compile(r"std::(?:vector|array)<(?:std::complex<)?(float|double|int)\b")
 _MOST_MEMBERS = 4
+_WIDEST_INTEGER = 8
 
 
 class Passed(enum.Enum):
@@ -181,6 +182,8 @@ def _classified(value: Node, parameter: Type | None, reads_all_text: bool) -> tu
         if is_changeable:
             return (Passed.VARIABLE, layout, True) if (layout := contents.layout_of(own)) else None
         return (Passed.NUMBER, plain_name(own), False) if is_number(own) else (Passed.OBJECT, object_layout(own), False)
+    if own.sort in (Sort.BOOL, Sort.INT) and not is_changeable:  # a truth value or an enumeration
+        return None if contents.is_constant(value.core) else (Passed.NUMBER, "int", False)
     if container_layout(own) and parameter and not parameter.spelling.endswith("&&"):
         return Passed.CONTAINER, container_layout(own), is_changeable
     if re.match(r"std::basic_string<char\b", plain_name(own)) and parameter and parameter.pointee.is_const:
@@ -225,6 +228,8 @@ def _is_harmless(value: Node, parameter: Type | None) -> bool:
     if own.is_pointer or own.is_array:
         target = contents.element_of(value.type)
         return not (target.is_const or target.sort is Sort.LONG_DOUBLE)
+    if own.sort in FLOATING or (own.is_integer and contents.size_of(own) > _WIDEST_INTEGER):
+        return False
     is_callable = "(lambda at" in own.spelling or (
         "operator()" in contents.member_names(value.core) and value.core.record.file
     )
