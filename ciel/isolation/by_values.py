@@ -8,6 +8,7 @@ from dataclasses import replace
 from ciel.instrument import places
 from ciel.instrument.builder import Instrumenter
 from ciel.isolation.advice import FlagAdvice
+from ciel.libraries.branches import blame_branches
 from ciel.localise.journal import Journal
 from ciel.localise.localiser import is_wanted
 from ciel.localise.trials import Trials
@@ -44,8 +45,8 @@ def _result(
     if not found.answer:
         seen = first_difference(experiments, found)
         return replace(draft, verdict="unresolved", reason=seen) if seen else None
-    # A generator that is called in another order gives each call another value, too.
-    if plan.has_open_orders and found.answer.taps and (instead := bug()):
+    instead = _other_cause(draft, experiments, found, bug)
+    if instead:
         return instead
     advice.start()
     sites = frozenset() if found.has_many_sites else found.answer.sites
@@ -63,6 +64,21 @@ def _result(
         flags=advice.result(),
         patch=no_patch if job.patch else None,
     )
+
+
+def _other_cause(
+    draft: Result, experiments: Experiments, found: Found, bug: Callable[[], Result | None]
+) -> Result | None:
+    """A library's state is not compared. A call may differ because it is made in another order, because it delivers
+    garbage that was sent or saved elsewhere, or because an `#if` has set the library up otherwise."""
+    assert found.answer
+    baseline, plan = experiments.baseline, experiments.plan
+    calls = [found.marks[number].example for number in found.answer.taps if plan.taps[number].origin.callee]
+    is_gross = baseline.judge.distance(baseline.good_run, baseline.bad_run).is_gross
+    may_be_garbage = is_gross and any(example and example.part for example in calls)
+    branch = blame_branches(draft, baseline, experiments.instrument, any_code=True) if calls else None
+    has_open_orders = plan.has_open_orders and bool(found.answer.taps)
+    return (bug() or branch) if branch or may_be_garbage or has_open_orders else None
 
 
 def _arithmetic(draft: Result, baseline: Baseline, instrument: Instrumenter, sites: Trial) -> tuple[Culprit, ...]:

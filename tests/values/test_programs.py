@@ -15,10 +15,14 @@ def isolated(name):
     good, bad = re.findall(r"^// (?:good|bad): (.*)", text, re.MULTILINE)
     marks = (re.search(r"\S +// ([a-z-]+)$", line) for line in text.splitlines())
     expected = {(number, mark[1]) for number, mark in enumerate(marks, 1) if mark}
-    return ciel.isolate(good, bad, [name], folder=FOLDER, explain=False), expected
+    return ciel.isolate(good, bad, [name], folder=FOLDER, explain=name.startswith("debug-"), promote="exact"), expected
 
 
-@pytest.mark.parametrize("name", ["orbit-drift.c", "strict-pi.c", "signed-samples.c"])
+@pytest.mark.parametrize("name", [
+    *("orbit-drift.c", "strict-pi.c", "signed-samples.c", "single-literal.c"),
+    *("checked-draws.c", "seed-option.c", "debug-seed.c", "debug-steps.c"),
+    pytest.param("tied-loads.c", marks=pytest.mark.needs("musl-gcc")),
+])
 def test_the_line_that_produces_the_value_is_named_with_its_cause(name):
     result, expected = isolated(name)
     assert (result.verdict, result.confirmed) == ("isolated", True), result
@@ -29,3 +33,10 @@ def test_the_line_that_produces_the_value_is_named_with_its_cause(name):
 def test_a_generator_that_is_called_in_another_order_is_not_blamed():
     result, _ = isolated("scatter-points.c")
     assert (result.verdict, [item.kind for item in result.evidence]) == ("not-floating-point", ["evaluation-order"])
+
+
+@pytest.mark.parametrize(("name", "first"), [("burn-in.c", "`rand()` at"), ("env-seed.c", "`text[0] - '0'` at")])
+def test_a_generator_whose_state_differs_is_not_blamed(name, first):
+    result, _ = isolated(name)
+    assert (result.verdict, result.culprits) == ("unresolved", ())
+    assert first in result.reason
