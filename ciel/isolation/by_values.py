@@ -9,6 +9,8 @@ from ciel.instrument import places
 from ciel.instrument.builder import Instrumenter
 from ciel.isolation.advice import FlagAdvice
 from ciel.libraries.branches import blame_branches
+from ciel.libraries.causes import with_causes
+from ciel.libraries.headers import HeaderCalls
 from ciel.localise.journal import Journal
 from ciel.localise.localiser import is_wanted
 from ciel.localise.trials import Trials
@@ -37,10 +39,11 @@ def _result(
     draft: Result, baseline: Baseline, instrument: Instrumenter, advice: FlagAdvice, bug: Callable[[], Result | None]
 ) -> Result | None:
     job, read = baseline.context.job, instrument.read()
-    plan = make_plan(baseline, instrument)
+    calls = HeaderCalls(baseline, instrument)
+    plan = calls.added_to(make_plan(baseline, instrument))
     if not plan.taps and not plan.retypings:
         return None
-    experiments = Experiments(baseline, instrument, plan)
+    experiments = Experiments(baseline, instrument, plan, calls.probes)
     found = find(experiments, frozenset(n for n in read if is_wanted(instrument.catalogue.sites[n], job)))
     if not found.answer:
         seen = first_difference(experiments, found)
@@ -48,9 +51,10 @@ def _result(
     instead = _other_cause(draft, experiments, found, bug)
     if instead:
         return instead
+    given = with_causes(culprits(experiments, found), calls, experiments, found)
     advice.start()
     sites = frozenset() if found.has_many_sites else found.answer.sites
-    blamed = [*culprits(experiments, found), *_arithmetic(draft, baseline, instrument, sites)]
+    blamed = [*given, *_arithmetic(draft, baseline, instrument, sites)]
     no_patch = Patch(text=None, confirmed=False, summary="No patch: Ciel only writes one for the program's arithmetic.")
     return replace(
         draft,

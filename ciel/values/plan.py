@@ -88,7 +88,8 @@ class _Planner:
         defined = {name for pair in scans.values() for spots in pair for name in spots.defined}
         defined |= defined_symbols(self._sides[1], shared)
         sites = dict(self._alike_sites())
-        promoted = {(site.file, site.span) for site in sites.values() if site.form is not Form.ALGORITHM}
+        unsettled = Form.ALGORITHM, Form.CONVERSION  # a conversion has the span of the call that it converts
+        promoted = {(site.file, site.span) for site in sites.values() if site.form not in unsettled}
         for key, (good, bad) in scans.items():
             self._pair(key, good, bad, defined, promoted)
             self._retype(key, good, bad)
