@@ -84,7 +84,7 @@ class Survey:
         """Which part of the output changes when this site gives wrong results. `without` runs both sides with only the
         other culprits promoted: errors that cancel in the plain runs show there."""
         baseline = self.baseline
-        if not self.seen.get(number) or baseline.context.job.test or baseline.bad_run.run.ending is not Ending.EXITED:
+        if not self.seen.get(number) or baseline.context.job.test or _stops_early(baseline):
             return Reach.DIFFERENCE
         limit = max(1.0, 5 * self.run.run.seconds)
         nudged = baseline.good.run(self.program, limit, {"CIEL_NUDGE": str(number)})
@@ -101,6 +101,13 @@ class Survey:
         may_spoil = self.seen[number] > Seen.RAN and _NOT_FINITE.search(bad.run.stdout)
         elsewhere = not may_spoil and baseline.judge.fields(good, bad).isdisjoint(changed)
         return Reach.ELSEWHERE if elsewhere else Reach.DIFFERENCE
+
+
+def _stops_early(baseline: Baseline) -> bool:
+    """Whether the bad side does. All that it did not write then differs, though it has no fields to compare."""
+    good, bad = baseline.good_run, baseline.bad_run
+    is_shorter = bad.run.stdout.count(b"\n") < good.run.stdout.count(b"\n")
+    return bad.run.ending is not Ending.EXITED or (is_shorter and not good.exits_like(bad))
 
 
 def _shape(observation: Observation) -> tuple[int, int]:

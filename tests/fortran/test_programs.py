@@ -159,6 +159,19 @@ def test_a_culprit_counts_though_its_good_value_is_lost_beside_an_infinity(write
     assert 35 in [item.line for item in result.culprits]
 
 
+def test_a_culprit_counts_though_the_bad_side_stops_before_it_prints_its_value(write, fma):
+    text = """
+        real(8) :: x, y
+        x = 0.1d0 * (1 + command_argument_count())
+        y = x * x - 0.01d0
+        if (abs(y - 9.02d-19) < 1d-21) stop 3
+        print *, y
+        end
+    """
+    result = ciel.isolate("gfortran -O0", "gfortran -O2 -mfma", folder=write("a.f90", text), explain=False)
+    assert (result.verdict, [item.line for item in result.culprits]) == ("isolated", [3])
+
+
 def test_a_patch_continues_a_card_that_grows_past_column_72(write, fma):
     cards = ["REAL*8 X", "X = 0.1D0 * (IARGC() + 1)", "X = X * X - 0.01D0".rjust(66), "PRINT *, X", "END"]
     folder = write("a.f", "".join(f"      {card:<66}CARD{n:04}\r\n" for n, card in enumerate(cards)).encode())
