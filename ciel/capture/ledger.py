@@ -20,7 +20,7 @@ from ciel.capture.products import Bundle, Foreign, Library, Link, Object, Part, 
 from ciel.capture.strangers import refuse_strangers, source_stems
 from ciel.capture.tools import Tools
 from ciel.errors import CielError
-from ciel.toolchain.fortran import module_files
+from ciel.toolchain.fortran import module_files, other_name
 from ciel.toolchain.memo import Memo
 from ciel.toolchain.unit import Language
 
@@ -76,6 +76,9 @@ class Ledger:
         modules = tuple(module_files(unit, text)) if language is Language.FORTRAN else ()
         for module in modules:
             shutil.copy(module, path.parent)
+            # CMake looks for the file by the name that the project's own compiler would have given it.
+            if (expected := other_name(module)) and not expected.exists() and self._mirror.may_write(expected):
+                shutil.copy(module, expected)
         made = Object(path, unit, compiler, described, fingerprint(text), is_fortran(name), replaced, modules)
         self.objects.append(made)
         if output:

@@ -148,6 +148,13 @@ def module_files(unit: Unit, text: bytes) -> list[Path]:
     return [path for pattern in patterns for path in folder.glob(pattern)]
 
 
+def other_name(module: Path) -> Path | None:
+    """A submodule's file under other compilers: gfortran writes `parent@child.smod`, and flang `parent-child.mod`."""
+    if "@" in module.stem:
+        return module.with_name(module.stem.replace("@", "-") + ".mod")
+    return module.with_name(module.stem.replace("-", "@") + ".smod") if "-" in module.stem else None
+
+
 def writing_modules(command: Sequence[str], configuration: Configuration, folder: Path) -> list[str]:
     """The command with its module files going to `folder`. Where they went before, they are still looked for."""
     kept = []
