@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ciel.errors import CielError
-from ciel.oracle import commas, datasets, noise
+from ciel.oracle import commas, datasets, noise, unformatted
 from ciel.oracle.comparer import Comparer
 from ciel.oracle.formats import NPY_MAGIC, learn
 from ciel.oracle.judge import Judge, has_lines
@@ -167,7 +167,11 @@ def _require_something(rules: Rules, runs: Sequence[Observation]) -> None:
             )
         width = {"f32": 4, "f64": 8}.get(given or "")
         raw = [data for data in written if not data.startswith(NPY_MAGIC) and not datasets.is_dataset(data)]
-        if width and len(raw) == len(written) and all(len(data) % width for data in raw):
+        if (
+            width
+            and len(raw) == len(written)
+            and all(len(data) % width and not unformatted.read(data, given) for data in raw)
+        ):
             raise CielError(
                 f"{name} has {len(written[0])} bytes, which is no whole number of {given} values; "
                 f"check the format, or use --output {name}:bytes"

@@ -5,7 +5,7 @@ A part is called "stdout", "stderr", by a file's name, or by a dataset's name an
 
 import re
 
-from ciel.oracle import datasets, spellings
+from ciel.oracle import datasets, spellings, unformatted
 from ciel.oracle.records import Observation
 from ciel.oracle.rules import STREAMS, Rules
 
@@ -28,7 +28,8 @@ def outputs(rules: Rules, observation: Observation) -> Outputs:
         if data is None or not rules.compares(name):
             continue
         found[name] = data
-        dataset = datasets.read(data) if rules.formats.get(name) != "bytes" else None
+        given = rules.formats.get(name)
+        dataset = (datasets.read(data) or unformatted.read(data, given)) if given != "bytes" else None
         if dataset:
             found[name] = dataset.header
             found |= {part_name(name, variable): values for variable, values in dataset.variables.items()}
