@@ -177,9 +177,15 @@ def without_timings(masks: Masks) -> Masks:
     }
 
 
-def without_steady_differences(rules: Rules, masks: Masks, sides: Sequence[Sequence[Observation]]) -> Masks:
+def without_steady_differences(
+    rules: Rules, masks: Masks, sides: Sequence[Sequence[Observation]], real: Sequence[Observation] = ()
+) -> Masks:
     """Takes back each timing that repeats on both sides and differs between them. For runs with one scripted clock, in
-    which a true timing is the same for both, unlike a result that the stretched clock disturbed by a time limit."""
+    which a true timing is the same for both, unlike a result that the stretched clock disturbed by a time limit.
+
+    Two Fortran libraries read that clock in different ways. Then it must also repeat in each side's `real` run."""
+    if rules.two_runtimes:
+        sides = [[*side, run] for side, run in zip(sides, real, strict=True)]
     runs = [[outputs(rules, run) for run in side] for side in sides]
     kept = dict(masks)
     for where, cells in masks.items():

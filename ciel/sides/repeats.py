@@ -129,7 +129,9 @@ class _Study:
 
     def _with_noise(self, runs: Mapping[BuiltSide, list[Observation]], masks: Masks) -> Settled:
         while True:
-            kept = without_steady_differences(self._rules, masks, list(runs.values()))
+            kept = without_steady_differences(
+                self._rules, masks, list(runs.values()), [self._real[side] for side in runs]
+            )
             judge = self._judge(runs, kept)
             if not needs_more_runs(judge, *_both(runs)):
                 return self._settled(runs, kept, judge)

@@ -107,6 +107,10 @@ def test_a_mask_is_taken_back_if_the_sides_differ_under_one_clock(observe):
     assert masks["stdout"]
     assert not without_steady_differences(Rules(), masks, [[good, good], [bad, bad]])["stdout"]
 
+    two, pinned = Rules(two_runtimes=True), [[good, good], [bad, bad]]
+    assert not without_steady_differences(two, masks, pinned, [good, bad])["stdout"]
+    assert without_steady_differences(two, masks, pinned, [observe("energy 0.5\n"), bad])["stdout"]
+
 
 @pytest.mark.parametrize(
     ("good", "bad"),
