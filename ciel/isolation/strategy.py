@@ -3,7 +3,7 @@
 1. A few calls into header libraries, or a few expressions, that make the output identical.
 2. If there are too many: is the difference within the spread? Then it is rounding. If not, the few beyond the spread.
 3. If promotion does not remove the difference: the arms of an `#if`, then the calls, constants and types that differ.
-4. Then wider types, a bug in the program, calls that the compiler merges, and last the objects that matter.
+4. Then wider types, a bug in the program, calls that the compiler merges, any other `#if`, and last the objects.
 
 What only some jobs need is imported where it is used, since a small job takes less time than importing all of it.
 """
@@ -68,7 +68,7 @@ class Strategy:
         result = result or self._search(everything, self._strengths[:1]) or self._by_branches() or self._by_values()
         if not result and self._strengths[1:]:
             result = self._search(everything, self._strengths[1:])
-        result = result or self._unsettled_bug or self._by_seams()
+        result = result or self._unsettled_bug or self._by_seams() or self._by_branches(any_code=True)
         if not result and self._localiser:
             answer = self._first_useful(self._localiser, self._strengths[:1], self._most_at_last(), thorough=True)
             result = self._conclude(answer) if answer else None
@@ -93,10 +93,10 @@ class Strategy:
 
         return blame_calls(self._draft, self._baseline, self._instrument, self._advice.close)
 
-    def _by_branches(self) -> Result | None:
+    def _by_branches(self, any_code: bool = False) -> Result | None:
         from ciel.libraries.branches import blame_branches
 
-        blame = functools.partial(blame_branches, self._draft, self._baseline, self._instrument)
+        blame = functools.partial(blame_branches, self._draft, self._baseline, self._instrument, any_code)
         return self._context.attempt("give one side the other's arms of each #if", blame)
 
     def _by_seams(self) -> Result | None:
