@@ -13,7 +13,8 @@ from ciel.result import Culprit, Digits, Number, Result, Sensitive
 
 SENSITIVE_TITLE = "Where rounding moves the output most"
 TWINS_TITLE = "The sides differ in the same way here too, though that did not reach this output"
-_RESULT = re.compile(r"[-+]?\d*\.\d{5,}(?:[eEdD][-+]?\d+)?")
+_RESULT = re.compile(r"(?:[-+]?\d*\.\d{5,}|^\d{8,}(?=\W|[eEdD][-+]))(?:[eEdD][-+]?\d+)?")
+"""Or the end of one, where a label begins."""
 _LABEL_WIDTH = 60
 _LAST_DIGITS = 1e-13
 _MAGNIFIERS = {
@@ -56,7 +57,7 @@ def name(number: Number) -> str:
     label = _RESULT.sub("...", " ".join(number.label.split())).strip(" :=")
     if len(label) > _LABEL_WIDTH:
         label = "..." + label[-_LABEL_WIDTH:]
-    return f"{label} ({output_place(number)})" if label else output_place(number)
+    return f"{label} ({output_place(number)})" if re.search(r"\w", label) else output_place(number)
 
 
 def holding(number: Number) -> str:
