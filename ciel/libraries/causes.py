@@ -17,7 +17,7 @@ from ciel.explain.evidence import Basis
 from ciel.instrument import places
 from ciel.instrument.probe import Change, Points, Probe, Target
 from ciel.libraries.answer import INSTRUCTIONS_KEPT
-from ciel.libraries.headers import HeaderCalls
+from ciel.libraries.headers import OWN_EVIDENCE, HeaderCalls
 from ciel.libraries.listing import Disassembly, Operation
 from ciel.machine import instructions as code
 from ciel.result import Culprit, Explanation, Frame
@@ -60,13 +60,14 @@ class _Case:
     callee: str
     beneath: Mapping[BuiltSide, Sequence[Operation]]
     suspicions: list[_Suspicion] = field(default_factory=list)
-    is_tested: bool = False
+    settled_by: Sequence[str] = ()
+    """The flags under which it was seen to give one result."""
 
     @property
     def is_doubtful(self) -> bool:
         """A library may also be other code on each side, whatever its instructions suggest."""
         causes = {item.cause for item in self.suspicions}
-        return not self.is_tested and len(causes) > (0 if self.callee else 1)
+        return not self.settled_by and len(causes) > (0 if self.callee else 1)
 
 
 @dataclass(frozen=True)
@@ -167,6 +168,17 @@ def _suspicions(case: _Case, good: BuiltSide, bad: BuiltSide) -> Iterator[_Suspi
         first, second = (f"{_width(item)} bits" if _width(item) else "one number" for item in sums if item)
         text = f"It adds {first} at a time on the good side and {second} on the bad, and so in another order."
         yield _Suspicion(Cause.REASSOCIATION, "both", text, sums[1])
+    elif case.callee and Cause.CONTRACTION in seen and sums[1] and _width(sums[1]) and _shares_differ(case):
+        text = "The sides share its sums out differently between SIMD lanes and single numbers."
+        yield _Suspicion(Cause.REASSOCIATION, "both", text, sums[1])
+
+
+def _shares_differ(case: _Case) -> bool:
+    """Whether the sides have other numbers of sums of each width."""
+    good, bad = (
+        sorted(_width(item) for item in own if re.search(_SUM, item.instruction)) for own in case.beneath.values()
+    )
+    return good != bad
 
 
 def _test(cases: Sequence[_Case], calls: HeaderCalls, experiments: Experiments, found: Found) -> None:
@@ -188,9 +200,10 @@ def _test(cases: Sequence[_Case], calls: HeaderCalls, experiments: Experiments, 
             return
         differing = {places.extent(taps[number].origin.place) for number in marks}
         for case in doubtful:
-            case.is_tested = places.extent(case.culprit) not in differing
-            if not case.is_tested:
+            if places.extent(case.culprit) in differing:
                 del case.suspicions[0]
+            else:
+                case.settled_by = [*dict.fromkeys(flag for own in flags.values() for flag in own)]
 
 
 def with_flags(experiments: Experiments, calls: HeaderCalls, flags: Mapping[str, Sequence[str]]) -> Experiments:
@@ -219,12 +232,14 @@ def _explained(case: _Case, good: BuiltSide, bad: BuiltSide) -> Culprit:
     explanation = replace(
         culprit.explanation or Explanation(evidence=""), good_instructions=listed[0], bad_instructions=listed[1]
     )
+    if not case.callee:  # what was guessed from its two values holds only for a constant
+        culprit, explanation = replace(culprit, cause=Cause.UNKNOWN.value), replace(explanation, evidence=OWN_EVIDENCE)
     if not best:
         return replace(culprit, explanation=explanation)
     evidence = f"{explanation.evidence} {best.evidence}"
-    if case.is_tested:
-        evidence += " Without that it gives one result."
-    basis = Basis.FLAG if case.is_tested else Basis.INSTRUCTIONS
+    if case.settled_by:
+        evidence += f" Under {' '.join(case.settled_by)} it gives one result."
+    basis = Basis.FLAG if case.settled_by else Basis.INSTRUCTIONS
     explanation = replace(explanation, evidence=evidence, basis=basis.value, side=best.side)
     return replace(culprit, cause=best.cause.value, explanation=explanation)
 

@@ -7,7 +7,7 @@ giving the bad side the good side's result there confirms it.
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -35,8 +35,11 @@ from ciel.values.plan import Plan
 from ciel.values.search import Experiments, Setup
 from ciel.values.taps import Origin, Role, Tap, located
 
+OWN_EVIDENCE = "Equal operands give this expression two values."
 _NO_SIMD = r"\w+_(?:(?:DONT|NO|DISABLE)_(?:VECTORI[SZ](?:E|ATION)|SIMD|INTRINSICS)|FORCE_(?:PURE|SCALAR))"
 _SWITCH = re.compile(rf"^[ \t]*#[ \t]*(?:el)?if.*?\b({_NO_SIMD})\b", re.M)
+_INSTRUCTION_SET = re.compile(r"\b__(SSE|AVX|ARM_NEON|ALTIVEC)")
+_OF_INTRINSICS = ("intrin.h", "arm_neon.h")
 _MOST_SWITCHES = 2
 _FAMILIES = (GCC.name, CLANG.name, INTEL.name)
 """Those that have -fno-access-control."""
@@ -151,7 +154,7 @@ class HeaderCalls:
         """The flags with which the libraries of these culprits turn their SIMD code off, as their `#if`s name them.
         Those that are tested in the headers nearest to a culprit's come first."""
         root = self._baseline.bad.build.root
-        files = {str(root / culprit.via[1].file) for culprit in culprits if culprit.via[1:]}
+        files = {str(root / culprit.via[1].file) for culprit in culprits if culprit.via[1:] and _may_be_simd(culprit)}
         headers = {os.path.realpath(name) for scan in self._scans for name in scan.headers} if files else ()
         nearness: dict[str, int] = {}
         for path in (path for path in headers if not is_of_toolchain(path)):
@@ -162,13 +165,18 @@ class HeaderCalls:
         return [f"-D{name}" for name in nearest[:_MOST_SWITCHES]]
 
 
-def _switches_in(path: str) -> Iterator[str]:
-    return (found[1] for found in _SWITCH.finditer(Path(path).read_text("latin-1")))
+def _may_be_simd(culprit: Culprit) -> bool:
+    return culprit.cause != Cause.CONTRACTION.value or culprit.via[-1].file.endswith(_OF_INTRINSICS)
+
+
+def _switches_in(path: str) -> list[str]:
+    text = Path(path).read_text("latin-1")
+    return _SWITCH.findall(text) if _INSTRUCTION_SET.search(text) else []
 
 
 def _origin(call: Call, file: SourceFile) -> Origin:
     if not call.callee:
         place = located(file, call.span, call.function, "arithmetic")
-        return Origin(place, Cause.UNKNOWN, "Equal operands give this expression two values.")
+        return Origin(place, Cause.UNKNOWN, OWN_EVIDENCE)
     place = located(file, call.span, call.function, call.callee)
     return Origin(place, Cause.LIBRARY, f"Equal inputs give two results from {call.callee}.")

@@ -13,7 +13,7 @@ from ciel.instrument.builder import Instrumenter
 from ciel.libraries.answer import concluded
 from ciel.libraries.causes import with_causes
 from ciel.libraries.headers import HeaderCalls
-from ciel.result import Result
+from ciel.result import Culprit, Result
 from ciel.sides.baseline import Baseline
 from ciel.toolchain.arithmetic import Cause
 from ciel.values.culprits import culprits
@@ -41,10 +41,19 @@ def blame_calls(
         return None  # promotion explains the project's own arithmetic better
     context.announce("explaining")
     blamed = with_causes(blamed, calls, experiments, found)
-    if any(culprit.cause == Cause.LIBRARY.value for culprit in blamed):
-        return None  # with no instruction to show for it, it may pass on what an outside routine gave
+    if any(map(_may_pass_on, blamed)):
+        return None
     when_found()
     return concluded(draft, baseline, blamed, _HOW, calls.switches(blamed))
+
+
+def _may_pass_on(culprit: Culprit) -> bool:
+    """A call that runs the same instructions on both sides may only pass on what an outside routine gave."""
+    shown = culprit.explanation
+    if culprit.cause != Cause.LIBRARY.value or not shown:
+        return False
+    good, bad = ({text.split()[0] for text in own} for own in (shown.good_instructions, shown.bad_instructions))
+    return good == bad
 
 
 def _find(calls: HeaderCalls) -> tuple[Experiments, Found] | None:

@@ -70,7 +70,10 @@ def test_updates_hidden_state_and_own_arithmetic_are_named_and_what_passes_them_
         }
     }"""
     found = ["p + 0.37f * (u + p)", "smoother(x, 0.3f)", "x[i] * 0.9f + y[i]", "y += 0.7f * x"]
-    assert blamed(isolated(write, body, FUSING)) == [(expression, "contraction") for expression in found]
+    result = isolated(write, body, FUSING)
+    assert blamed(result) == [(expression, "contraction") for expression in found]
+    assert not any("digits" in culprit.explanation.evidence for culprit in result.culprits)
+    assert result.flags.avoid == ("-ffp-contract=off",)
 
 
 def test_a_call_that_only_passes_on_what_its_callback_gives_is_not_blamed(write, fma):
