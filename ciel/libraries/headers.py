@@ -25,6 +25,7 @@ from ciel.sides.built import BuiltSide
 from ciel.source.callees import is_of_toolchain
 from ciel.source.calls import Call, Calls, find_calls
 from ciel.source.model import Form, Format, Site
+from ciel.source.ownership import is_vendored
 from ciel.source.parse import open_tree
 from ciel.source.text import SourceFile, Span
 from ciel.toolchain.arithmetic import Cause
@@ -96,12 +97,12 @@ class HeaderCalls:
         return Experiments(self._baseline, fresh, Plan(list(taps), [], frozenset()), self.probes)
 
     def all_exact(self) -> tuple[Experiments, Setup]:
-        """The builds with every call tapped and every site promoted, made once in a job. Raises `BuildError`."""
+        """The builds with every call tapped and the project's sites promoted, made once. Raises `BuildError`."""
 
         def build() -> tuple[Experiments, Setup]:
             made = self.experiments(self.taps())
-            sites, taps = made.instrument.catalogue.sites, range(len(made.plan.taps))
-            return made, made.buildable(Setup(frozenset(sites), frozenset(taps)))
+            own = (number for number, site in made.instrument.catalogue.sites.items() if not is_vendored(site.file))
+            return made, made.buildable(Setup(frozenset(own), frozenset(range(len(made.plan.taps)))))
 
         built: tuple[Experiments, Setup] = self._baseline.context.shared.get((HeaderCalls, self._keys), build)
         return built

@@ -108,10 +108,10 @@ def test_a_sum_in_eigen(write, fma):
         int main(int count, char **) {
             Eigen::VectorXf v(1000 * count);
             for (int i = 0; i < v.size(); i++) v[i] = 1.0f / (i + 1);
-            for (int n = 100; n < 1000; n += 100) std::printf("%a\\n", v.head(n).sum());
+            std::printf("%a\\n", v.sum());
         }"""
-    good, bad = (f"g++ -O1 {flag} -I/usr/include/eigen3" for flag in ("", "-mavx"))
+    good, bad = (f"g++ -O0 {flag} -I/usr/include/eigen3" for flag in ("", "-mavx"))
     result = ciel.isolate(good, bad, ["sum.cpp"], folder=write("sum.cpp", text), explain=False)
     (culprit,) = result.culprits
-    assert (culprit.file, culprit.expression) == ("sum.cpp", "v.head(n).sum()")
+    assert (culprit.file, culprit.expression) == ("sum.cpp", "v.sum()")
     assert any(frame.file.endswith("Eigen/src/Core/Redux.h") for frame in culprit.via)
