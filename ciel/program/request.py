@@ -50,6 +50,8 @@ def make_job(
     if expected:
         sides = ("bad",)
     for side in sides:
+        if not settings.keys().isdisjoint(_BUILDS) and not _own(settings, side, "build"):
+            raise CielError(f"the {side} side has no build command; give --{side}-build, or --build for both sides")
         if side not in settings and not _is_built_as_it_is(settings, side):
             unread = "sources" in settings and not chosen
             other = (
@@ -168,9 +170,6 @@ def _sources(folder: Path, settings: Mapping[str, Any], sides: Sequence[str], ch
         first, last = ways[0], ways[-1]
         raise CielError(f"give {first} or {last}, not both; a program's own arguments go after --")
     if ways and ways != ["sources"]:
-        for side in sides:
-            if "compile_commands" not in settings and not _own(settings, side, "build"):
-                raise CielError(f"the {side} side has no build command; give --{side}-build, or --build for both sides")
         return ()
     for key in _RUNS:
         if key in settings:

@@ -3,30 +3,25 @@
 import contextlib
 import itertools
 import re
-import textwrap
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ciel.promote.edits import Edit, Replace, Wrap
 from ciel.reductions import steps
-from ciel.reductions.steps import ATOMIC, MPI_REDUCTIONS, NUMBER, SUBTRACTS, Directive, Kind, Step, Sums
+from ciel.reductions.fortran_directives import is_real, read_directives
+from ciel.reductions.steps import ATOMIC, MPI_REDUCTIONS, NUMBER, SUBTRACTS, Kind, Step, Sums
 from ciel.source import library
 from ciel.source.fortran.expressions import Expression, Shape, UnreadableError, parse_expression
-from ciel.source.fortran.lines import Form, Statement
+from ciel.source.fortran.lines import Statement
 from ciel.source.fortran.outline import Outline, Placed
-from ciel.source.fortran.scopes import Category, Type
+from ciel.source.fortran.scopes import Category
 from ciel.source.fortran.sites import Finder, Found, Widths
 from ciel.source.fortran.syntax import closing
-from ciel.source.model import FortranText
-from ciel.source.text import SourceFile, Span
+from ciel.source.text import SourceFile
 
-_SENTINEL = re.compile(r"\s*[!c*]\$omp(\S?)", re.I)
 _CALL = re.compile(rf"\bcall ?({'|'.join(MPI_REDUCTIONS)}) ?\(")
 _MASKED = re.compile(r"(?:\w+ ?: ?)?(?:where|forall) ?(?=\()")
 _INTRINSICS = {"sum": "ciel_total", "dot_product": "ciel_dot"}
-_DECLARATION = (
-    "declare reduction({1} : real(kind({0})) : ciel_merge(omp_out,omp_in)) initializer(omp_priv = real(0,kind({0})))"
-)
 
 
 def read_sums(outline: Outline, files: Mapping[str, SourceFile]) -> Sums:
@@ -48,68 +43,7 @@ def read_sums(outline: Outline, files: Mapping[str, SourceFile]) -> Sums:
             for step in reader.steps(may_call=index not in masked):
                 is_atomic = step.kind is Kind.ATOMIC
                 found.append(replace(step, directives=_atomic_directives(statements, index)) if is_atomic else step)
-    directives = []
-    for span, text in _directives(statements):
-        after = (item for item in outline.placed if indexes[id(item.syntax.statement)] >= span[1])
-        following = next(after, None) if "reduction" in text else None
-        if following:
-            scope, procedure = following.within.scope, following.within.regions[:1]
-            reals = frozenset(name for name, _ in steps.reduced(text) if _is_real(scope.type_of(name)))
-            arrays = frozenset(name for name in reals if (symbol := scope.find(name)) and symbol.is_array)
-            first = next(item for item in outline.executable if item.within.regions[:1] == procedure)
-            body = indexes[id(first.syntax.statement)]
-            while statements[body - 1].is_directive:
-                body -= 1
-            directives.append(Directive(statements[span[0]].file, text, span, reals, arrays, body))
-    return Sums(found, directives)
-
-
-def with_reductions(
-    text: FortranText, edited: Collection[Step], directives: Iterable[Directive], is_gfortran: bool
-) -> FortranText:
-    """With the directives that suit the edited steps. gfortran takes the runtime's reduction from its module. For other
-    compilers each scalar gets one of its own, as flang neither exports one nor tells apart the kinds under one name."""
-    variables = {step.variable for step in edited}
-    texts = dict.fromkeys((index for step in edited for index in step.directives), "")
-    declared: dict[int, list[str]] = {}
-    for directive in directives:
-        (first, beyond), names = directive.position, directive.reals & variables
-        combiners = dict.fromkeys(names, ".cielsum.")
-        if not is_gfortran:
-            combiners = {name: f"ciel_{first}_{name}"[:63] for name in sorted(names - directive.arrays)}
-            own = (_DECLARATION.format(*pair) for pair in combiners.items())
-            declared.setdefault(directive.body, []).extend(own)
-        if changes := steps.with_own_combiners(directive.text, combiners):
-            texts |= dict.fromkeys(range(first, beyond), "")
-            texts[first] = _folded("".join(changes.get(n, sign) for n, sign in enumerate(directive.text)), text.form)
-    statements: list[Statement] = []
-    moved = []
-    for index, statement in enumerate(text.statements):
-        moved.append(len(statements))
-        for line in declared.get(index, ()):
-            statements.append(Statement(statement.file, statement.line, _folded(line, text.form), is_directive=True))
-        statements.append(replace(statement, text=texts[index]) if index in texts else statement)
-    moved.append(len(statements))
-    return replace(text, statements=statements, starts=[moved[index] for index in text.starts])
-
-
-def _folded(directive: str, form: Form) -> str:
-    pieces = textwrap.wrap(directive.replace(",", ", "), 60, break_long_words=False, break_on_hyphens=False)
-    return "!$omp " + ("\n!$omp& " if form.is_fixed else " &\n!$omp& ").join(pieces)
-
-
-def _directives(statements: Sequence[Statement]) -> Iterator[tuple[Span, str]]:
-    """Each of OpenMP's, in lower case with its lines joined."""
-    first, text, is_open = 0, "", False
-    for index, statement in enumerate([*statements, Statement("", 0, "")]):
-        found = _SENTINEL.match(statement.text) if statement.is_directive else None
-        if text and not (found and (is_open or found[1] not in ("", "0"))):
-            yield (first, index), text
-            text = ""
-        if found:
-            own = statement.text[found.end() :].partition("!")[0].strip().lower()
-            first, is_open = first if text else index, own.endswith("&")
-            text += f" {own.strip('&')}"
+    return Sums(found, list(read_directives(outline)))
 
 
 def _atomic_directives(statements: Sequence[Statement], index: int) -> tuple[int, ...]:
@@ -129,10 +63,6 @@ def _in_masked_constructs(statements: Sequence[Statement]) -> Iterator[int]:
             yield index
 
 
-def _is_real(own: Type) -> bool:
-    return own.category is Category.REAL and own.kind in (4, 8, None)
-
-
 def _name_of(item: Expression) -> str:
     return item.core.word if item.core.shape in (Shape.NAME, Shape.MEMBER, Shape.CALL) else ""
 
@@ -149,7 +79,7 @@ class _Reader:
         self.assignment = last.parts if last and last.shape is Shape.BINARY and last.word == "=" else None
         self.own: list[Expression] = []
         """If it adds to its target, the additions from its whole value down to that target, which comes last."""
-        if self.assignment and _is_real(self._type_of(self.assignment[0])):
+        if self.assignment and is_real(self._type_of(self.assignment[0])):
             self.own = self._path_to(self._text(self.assignment[0]), self.assignment[1])
 
     def assigns_partial(self) -> bool:
@@ -205,9 +135,9 @@ class _Reader:
         if (symbol and symbol.is_own) or not arguments or arguments[0].shape is Shape.KEYWORD:
             return False
         if item.word == "dot_product":
-            return all(_is_real(self._type_of(argument)) for argument in arguments)
+            return all(is_real(self._type_of(argument)) for argument in arguments)
         has_dim = any(one.word == "dim" or self._type_of(one).category is Category.INTEGER for one in arguments[1:])
-        return _is_real(self._type_of(arguments[0])) and not has_dim
+        return is_real(self._type_of(arguments[0])) and not has_dim
 
     def _is_partial(self, item: Expression) -> bool:
         item = item.core
@@ -224,7 +154,7 @@ class _Reader:
         operands = item.parts[:1] if item.word == "/" else item.parts
         if item.word in ("+", "-") and self._in_loop:  # elements of arrays are added in every stencil
             operands = [part for part in operands if part.core.shape is not Shape.CALL or self._is_total(part.core)]
-        return any(map(self._is_partial, operands)) and _is_real(self._type_of(item))
+        return any(map(self._is_partial, operands)) and is_real(self._type_of(item))
 
     def _within(self, item: Expression) -> Iterator[Step]:
         if self.own and item is self.own[-1]:
@@ -247,7 +177,7 @@ class _Reader:
             return
         source = 1 if texts[0] == "mpi_in_place" else 0
         values, (totals, length, datatype, operation) = texts[source], texts[1:5]
-        if not _is_real(self._type_of(parse_expression(text, *spans[source]))):
+        if not is_real(self._type_of(parse_expression(text, *spans[source]))):
             return
         width = f"int(kind({values}), 4)"
         if operation != "mpi_sum":

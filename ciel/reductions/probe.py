@@ -97,7 +97,7 @@ class Summation(Probe):
         return Change(edits, (NATIVE / "sums.h",), defines, flags)
 
     def change_fortran(self, target: Target, points: Points) -> Change:
-        from ciel.reductions.fortran_steps import with_reductions
+        from ciel.reductions.fortran_directives import with_reductions
 
         steps, text = self.inventory.steps_in(target, points), target.parsed.fortran
         if not steps or not text or not target.reading:

@@ -72,8 +72,12 @@ class Directive:
     """The variables of its clauses that are, or may be, floats or doubles."""
     arrays: frozenset[str] = frozenset()
     """In Fortran, those of them that are arrays."""
+    dummies: frozenset[str] = frozenset()
+    """And those that are scalar dummy arguments."""
     body: int = 0
     """In Fortran, the index at which the declarations of its procedure end."""
+    construct: Span | None = None
+    """And the indexes of the outermost parallel construct there that holds it."""
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,9 @@ class Survey:
         likely = {n for n in sums if self.is_shared(n) or self.is_regrouped(n) or self._is_long(n)}
         shared = {n for n in sums if self.is_shared(n)}
         feeding = shared | {source for source, taker in self._through_carries() if taker in shared} & likely
-        starts = (self._with_carries(chosen) | self._trials.fixed for chosen in (likely, sums, feeding))
+        # A seeming join, such as `mass - mass0`, may use finished totals, which with one rank equal partial sums.
+        choices = [(likely, True), (feeding, False), (sums, True), (feeding, True), (likely, False)]
+        starts = (self._with_carries(chosen, joins) | self._trials.fixed for chosen, joins in choices)
         yield from filter(None, dict.fromkeys(starts))
 
     def weight(self, number: int) -> float:
@@ -101,9 +103,10 @@ class Survey:
             flows |= {(source, b) for source, taker in flows for a, b in carried if a == taker}
         return flows
 
-    def _with_carries(self, sums: set[int]) -> Points:
-        """Also the carries that lie between two of them, or that join partial sums."""
+    def _with_carries(self, sums: set[int], joins: bool) -> Points:
+        """Also the carries that lie between two of them, and with `joins` those that add up partial sums."""
         flows = self._through_carries()
         fed = {taker for source, taker in flows if source in sums and self._steps[taker].kind is Kind.CARRY}
         feeding = {source for source, taker in flows if taker in sums}
-        return frozenset(sums | {n for n in fed if n in feeding or self._steps[n].operation in ("add", "sub")})
+        joining = {n for n in fed if joins and self._steps[n].operation in ("add", "sub")}
+        return frozenset(sums | (fed & feeding) | joining)

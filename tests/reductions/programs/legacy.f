@@ -16,6 +16,6 @@ C     Fixed form with mpif.h. Only the root reduces in place.
      &   MPI_DOUBLE_PRECISION, MPI_SUM, 0, MPI_COMM_WORLD, IERR)
       IF (ME .NE. 0) CALL MPI_REDUCE(S, DUMMY, 1,
      &   MPI_DOUBLE_PRECISION, MPI_SUM, 0, MPI_COMM_WORLD, IERR)
-      IF (ME .EQ. 0) PRINT *, S
+      IF (ME .EQ. 0) PRINT *, S - 3
       CALL MPI_FINALIZE(IERR)
       END
