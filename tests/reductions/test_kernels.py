@@ -14,6 +14,7 @@ from ciel.sides.built import build_side
 from ciel.sides.context import Context
 from ciel.toolchain.process import Runner
 
+KERNEL = "__global__ void k(double *total) { ciel_sum::atomic_add(1, total, 0.1); }"
 FOR_GPU = ["-DCIEL_SUMS_ON_GPU", "-DCIEL_SUMS_OF_FLOATS", "-DCIEL_SUMS_OF_DOUBLES", "-include", NATIVE / "sums.h"]
 
 
@@ -55,9 +56,17 @@ def test_every_step_compiles_for_a_gpu(programs):
         assert b"double_slots" in next(iter(program.overlay.values())).read_bytes()
 
 
+@pytest.mark.needs("hipcc")
+def test_the_atomic_compiles_for_an_amd_gpu(write, monkeypatch):
+    monkeypatch.setenv("HIP_PLATFORM", "amd")
+    folder = write("k.hip", f"#include <hip/hip_runtime.h>\n{KERNEL}")
+    subprocess.run(["hipcc", "--offload-arch=gfx90a", "-c", *FOR_GPU, "k.hip"], cwd=folder, check=True)
+    assert b"amdgcn" in (folder / "k.o").read_bytes()
+
+
 @pytest.mark.needs("nvcc")
 def test_the_atomic_leaves_registers_for_the_kernel(write):
-    folder = write("k.cu", "__global__ void k(double *total) { ciel_sum::atomic_add(1, total, 0.1); }")
+    folder = write("k.cu", KERNEL)
     command = ["nvcc", "-arch=sm_90", "-cubin", "-Xptxas=-v", *FOR_GPU, "k.cu"]
     said = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stderr
     assert int(re.search(r"Used (\d+) registers", said)[1]) <= 48

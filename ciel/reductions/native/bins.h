@@ -13,7 +13,7 @@
 #endif
 
 /* Unrolled, the loops over a double's bins would keep them all in a kernel's registers. */
-#if defined(__CUDA_ARCH__) || defined(__AMDGCN__)
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define CIEL_ROLLED _Pragma("unroll 1")
 #else
 #define CIEL_ROLLED

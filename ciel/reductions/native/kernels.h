@@ -35,7 +35,7 @@ template <class T> CIEL_ON_DEVICE volatile T &fresh(T &place) { return place; }
 // while they wait for it. The vote keeps the compiler from moving their work behind the loop.
 CIEL_ON_DEVICE inline bool any_lane(bool waits)
 {
-#ifdef __AMDGCN__
+#if defined(__HIP_DEVICE_COMPILE__) && defined(__AMDGCN__)
     return __builtin_amdgcn_uicmp(waits, 0, 33 /* not equal */) != 0;
 #else
     return waits;
@@ -51,9 +51,10 @@ CIEL_ON_DEVICE inline word key_of(const void *address)
     asm("mov.u32 %0, %%ctaid.x; mov.u32 %1, %%ctaid.y; mov.u32 %2, %%ctaid.z; mov.u32 %3, %%nctaid.x; mov.u32 %4, %%nctaid.y;"
         : "=r"(x), "=r"(y), "=r"(z), "=r"(columns), "=r"(rows));
     if (is_shared) return 1ull << 63 | ((word(z) * rows + y) * columns + x) << 20 | (word(address) & 0xfffff);
-#elif defined(__AMDGCN__)
+#elif defined(__HIP_DEVICE_COMPILE__)
     word x = __builtin_amdgcn_workgroup_id_x(), y = __builtin_amdgcn_workgroup_id_y(), z = __builtin_amdgcn_workgroup_id_z();
-    if (__builtin_amdgcn_is_shared(address)) return 1ull << 63 | ((z << 13 ^ y) << 22 ^ x) << 16 | (word(address) & 0xffff);
+    if (__builtin_amdgcn_is_shared((const __attribute__((address_space(0))) void *)address))
+        return 1ull << 63 | ((z << 13 ^ y) << 22 ^ x) << 16 | (word(address) & 0xffff);
 #endif
     return word(address);
 }

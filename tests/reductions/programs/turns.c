@@ -23,5 +23,5 @@ int main(void)
 #pragma omp atomic
         bins[i % BINS] += (i * 7919 % 1009) / 7.0f * (i / BINS % 2 ? 1 : -1); /* blamed */
     }
-    for (int b = 0; b < BINS; b++) printf("bin %d: %.9g\n", b, bins[b]);
+    for (int b = 0; b < BINS; b++) printf("bin %d: %.8e\n", b, bins[b]);
 }
