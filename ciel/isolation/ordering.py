@@ -6,10 +6,16 @@ from ciel.instrument.builder import Instrumenter
 from ciel.isolation.interruption import Interrupted
 from ciel.isolation.searched import searched
 from ciel.promote.promotion import Strength
-from ciel.reductions.answer import is_split_differently, with_order
+from ciel.reductions.answer import is_split_differently, shares_out_work, with_order
 from ciel.result import Result
 from ciel.sides.baseline import Baseline
 from ciel.sides.comparison import finished
+
+_NOT_BY_ORDER = (
+    "No sum was found whose order explains it. If the sides differ in threads or ranks, look for what depends on how "
+    "the work is divided: a private variable that one iteration leaves for the next, random numbers of each thread or "
+    "rank, or a threaded library."
+)
 
 
 def searched_with_order(baseline: Baseline, instrument: Instrumenter, draft: Result) -> Result:
@@ -36,7 +42,11 @@ def searched_with_order(baseline: Baseline, instrument: Instrumenter, draft: Res
     if result.verdict in ("rounding", "not-floating-point") or result.promotion == Strength.EXACT.value:
         return result
     found = by_order(draft)
-    return combined(result, found) if found else result
+    if found:
+        return combined(result, found)
+    if result.verdict == "unresolved" and is_split_differently(baseline) and shares_out_work(baseline):
+        return replace(result, reason=f"{result.reason or ''} {_NOT_BY_ORDER}".strip())
+    return result
 
 
 def combined(result: Result, by_order: Result) -> Result:

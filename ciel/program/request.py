@@ -49,8 +49,9 @@ def make_job(
     expected = _expected(folder, settings, sides)
     if expected:
         sides = ("bad",)
+    ways = settings.keys() & _WAYS
     for side in sides:
-        if not settings.keys().isdisjoint(_BUILDS) and not _own(settings, side, "build"):
+        if ways and ways.issubset(_BUILDS) and not _own(settings, side, "build"):
             raise CielError(f"the {side} side has no build command; give --{side}-build, or --build for both sides")
         if side not in settings and not _is_built_as_it_is(settings, side):
             unread = "sources" in settings and not chosen

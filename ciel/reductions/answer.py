@@ -24,11 +24,16 @@ def is_split_differently(baseline: Baseline) -> bool:
     return list(traits(baseline.good)) != list(traits(baseline.bad))
 
 
+def shares_out_work(baseline: Baseline) -> bool:
+    """Whether a side starts threads or reaches other processes."""
+    return bool(_runtimes(baseline.good) or _runtimes(baseline.bad))
+
+
 def with_order(baseline: Baseline, instrument: Instrumenter, draft: Result) -> Result | None:
     """`draft` with the sums whose order makes the sides differ, or makes a side disagree with itself; or with the data
     race that does. None if neither was shown. The verdict stays the draft's if they are only a part of the cause."""
     context, sides = baseline.context, (baseline.good, baseline.bad)
-    if not any(map(_runtimes, sides)) and not _has_kernel_sums(baseline, instrument):
+    if not shares_out_work(baseline) and not _has_kernel_sums(baseline, instrument):
         return None
     unsteady, split_differs = _unsteady(baseline, draft), is_split_differently(baseline)
     compilers = [side.build.compiler for side in sides]

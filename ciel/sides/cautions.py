@@ -17,10 +17,13 @@ if TYPE_CHECKING:
 
 _NAMED = 5
 _CLOCK_JITTER = 0.01
+_BACKTRACE = re.compile(r"^(Backtrace for this error|Error termination\. Backtrace):\n((#\d|\tat ).*\n?)*", re.M)
+"""gfortran prints it after the line that says what went wrong."""
 
 
 def last_words(observation: Observation) -> str:
-    lines = (observation.test_errors or observation.run.errors).strip().splitlines()[-5:]
+    said = observation.test_errors or observation.run.errors
+    lines = [line for line in _BACKTRACE.sub("", said).splitlines() if line.strip()][-5:]
     return "".join(f"\n  {line[:300]}" for line in lines)
 
 

@@ -105,3 +105,10 @@ def test_builds_that_configurations_made_alike_get_a_warning(write):
     assert [warning.partition(";")[0] for warning in result.warnings] == [
         "the configurations replaced the builds' own flags"
     ]
+
+
+@pytest.mark.needs("gfortran")
+def test_a_fortran_error_is_shown_without_its_backtrace(write):
+    folder = write("m.f90", 'open (7, file="absent.dat", status="old")\nend\n')
+    with pytest.raises(ciel.CielError, match=r"Fortran runtime error: Cannot open file 'absent.dat'[^\n]*$"):
+        ciel.compare("gfortran -g", "gfortran -g -O1", folder=folder)

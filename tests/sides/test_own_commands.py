@@ -59,6 +59,7 @@ def test_a_command_for_both_sides_replaces_the_stored_ones_of_each(write):
     ("given", "message"),
     [
         ({"good_build": "make"}, "the bad side has no build command"),
+        ({"good_build": "make", "compile_commands": "m.c"}, "not both"),
         ({"build": "make", "run": "a", "good_run": "b", "bad_run": "c"}, "--run would not be used"),
         ({"sources": ["m.c"], "bad_build": "make"}, "give sources or bad_build, not both"),
         ({"sources": ["m.c"], "bad_run": "./app 3"}, "--bad-run needs --build"),
