@@ -112,11 +112,11 @@ def _digits(number: Decimal) -> int:
 
 def _parting(origin: Origin, example: Example) -> Parting:
     good, bad = (_spelled(parts) for parts in _numbers(example))
-    formula = _short(origin.place.expression)
+    formula, index = _short(origin.place.expression), origin.first_index + example.index
     if _PARTS_OF_HANDLE > example.part > 0 and example.part <= len(origin.arguments):
-        formula = f"element {example.index} of {_short(origin.arguments[example.part - 1])}, after the call"
+        formula = f"element {index} of {_short(origin.arguments[example.part - 1])}, after the call"
     elif example.part:
-        formula = f"element {example.index} of an array that the call writes"
+        formula = f"element {index} of an array that the call writes"
     type_ = _TYPES.get(example.letter, "long long")
     return Parting(formula=formula, operands=(), type=type_, good=good, bad=bad, ulps=_ulps(example))
 

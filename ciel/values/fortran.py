@@ -118,7 +118,13 @@ class _Statement:
     def _origin(self, call: Expression, evidence: str, is_sure: bool, arguments: Sequence[Expression]) -> Origin:
         place = located(self.file, self._span(call), self.placed.within.function, "call")
         return Origin(
-            place, Cause.LIBRARY, evidence, is_sure, tuple(map(self._text, arguments)), callee=call.parts[0].word
+            place,
+            Cause.LIBRARY,
+            evidence,
+            is_sure,
+            tuple(map(self._text, arguments)),
+            callee=call.parts[0].word,
+            first_index=1,
         )
 
     def _tap(self, item: Expression, part: int, layer: Layer) -> Wrap:

@@ -46,6 +46,8 @@ class Origin:
     """For a constant, those that it is worked out from. If one of them differs too, that is to blame instead."""
     callee: str = ""
     """For a call of an outside function, its name."""
+    first_index: int = 0
+    """Of an array, in the program's language."""
 
 
 class Role(enum.Enum):

@@ -97,4 +97,6 @@ def test_fortran(with_vendor):
             print *, sums(99), total(98, x(:, 2))
         end
     """
-    assert blamed(with_vendor("sums.f90", text, "gfortran -O1")) == [4, 5]
+    result = with_vendor("sums.f90", text, "gfortran -O1")
+    assert blamed(result) == [4, 5]
+    assert result.culprits[0].explanation.parting.formula == "element 1 of sums, after the call"
