@@ -50,7 +50,7 @@ def test_a_generator_whose_state_differs_is_not_blamed(name, first):
     assert first in result.reason
 
 
-@pytest.mark.parametrize("name", ["debug-seed.c"])
+@pytest.mark.parametrize("name", ["debug-seed.c", "debug-steps.c"])
 def test_an_if_without_arithmetic_is_blamed_and_not_the_call_after_it(name):
     result, expected = isolated(name)
     assert [culprit.line for culprit in result.culprits] == [line for line, _ in expected]
