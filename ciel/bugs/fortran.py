@@ -27,9 +27,24 @@ def _variant(repairer: Repairer, sought: Fault, runtime: str | None = None) -> V
 def _uninitialised(repairer: Repairer) -> list[Evidence]:
     variant = _variant(repairer, Fault.UNINITIALISED)
     found = repairer.repair(variant)
+    shown = [item for item in found if _matters(repairer, variant, found, item)]
     detail = "is used uninitialised: the output depends on what it happens to hold, "
-    detail += "and the sides agree once it is set to zero"
-    return [item.evidence(f"{item.subject} {detail}") for item in found if _matters(repairer, variant, found, item)]
+    if shown and _needs_saving(repairer, replace(variant, suspects=found)):
+        detail += "and the good side's answer needs its value from the call before. Both sides give that answer once "
+        detail += "local variables are saved: add SAVE. Setting it to zero gives another answer"
+    else:
+        detail += "and the sides agree once it is set to zero"
+    return [item.evidence(f"{item.subject} {detail}") for item in shown]
+
+
+def _needs_saving(repairer: Repairer, zeroing: Variant) -> bool:
+    """Whether zeroing changes the good side's answer, and static storage gives that answer to both sides."""
+    good = repairer.baseline.good
+    zeroed = repairer.observe(zeroing, [good]) if good in repairer.host_sides else None
+    if not zeroed or good not in repairer.changed_sides(zeroed):
+        return False
+    saved = repairer.observe(Variant(("-fno-automatic",)))
+    return saved is not None and repairer.is_repaired(saved) and good not in repairer.changed_sides(saved)
 
 
 def _matters(repairer: Repairer, variant: Variant, found: list[Suspect], suspect: Suspect) -> bool:

@@ -71,6 +71,7 @@ def test_an_uninitialised_variable_is_named(write):
     text = """
         subroutine add(v, r)
           real(8) :: v(3), r, total
+          if (v(1) < 0) total = 0
           do i = 1, 3
             total = total + v(i)
           end do
@@ -84,8 +85,9 @@ def test_an_uninitialised_variable_is_named(write):
     """
     result = ciel.isolate("gfortran -O0 -fno-automatic", "gfortran -O0 -finit-real=zero", folder=write("a.f90", text))
     assert [(item.kind, item.line, item.detail.split()[0]) for item in result.evidence] == [
-        ("uninitialised", 4, "`total`")
+        ("uninitialised", 5, "`total`")
     ]
+    assert "add SAVE" in result.evidence[0].detail
 
 
 def test_aliased_arguments_are_named(write):
