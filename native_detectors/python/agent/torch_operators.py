@@ -4,6 +4,7 @@ The watcher is its kernel for a dispatch key that PyTorch reserves and leaves un
 simpler, but PyTorch picks other formulas while one is active, as for the gradient of `prod`, and the bits change.
 """
 
+import cmath
 import ctypes
 import functools
 import math
@@ -27,7 +28,8 @@ _KEY = torch._C._dispatch_key_parse(_KEY_NAME)
 _OUR_KEY = torch._C.DispatchKeySet(_KEY)
 _BELOW = torch._C._dispatch_keyset_full_after(_KEY)
 _ALL = torch._C._dispatch_keyset_full() - _BELOW
-OTHERS = _ALL - _OUR_KEY | torch._C.DispatchKeySet(torch._C.DispatchKey.Python)
+_MODES = torch._C.DispatchKey.Python
+OTHERS = _ALL - _OUR_KEY | torch._C.DispatchKeySet(_MODES)
 """What must not see the agent's own operators: autograd and the like, and the program's dispatch modes."""
 _EVERYONE = OTHERS | _OUR_KEY
 excluding = torch._C._ExcludeDispatchKeyGuard
@@ -92,6 +94,11 @@ class Watcher:
 
     def dispatch(self, name: str, keys: Any, /, *args: Any, **kwargs: Any) -> Any:
         signature = self._signatures.get(name) or self._signatures.setdefault(name, Signature(name))
+        if signature.operator.reads and args[0].is_cpu and not keys.has(_MODES):
+            # Adam reads each parameter's count of steps so. To settle there would make it wait for the GPU.
+            number = _run(signature, keys, args, kwargs)
+            if cmath.isfinite(number):
+                return number
         if signature.is_idle or not self.is_watching():
             self.session.places.intrusions.value += not signature.is_idle
             return _run(signature, keys, args, kwargs)
