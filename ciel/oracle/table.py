@@ -195,6 +195,9 @@ def _change(mismatch: Mismatch) -> tuple[float, float]:
 
 def _label(line: str, part: Field) -> str:
     """What stands before a number on its line."""
-    start = part.span[0]
-    before = fields.excerpt(line[max(start - _LABEL, 0) : start])[0]
+    end = part.span[0]
+    start = max(end - _LABEL, 0)
+    if start:  # not from the middle of a word or a number
+        start = line.find(" ", start - 1, end) + 1 or start
+    before = fields.excerpt(line[start:end])[0]
     return " ".join(before.split()).strip(" =:,;|(")
