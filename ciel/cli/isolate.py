@@ -65,7 +65,8 @@ def command(patch: Path | None, report: Path | None, **options: Any) -> None:
 
 def _write_patch(result: Result, path: Path) -> None:
     if not (result.patch and result.patch.text):
-        tell(f"there is no patch, so {path} was not written")
+        why = "" if result.culprits else f": a patch needs culprits, and the verdict is {result.verdict}"
+        tell(f"there is no patch, so {path} was not written{why}")
         return
     with destination(str(path)) as file:
         file.write(result.patch.text)
