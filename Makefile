@@ -7,6 +7,7 @@ demo: .venv/product
 	cd examples/rainfall && ../../$(BIN)/ciel isolate --good 'gcc -O0' --bad 'gcc -O3 -ffast-math'
 
 test: .venv/tools
+	$(BIN)/python -m compileall -q ciel native_detectors varsity_gen
 	$(BIN)/pytest -n auto --dist worksteal $(PYTEST_ARGS)
 
 lint: .venv/tools

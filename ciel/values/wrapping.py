@@ -67,7 +67,7 @@ def edits_of(own: Spot, good: Spot, bad: Spot, is_c: bool) -> Iterator[Edit]:
         case Kind.WIDE:
             yield _wrap(own.span, "((long double)")
         case Kind.PRINT:
-            yield Replace(own.opening, f" ciel_{own.name.rpartition('::')[2]}({NUMBER}, ")
+            yield Replace(own.opening, f" ciel_compared_{own.name.rpartition('::')[2]}({NUMBER}, ")
         case Kind.DEFINITION | Kind.INITIAL:
             yield Replace(own.span, _after_declaration(own, good.type))
         case _:

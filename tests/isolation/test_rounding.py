@@ -69,7 +69,8 @@ def test_a_cancellation_in_the_noise_is_the_first_sensitive_place(write, fma):
 
 def test_a_small_bug_within_the_spread_is_not_called_rounding(write, fma):
     result = run(write, noisy("\n#ifdef NUDGE\nreturn nextafter(x, 9);\n#endif\nreturn x;"), f"{FUSING} -DNUDGE")
-    assert result.verdict == "unresolved"
+    assert result.verdict == "isolated"
+    assert (FAULT_LINE + 1, "preprocessor") in [(culprit.line, culprit.cause) for culprit in result.culprits]
 
 
 def test_culprits_come_in_the_order_of_their_effect(write):

@@ -292,7 +292,7 @@ static int print(int point, FILE *stream, char *place, size_t size, const char *
     va_end(arguments); \
     return length;
 
-int ciel_printf(int point, const char *format, ...) { PRINT(stdout, 0, 0) }
-int ciel_fprintf(int point, void *stream, const char *format, ...) { PRINT(stream, 0, 0) }
-int ciel_sprintf(int point, char *text, const char *format, ...) { PRINT(0, text, INT32_MAX) }
-int ciel_snprintf(int point, char *text, size_t size, const char *format, ...) { PRINT(0, text, size) }
+int ciel_compared_printf(int point, const char *format, ...) { PRINT(stdout, 0, 0) }
+int ciel_compared_fprintf(int point, void *stream, const char *format, ...) { PRINT(stream, 0, 0) }
+int ciel_compared_sprintf(int point, char *text, const char *format, ...) { PRINT(0, text, INT32_MAX) }
+int ciel_compared_snprintf(int point, char *text, size_t size, const char *format, ...) { PRINT(0, text, size) }

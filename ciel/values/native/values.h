@@ -39,10 +39,10 @@ void ciel_known(const volatile void *first, unsigned long size);
 void ciel_enter(int point);
 void ciel_leave(int point);
 
-int ciel_printf(int point, const char *format, ...);
-int ciel_fprintf(int point, void *stream, const char *format, ...);
-int ciel_sprintf(int point, char *text, const char *format, ...);
-int ciel_snprintf(int point, char *text, __SIZE_TYPE__ size, const char *format, ...);
+int ciel_compared_printf(int point, const char *format, ...);
+int ciel_compared_fprintf(int point, void *stream, const char *format, ...);
+int ciel_compared_sprintf(int point, char *text, const char *format, ...);
+int ciel_compared_snprintf(int point, char *text, __SIZE_TYPE__ size, const char *format, ...);
 
 #ifndef __cplusplus
 

@@ -62,9 +62,9 @@
     }
 
 typedef ciel_u ciel_keys __attribute__((vector_size(16), aligned(8)));
-typedef unsigned ciel_mask __attribute__((vector_size(16)));
-static const ciel_mask ciel_sign_f = {0x80000000u}, ciel_sign_d = {0, 0x80000000u};
-static const ciel_mask ciel_size_f = {0x7fffffffu}, ciel_size_d = {0xffffffffu, 0x7fffffffu};
+typedef unsigned ciel_lane_bits __attribute__((vector_size(16)));
+static const ciel_lane_bits ciel_sign_f = {0x80000000u}, ciel_sign_d = {0, 0x80000000u};
+static const ciel_lane_bits ciel_size_f = {0x7fffffffu}, ciel_size_d = {0xffffffffu, 0x7fffffffu};
 static const unsigned ciel_kept_f = CIEL_KEPT;
 static const ciel_u ciel_kept_d = CIEL_KEPT;
 
