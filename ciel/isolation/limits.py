@@ -10,16 +10,17 @@ _SMALL_IF_SLOW = 40
 """Operations, in a program whose every trial is a slow build."""
 LONG_TEXT = 16_000
 """Characters of source from which a build counts as slow. For a GPU it always does."""
-_MANY_HINTS = 24
+_MANY_HINTS, _MANY_IF_RUNS_ARE_SLOW = 24, 8
 
 
-def most_culprits(sites: int, hinted: int, slow_trials: bool, on_gpu: bool = False) -> int:
+def most_culprits(sites: int, hinted: int, slow_trials: bool, on_gpu: bool = False, slow_runs: bool = False) -> int:
     """For the first search, which is for identical output; 0 if it is not worth starting.
 
     `sites` is how many operations run, and `hinted` how many of them the bad side fuses, estimates or vectorises.
+    With `slow_runs`, a trial costs about a round however little it rebuilds.
     """
-    if sites <= (_SMALL_IF_SLOW if slow_trials else SMALL_PROGRAM):
+    if sites <= (_SMALL_IF_SLOW if slow_trials or slow_runs else SMALL_PROGRAM):
         return MANY_CULPRITS
-    if hinted > _MANY_HINTS:
+    if hinted > (_MANY_IF_RUNS_ARE_SLOW if slow_runs else _MANY_HINTS):
         return 0
-    return MOST_CULPRITS if sites <= SMALL_PROGRAM and not on_gpu else FEW_CULPRITS
+    return MOST_CULPRITS if sites <= SMALL_PROGRAM and not (on_gpu or slow_runs) else FEW_CULPRITS

@@ -177,7 +177,7 @@ class Strategy:
         }
         is_long = sum(len(file.text) for file in files.values()) > LONG_TEXT
         slow_trials = not Packer(self._baseline, self._instrument, bad).usable if on_gpu else is_long
-        return most_culprits(len(localiser.ran), len(localiser.hinted), slow_trials, on_gpu)
+        return most_culprits(len(localiser.ran), len(localiser.hinted), slow_trials, on_gpu, localiser.has_slow_runs)
 
     def _most_at_last(self) -> int | None:
         """The limit on culprits where rounding gives no answer."""

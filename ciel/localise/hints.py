@@ -34,9 +34,9 @@ def listing_of(side: BuiltSide, unit: Unit) -> Listing:
     return listing
 
 
-def hinted_sites(baseline: Baseline, instrument: Instrumenter) -> dict[int, Hint]:
+def hinted_sites(baseline: Baseline, instrument: Instrumenter, slow_runs: bool = False) -> dict[int, Hint]:
     runner, catalogue = baseline.context.runner, instrument.catalogue
-    if len(catalogue.sites) < _WORTH_A_COMPILE:
+    if len(catalogue.sites) < _WORTH_A_COMPILE and not slow_runs:
         return {}
     readings = {unit: reading for unit, reading in instrument.readings[baseline.bad].items() if reading.sites}
     listings = runner.map(lambda unit: listing_of(baseline.bad, unit), readings)

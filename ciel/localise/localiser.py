@@ -21,6 +21,8 @@ from ciel.sides.baseline import Baseline
 from ciel.source.model import Site
 
 _PARTS = 30
+_SLOW_RUN = 1.0
+"""Seconds, with every site promoted."""
 _BYSTANDER_ROUNDS = 6
 _LUCKY_ROUNDS = 6
 _NOTHING = Found(Ending.UNSETTLED, frozenset())
@@ -69,7 +71,8 @@ class Localiser:
         hinted = self._context.runner.start(lambda: hinted_sites(baseline, instrument))
         self._journal = Journal(baseline, instrument)
         self.survey = take_survey(baseline, instrument, sites)
-        self._sites, self._hints = sites, hinted.result()
+        self.has_slow_runs = self.survey is not None and self.survey.run.run.seconds > _SLOW_RUN
+        self._sites, self._hints = sites, hinted.result() or hinted_sites(baseline, instrument, self.has_slow_runs)
         self._seen = self.survey.seen if self.survey else {}
         self._entries = suspicion.entries(instrument.catalogue, sites, self._seen, self._hints)
         self._idle = frozenset(number for number, marks in self._seen.items() if not marks)

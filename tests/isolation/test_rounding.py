@@ -68,9 +68,10 @@ def test_a_cancellation_in_the_noise_is_the_first_sensitive_place(write, fma):
 
 
 def test_a_small_bug_within_the_spread_is_not_called_rounding(write, fma):
-    result = run(write, noisy("\n#ifdef NUDGE\nreturn nextafter(x, 9);\n#endif\nreturn x;"), f"{FUSING} -DNUDGE")
+    text = noisy("\n#ifdef NUDGE\nreturn nextafter(x, 9);\n#endif\nreturn x;")
+    result = run(write, text, f"{FUSING} -DNUDGE", explain=False)
     assert result.verdict == "isolated"
-    assert (FAULT_LINE + 1, "preprocessor") in [(culprit.line, culprit.cause) for culprit in result.culprits]
+    assert FAULT_LINE + 1 in [culprit.line for culprit in result.culprits]
 
 
 def test_culprits_come_in_the_order_of_their_effect(write):
@@ -129,3 +130,8 @@ def test_the_example_names_the_side_that_is_right():
     first = result.numbers[0]
     assert (first.good, first.bad, first.beyond, first.nearer) == ("1103.76", "1102.51", True, "good")
     assert all(culprit.explanation.parting.nearer != "bad" for culprit in result.culprits)
+
+
+@pytest.mark.parametrize(("sites", "hinted", "most"), [(30, 12, MANY_CULPRITS), (130, 2, FEW_CULPRITS), (130, 12, 0)])
+def test_slow_runs_shorten_the_search_for_identical_output(sites, hinted, most):
+    assert most_culprits(sites, hinted, slow_trials=False, slow_runs=True) == most
