@@ -24,7 +24,6 @@ from ciel.sides.baseline import Baseline
 from ciel.sides.bisecting import fewest
 from ciel.sides.built import BuiltSide
 from ciel.source import kinds
-from ciel.source.parse import open_tree
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.fortran import Module
 from ciel.toolchain.memo import Memo
@@ -104,9 +103,8 @@ def _bounds(compiler: Compiler) -> Module:
 def scan(side: BuiltSide, unit: Unit, reading: Reading, sought: Fault) -> tuple[Suspect, ...]:
     """Also within the uses of macros that were expanded for their sites. Nothing for a unit that cannot be read."""
     found: list[Suspect] = []
-    expanded = [file for file in reading.parsed.files.values() if file.expansions]
     try:
-        with open_tree(unit.source, reading.dialect.flags() or (), side.build.root, expanded) as tree:
+        with reading.reopened(unit.source, side.build.root) as tree:
             for function in tree.functions():
                 if function.file and function.children and function.children[-1].kind == kinds.COMPOUND_STMT:
                     name = function.qualified_name

@@ -25,7 +25,6 @@ from ciel.sides.built import BuiltSide, discard
 from ciel.source import library
 from ciel.source.model import Form, Format
 from ciel.source.ownership import is_vendored
-from ciel.source.parse import open_tree
 from ciel.source.retyping import FixedTypes, fixed_types
 from ciel.source.text import EXPANSION_LIMIT, SourceFile
 from ciel.source.written import locate
@@ -159,8 +158,7 @@ def _place(baseline: Baseline, instrument: Instrumenter, number: int, cause: Cau
     _require_patchable(baseline, written.file)
     fixed = FixedTypes()
     if not written.in_macro:
-        expanded = [file for file in unit.files.values() if file.expansions]
-        with open_tree(unit.files[unit.main].path, reading.dialect.flags() or (), side.build.root, expanded) as tree:
+        with reading.reopened(unit.files[unit.main].path, side.build.root) as tree:
             fixed = fixed_types(tree, site)
     return Place(unit, site, written, fixed, written.file == unit.main and reading.dialect.is_c, cause)
 

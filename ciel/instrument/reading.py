@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +13,8 @@ from ciel.instrument.dialect import Dialect, Dialects
 from ciel.program.build import Build
 from ciel.source import lexer
 from ciel.source.model import ParsedUnit, Site, SiteKey
-from ciel.source.parse import merge, parse
+from ciel.source.nodes import Tree
+from ciel.source.parse import merge, open_tree, parse
 from ciel.source.text import Place, SourceFile
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.memo import Memo
@@ -41,6 +43,11 @@ class Reading:
     parsed: ParsedUnit
     dialect: Dialect
     sites: Mapping[SiteKey, Site]
+
+    def reopened(self, source: Path, root: Path) -> AbstractContextManager[Tree]:
+        """The unit's syntax tree, with the macros written out that were when it was read."""
+        expanded = [file for file in self.parsed.files.values() if file.expansions]
+        return open_tree(source, self.dialect.flags() or (), root, expanded)
 
 
 class Reader:

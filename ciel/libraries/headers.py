@@ -26,7 +26,6 @@ from ciel.source.callees import is_of_toolchain
 from ciel.source.calls import Call, Calls, find_calls
 from ciel.source.model import Form, Format, Site
 from ciel.source.ownership import is_vendored
-from ciel.source.parse import open_tree
 from ciel.source.text import SourceFile, Span
 from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.families import CLANG, GCC
@@ -53,9 +52,8 @@ class _Scan:
 
 
 def _scan(side: BuiltSide, unit: Unit, reading: Reading) -> _Scan:
-    expanded = [file for file in reading.parsed.files.values() if file.expansions]
     try:
-        with open_tree(unit.source, reading.dialect.flags() or (), side.build.root, expanded) as tree:
+        with reading.reopened(unit.source, side.build.root) as tree:
             return _Scan(find_calls(tree, reading.dialect.is_c), tree.layout.headers)
     except CielError:
         return _Scan(Calls())

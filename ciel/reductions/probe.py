@@ -13,7 +13,6 @@ from ciel.promote.edits import FileEdit, Replace
 from ciel.reductions import c_steps
 from ciel.reductions.steps import Kind, Step, Sums, with_own_combiners
 from ciel.sides.built import BuiltSide
-from ciel.source.parse import open_tree
 from ciel.source.text import Span
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.families import GCC, Device
@@ -62,8 +61,7 @@ def _read(instrument: Instrumenter, side: BuiltSide, unit: Unit, reading: Readin
             return fortran_steps.read_sums(instrument.reader.fortran(side.build).outline(unit), files)
         if unit.language is Language.FORTRAN or not files:
             return Sums()
-        expanded = [file for file in files.values() if file.expansions]
-        with open_tree(unit.source, reading.dialect.flags() or (), side.build.root, expanded) as tree:
+        with reading.reopened(unit.source, side.build.root) as tree:
             sums = c_steps.read_sums(tree, reading.dialect.is_c)
     except CielError:
         return Sums()

@@ -12,7 +12,6 @@ from ciel.promote.edits import FileEdit, Layer, Replace, Wrap
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
 from ciel.source.model import Form, Format, Site
-from ciel.source.parse import open_tree
 from ciel.source.text import EXPANSION_LIMIT, Span
 from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.unit import Language, Unit
@@ -45,9 +44,8 @@ def make_plan(baseline: Baseline, instrument: Instrumenter) -> Plan:
 
 
 def _scan(side: BuiltSide, unit: Unit, reading: Reading, redefined: Collection[str]) -> Spots | None:
-    expanded = [file for file in reading.parsed.files.values() if file.expansions]
     try:
-        with open_tree(unit.source, reading.dialect.flags() or (), side.build.root, expanded) as tree:
+        with reading.reopened(unit.source, side.build.root) as tree:
             return Spots(tree, reading.dialect.is_c, redefined)
     except CielError:
         return None
