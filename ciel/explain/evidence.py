@@ -12,9 +12,12 @@ from ciel.explain.numbers import Value
 from ciel.explain.partings import Parting, Which
 from ciel.explain.watching import Record
 from ciel.machine.instructions import find
+from ciel.result import Explanation
 from ciel.source import library
 from ciel.source.model import Format, Site
 from ciel.toolchain.arithmetic import Cause
+
+INSTRUCTIONS_KEPT = 200
 
 
 class Basis(enum.StrEnum):
@@ -36,6 +39,16 @@ class Finding:
     """Other causes that were seen at the same place."""
     incidental: bool = False
     """The culprit's neighbours alone could have given the same value."""
+
+    def explanation(self, good: Sequence[str], bad: Sequence[str]) -> Explanation:
+        """`good` and `bad` are the sides' instructions."""
+        return Explanation(
+            evidence=self.evidence,
+            basis=self.basis.value if self.basis else None,
+            side=self.side.value if self.side else None,
+            good_instructions=tuple(good[:INSTRUCTIONS_KEPT]),
+            bad_instructions=tuple(bad[:INSTRUCTIONS_KEPT]),
+        )
 
 
 @dataclass(frozen=True)

@@ -30,8 +30,6 @@ from ciel.sides.built import BuiltSide
 from ciel.source.model import Form, Site
 from ciel.toolchain.arithmetic import Cause
 
-_INSTRUCTIONS_KEPT = 200
-
 
 def flags_alone(baseline: Baseline, trigger: bool = True) -> Flags | None:
     """For a difference that was not narrowed to expressions. None if no flag was tried."""
@@ -162,15 +160,8 @@ class _Explainer:
         )
         if values and (finding.cause is Cause.ROUNDING_MODE or (widest and recovers_error(widest))):
             values = replace(values, precise=None, nearer=None)
-        return Explanation(
-            evidence=finding.evidence,
-            basis=finding.basis.value if finding.basis else None,
-            side=finding.side.value if finding.side else None,
-            parting=values,
-            disturbed=case.disturbed,
-            good_instructions=case.good.instructions[:_INSTRUCTIONS_KEPT],
-            bad_instructions=case.bad.instructions[:_INSTRUCTIONS_KEPT],
-        )
+        explanation = finding.explanation(case.good.instructions, case.bad.instructions)
+        return replace(explanation, parting=values, disturbed=case.disturbed)
 
     def flags(self) -> Flags | None:
         causes = {cause for finding in self.findings.values() for cause in (finding.cause, *finding.also)}

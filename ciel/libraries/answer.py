@@ -12,14 +12,13 @@ from ciel.explain.variants import Variants
 from ciel.instrument import places
 from ciel.instrument.builder import Instrumenter
 from ciel.oracle import Observation
-from ciel.result import Culprit, Explanation, Flags, Patch, Result
+from ciel.result import Culprit, Flags, Patch, Result
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
 from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.memo import Memo
 
 _Pair = tuple[Observation, Observation]
-INSTRUCTIONS_KEPT = 200
 
 
 class Oracle:
@@ -50,14 +49,7 @@ class Oracle:
 
 def with_finding(culprit: Culprit, finding: Finding, good: Sequence[str] = (), bad: Sequence[str] = ()) -> Culprit:
     """`good` and `bad` are the sides' instructions."""
-    explanation = Explanation(
-        evidence=finding.evidence,
-        basis=finding.basis.value if finding.basis else None,
-        side=finding.side.value if finding.side else None,
-        good_instructions=tuple(good[:INSTRUCTIONS_KEPT]),
-        bad_instructions=tuple(bad[:INSTRUCTIONS_KEPT]),
-    )
-    return replace(culprit, cause=finding.cause.value, explanation=explanation)
+    return replace(culprit, cause=finding.cause.value, explanation=finding.explanation(good, bad))
 
 
 def promoted_culprits(

@@ -13,10 +13,9 @@ from pathlib import Path
 
 from ciel.detect.binary_lines import spelled
 from ciel.errors import BuildError
-from ciel.explain.evidence import Basis
+from ciel.explain.evidence import INSTRUCTIONS_KEPT, Basis
 from ciel.instrument import places
 from ciel.instrument.probe import Change, Points, Probe, Target
-from ciel.libraries.answer import INSTRUCTIONS_KEPT
 from ciel.libraries.headers import OWN_EVIDENCE, HeaderCalls
 from ciel.libraries.listing import Disassembly, Operation
 from ciel.machine import instructions as code
