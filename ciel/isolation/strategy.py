@@ -126,9 +126,9 @@ class Strategy:
     def _search(self, keys: Sequence[str], strengths: Sequence[Strength]) -> Result | None:
         """None if promoting the sites of these units does not remove the difference."""
         self._context.announce("reading the sources")
-        self._instrument.read(set(keys))
+        read = self._instrument.read(set(keys))
         result = self._by_calls()
-        localiser = None if result else self._read(keys)
+        localiser = None if result else self._localiser_for(read)
         if not localiser:
             return result
         bug = self._bug_on_gpu()
@@ -150,9 +150,8 @@ class Strategy:
         answer = self._first_useful(localiser, strengths, self._most_at_last())
         return self._conclude(answer) if answer else None
 
-    def _read(self, keys: Sequence[str]) -> Localiser | None:
+    def _localiser_for(self, read: frozenset[int]) -> Localiser | None:
         catalogue = self._instrument.catalogue
-        read = self._instrument.read(set(keys))
         sites = frozenset(number for number in read if is_wanted(catalogue.sites[number], self._job))
         if read and not sites:
             known = [catalogue.sites[number] for number in read]

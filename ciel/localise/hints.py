@@ -27,9 +27,9 @@ class Hint(enum.Enum):
 
 def listing_of(side: BuiltSide, unit: Unit) -> Listing:
     """Made once in a job."""
-    context, lean = side.context, lean_flags(unit, side.build.compiler.configuration.flags)
+    context, flags = side.context, side.build.compiler.configuration.flags
     listing: Listing = context.shared.get(
-        ("listing", side, unit), lambda: instructions(side.build, unit, context.runner, lean)
+        ("listing", side, unit), lambda: instructions(side.build, unit, context.runner, lean_flags(unit, flags))
     )
     return listing
 

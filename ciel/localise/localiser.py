@@ -72,7 +72,9 @@ class Localiser:
         self._journal = Journal(baseline, instrument)
         self.survey = take_survey(baseline, instrument, sites)
         self.has_slow_runs = self.survey is not None and self.survey.run.run.seconds > _SLOW_RUN
-        self._sites, self._hints = sites, hinted.result() or hinted_sites(baseline, instrument, self.has_slow_runs)
+        self._sites, self._hints = sites, hinted.result()
+        if self.has_slow_runs and not self._hints:
+            self._hints = hinted_sites(baseline, instrument, slow_runs=True)
         self._seen = self.survey.seen if self.survey else {}
         self._entries = suspicion.entries(instrument.catalogue, sites, self._seen, self._hints)
         self._idle = frozenset(number for number, marks in self._seen.items() if not marks)
