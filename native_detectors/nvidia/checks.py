@@ -3,7 +3,8 @@
 The first instruction of each group becomes a branch to a detour, and nothing else moves. The detour runs the group's
 instructions once more, with scratch registers for results, and makes a quick test of them all. If that finds
 something in any lane, colder code judges each site and counts. The displaced instruction then runs unchanged, so
-whatever a check gets wrong about values can spoil a count, and not the program's results.
+whatever a check gets wrong about values can spoil a count, and not the program's results. The one exception is an
+atomic addition that may overflow, which the colder code makes itself; see `atomics`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,7 +17,7 @@ from native_detectors.nvidia.assembler import Assembler, jump
 from native_detectors.nvidia.decode import is_variable
 from native_detectors.nvidia.function import Function
 from native_detectors.nvidia.groups import Group
-from native_detectors.nvidia.instruction import BYTES, NOT, PT, RD, SCOREBOARDS
+from native_detectors.nvidia.instruction import BYTES, NOT, PREDICATE_OUT, PT, RD, RZ, SCOREBOARDS
 from native_detectors.nvidia.resources import STACK_BYTES, Resources, Scratch, without_reuse
 from native_detectors.nvidia.routines import MAGNITUDE, SIGN, Hole, Routine, Writer
 from native_detectors.nvidia.site import Cell, Element, Format, Part, Rule, Site, Space, Value
@@ -40,6 +41,7 @@ class _Probe(NamedTuple):
     fails_zero: bool = False
     fails_negative: bool = False
     added: int = 0
+    limit: int = 0
 
 
 def instrumented(
@@ -70,7 +72,7 @@ class _Detours:
 
     def hot(self, group: Group, displaced: int) -> None:
         assembler, resources, scratch = self.assembler, self._resources, group.scratch
-        slots = [(8 * index - STACK_BYTES, pair) for index, pair in enumerate(scratch.pairs) if resources.borrows]
+        slots = self._slots(scratch)
         if group.follows:
             assembler.verbatim(displaced)
         waits = (1 << SCOREBOARDS) - 1 if resources.drains else group.waits
@@ -79,8 +81,7 @@ class _Detours:
         self._test(group.sites, scratch)
         assembler.branch(("cold", group.offset), self._predicate)
         assembler.label(("back", group.offset))
-        self._restore(scratch)
-        self._emit(*(op.refill(pair, slot) for slot, pair in slots))
+        self._give_back(scratch)
         if not group.follows:
             assembler.verbatim(displaced)
         assembler.leave(group.offset + BYTES)
@@ -88,6 +89,12 @@ class _Detours:
     def cold(self, group: Group, first_site: int) -> None:
         assembler, scratch = self.assembler, group.scratch
         assembler.label(("cold", group.offset))
+        if group.sites[0].rule is Rule.ATOMIC:
+            [site] = group.sites
+            self._atomic(site, first_site, scratch)
+            self._give_back(scratch)
+            assembler.leave(group.offset + BYTES)
+            return
         for number, site in enumerate(group.sites, first_site):
             if len(group.sites) > 1:
                 self._restore(scratch, site)
@@ -100,8 +107,11 @@ class _Detours:
                 self._emit(op.constant(scratch.flags, 0))
                 self._note(site.tile, scratch)
                 self._call(Writer.spread, Format.FLOAT, scratch)
-            for element in site.elements:
-                self._count(site, element, number, scratch)
+            if site.rule is Rule.FRESH_ACCUMULATOR:
+                self._count_accumulators(site, number, scratch)
+            else:
+                for element in site.elements:
+                    self._count(site, element, number, scratch)
             assembler.label(("after", number))
         assembler.branch(("back", group.offset))
 
@@ -163,11 +173,85 @@ class _Detours:
             self._call(_WORKED_OUT[site.rule], form, scratch)
         elif element.result:
             self._emit(*_key_in(self._architecture, _result(site, element, scratch.results), scratch.key))
+        elif site.rule is Rule.SATURATION and is_variable(element.operands[0]):
+            self._saturate(site, element.operands[0], scratch)
         else:
             self._emit(op.constant(scratch.key, 0))
+        if site.selector is not None:
+            from_sum = 0x4000 if element.result and element.result.part is Part.HIGH else 0x4
+            self._emit(op.any_bit(self._predicate, and_, site.selector, from_sum))
+            self._count_only_under(self._predicate, scratch)
         if site.guard != PT:
             self._restore(scratch, site)
-            self._emit(*(op.constant(register, 0).under(site.guard ^ NOT) for register in (scratch.key, scratch.flags)))
+            self._count_only_under(site.guard, scratch)
+        self._count_key(form, number, scratch)
+
+    def _saturate(self, site: Site, value: Value, scratch: Scratch) -> None:
+        """Puts in `key` an infinity for a finite value that is clamped, a NaN for a NaN, and otherwise zero."""
+        key, spare, predicate, infinity = scratch.key, scratch.address, self._predicate, value.format.infinity
+        self._emit(*_signed_key(self._architecture, value, spare), op.mask(key, and_, spare, MAGNITUDE))
+        self._emit(op.compare(predicate, spare if site.ignores_negatives else key, ">=", site.limit, signed=True))
+        self._emit(op.constant(spare, 0), op.constant(spare, infinity).under(predicate))
+        self._emit(op.compare(predicate, key, "==", infinity), op.constant(spare, 0).under(predicate))
+        self._emit(op.compare(predicate, key, "<=", infinity), op.move(key, spare).under(predicate))
+
+    def _atomic(self, site: Site, number: int, scratch: Scratch) -> None:
+        """Makes the program's addition, judges it, and gives the program what memory held if it asked."""
+        assert site.fetch is not None
+        predicate, has_added, held = self._predicate, scratch.tile, scratch.results
+        self._restore(scratch)
+        self._emit(op.constant(has_added, 0), op.constant(has_added, 1).under(site.guard))
+        fetch = op.redirected(self._architecture, site.fetch, held, site.width, None)
+        # On a generic address it fails unless that is global, and says so in a predicate.
+        succeeded = PREDICATE_OUT.of(site.fetch)
+        if succeeded == PT:
+            self._emit(fetch)
+        else:
+            self._emit(fetch._replace(writes=(*fetch.writes, op.PREDICATES + succeeded)))
+            self._emit(op.constant(has_added, 0).under(succeeded | NOT), op.save_predicate(scratch.saved, predicate))
+        for _, (addend,) in site.elements:
+            old = addend._replace(number=held + addend.number - site.inputs[0].number)
+            self._emit(op.constant(scratch.flags, 0))
+            self._note((addend, old), scratch)
+            self._emit(op.real_sum(addend.format, scratch.address, old.number, addend.number))
+            self._emit(*_key_in(self._architecture, addend._replace(number=scratch.address), scratch.key))
+            self._emit(op.compare(predicate, has_added, "!=", 0))
+            self._count_only_under(predicate, scratch)
+            self._count_key(addend.format, number, scratch)
+        if (result := RD.of(site.fetch)) != RZ:
+            self._emit(op.compare(predicate, has_added, "!=", 0))
+            self._emit(*(op.move(result + index, held + index).under(predicate) for index in range(site.width)))
+
+    def _count_accumulators(self, site: Site, number: int, scratch: Scratch) -> None:
+        """A row or a column that is all NaNs, or has no finite value, stands for such an operand. Of every four values
+        of a lane, two are in its upper row and two in its lower one."""
+        values = [element.result for element in site.elements if element.result]
+        form, rows, column = values[0].format, (scratch.results, scratch.results + 1), scratch.results + 2
+
+        def judge(line: Sequence[Value], routine: Routine, register: int) -> None:
+            self._emit(op.constant(scratch.key, MAGNITUDE))
+            for value in line:
+                steps, key = _key(self._architecture, value, scratch.address)
+                self._emit(*steps, op.mask(scratch.address, and_, key, MAGNITUDE))
+                self._emit(op.lesser(self._architecture, scratch.key, scratch.key, scratch.address))
+            self._call(routine, form, scratch)
+            self._emit(op.move(register, scratch.flags))
+
+        upper, lower = ([value for index, value in enumerate(values) if index // 2 % 2 == half] for half in (0, 1))
+        for line, row in zip((upper, lower), rows, strict=True):
+            judge(line, Writer.across_row, row)
+        for line in map(list, zip(upper, lower, strict=True)):
+            judge(line, Writer.across_column, column)
+            for value, row in zip(line, rows, strict=True):
+                self._emit(
+                    op.bitwise(scratch.flags, or_, row, column), *_key_in(self._architecture, value, scratch.key)
+                )
+                self._count_key(form, number, scratch)
+
+    def _count_only_under(self, guard: int, scratch: Scratch) -> None:
+        self._emit(*(op.constant(register, 0).under(guard ^ NOT) for register in (scratch.key, scratch.flags)))
+
+    def _count_key(self, form: Format, number: int, scratch: Scratch) -> None:
         self._emit(op.constant(scratch.address, number * len(Cell)))
         self._call(Writer.count, form, scratch)
 
@@ -181,6 +265,14 @@ class _Detours:
         return op.redirected(
             self._architecture, site.shadow, first, site.width, self._predicate if site.reads_predicate else None
         )
+
+    def _slots(self, scratch: Scratch) -> list[tuple[int, int]]:
+        """Where on the stack each borrowed pair is kept."""
+        return [(8 * index - STACK_BYTES, pair) for index, pair in enumerate(scratch.pairs) if self._resources.borrows]
+
+    def _give_back(self, scratch: Scratch) -> None:
+        self._restore(scratch)
+        self._emit(*(op.refill(pair, slot) for slot, pair in self._slots(scratch)))
 
     def _restore(self, scratch: Scratch, needed_by: Site | None = None) -> None:
         if not needed_by or needed_by.reads_predicate or needed_by.guard & PT == self._predicate:
@@ -216,7 +308,9 @@ def _result(site: Site, element: Element, first: int) -> Value:
 
 def _input_probes(site: Site) -> Iterator[_Probe]:
     for result, operands in site.elements:
-        if site.rule is Rule.QUOTIENT:
+        if site.limit:
+            yield from (_Probe(value, site.guard, _MIDDLE, limit=site.limit) for value in filter(is_variable, operands))
+        elif site.rule is Rule.QUOTIENT:
             # The quotient of two values from the middle is normal, but for the largest divisors there.
             dividend, divisor = operands
             yield _Probe(dividend, site.guard, _MIDDLE)
@@ -237,6 +331,11 @@ def _probed(architecture: Architecture, probe: _Probe, temporary: int, least: in
         steps.append(op.at_most(architecture, key, key, probe.value.format.infinity))
     else:
         steps, key = _key(architecture, probe.value, temporary)
+    if probe.limit:
+        # The magnitude's complement plus limit - 1 is below MAGNITUDE, the bound for `_MIDDLE`, from the limit up.
+        steps.append(op.mask(temporary, lambda held, wanted: ~held & wanted, key, MAGNITUDE))
+        keeping = op.keep_least(architecture, least, temporary, probe.limit - 1)
+        return [*steps, *(item.under(probe.guard) for item in keeping)]
     if probe.fails_zero or probe.added:
         steps.append(op.mask(temporary, or_, key, 1) if probe.fails_zero else op.add(temporary, key, probe.added))
         key = temporary

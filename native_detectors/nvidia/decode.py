@@ -61,10 +61,10 @@ def packed(form: Format, first: int, registers: int) -> tuple[Value, ...]:
 
 
 def accumulators(word: int) -> tuple[str, tuple[Value, ...]]:
-    """The text and the results of an HGMMA."""
+    """The text and the results of an HGMMA or a QGMMA."""
     columns, to_float = 8 * (isa.HGMMA_COLUMNS.of(word) + 1), isa.HGMMA_TO_FLOAT.of(word)
     values = packed(Format.FLOAT if to_float else Format.HALF, RD.of(word), columns // (2 if to_float else 4))
-    return f"HGMMA.64x{columns} R{RD.of(word)}", values
+    return f"{isa.FLOATING_PRODUCTS[OPCODE.of(word)]}.64x{columns} R{RD.of(word)}", values
 
 
 def _operands(
@@ -179,11 +179,27 @@ def _conversion(architecture: Architecture, word: int, offset: int) -> Site:
 
 def _packing(architecture: Architecture, word: int, offset: int) -> Site:
     if word & isa.OTHER_PACKING:
-        raise UnknownVariantError
+        return _eight_bits(architecture, word, offset)
     form = Format.BFLOAT16 if isa.PACKS_BFLOAT16.of(word) else Format.HALF
     operands = [value for _, value in _operands(architecture, word, Format.FLOAT, 2)]
     elements = [Element(*pair) for pair in zip(packed(form, RD.of(word), 1), zip(operands[::-1]), strict=True)]
     return _site(word, offset, "F2FP", f"float to {form.label}", elements, operands)
+
+
+def _eight_bits(architecture: Architecture, word: int, offset: int) -> Site:
+    before, after = isa.EIGHT_BIT_PACKINGS[isa.PACKING.of(isa.PACKING_RELU.put(word, 0))]
+    operation = f"{before.label} to {after.label}"
+    arity, held = (2, Format.FLOAT) if before is Format.FLOAT else (1, Format.HALF)
+    slots = _operands(architecture, word, held, arity)
+    operands = [value for _, value in slots]
+    if after is Format.HALF:
+        source = operands[0]._replace(format=before)
+        elements = [Element(result, (source,)) for result in packed(after, RD.of(word), 1)]
+        return _site(word, offset, "F2FP", operation, elements, operands)
+    values = operands if before is Format.FLOAT else _halves(word, *slots[0], swizzled=False)
+    site = _site(word, offset, "F2FP", operation, [Element(None, (value,)) for value in values], operands)
+    limit, is_relu = isa.ROUNDS_TOO_HIGH[before, after], bool(isa.PACKING_RELU.of(word))
+    return replace(site, rule=Rule.SATURATION, limit=limit, ignores_negatives=is_relu)
 
 
 def _function(architecture: Architecture, word: int, offset: int) -> Site:

@@ -119,7 +119,11 @@ def may_read(word: int) -> set[int]:
     widths: tuple[int, ...] = (isa.WIDEST_SOURCE,) * 3
     if opcode in isa.WITHOUT_VECTOR_SOURCE:
         return set()
-    if opcode in isa.WARPGROUP_PRODUCTS or opcode == isa.LDGSTS:
+    if (
+        opcode in isa.WARPGROUP_PRODUCTS
+        or opcode == isa.LDGSTS
+        or (opcode in isa.TENSOR_PRODUCTS and isa.SPARSE.of(word))
+    ):
         return set(range(isa.MOST_REGISTERS))
     if _moves_pair(word):
         widths = (2, 2, 0)

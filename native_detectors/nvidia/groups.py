@@ -36,7 +36,7 @@ class Group:
     @property
     def follows(self) -> bool:
         """Whether the check comes after the instruction, not before it."""
-        return self.sites[0].rule is Rule.ACCUMULATOR
+        return self.sites[0].rule in (Rule.ACCUMULATOR, Rule.FRESH_ACCUMULATOR)
 
 
 @dataclass

@@ -35,8 +35,9 @@ RETURN_STALL = 10
 
 # --- Opcodes
 
-MOV, FSEL, LOP3, IMAD, R2UR = 0x002, 0x008, 0x012, 0x024, 0x0CA
-HMMA, F2FP, DMMA, HGMMA = 0x03C, 0x03E, 0x03F, 0x1F0
+MOV, FSEL, LOP3, PRMT, IMAD, R2UR = 0x002, 0x008, 0x012, 0x016, 0x024, 0x0CA
+HMMA, F2FP, DMMA, HGMMA, QGMMA = 0x03C, 0x03E, 0x03F, 0x1F0, 0x1F3
+ATOM, ATOMG, REDG = 0x1A2, 0x1A3, 0x1A6
 FCHK, MUFU = 0x102, 0x108
 NOP, DEPBAR, ENDCOLLECTIVE = 0x118, 0x11A, 0x11B
 CALL_ABSOLUTE, CALL, BRA, WARPSYNC, BRX, EXIT, RET, BRXU = 0x143, 0x144, 0x147, 0x148, 0x149, 0x14D, 0x150, 0x158
@@ -59,7 +60,8 @@ ZEROING = frozenset(
 """MOV, IMAD.MOV, HFMA2.MMA, CS2R and HFMA2 of zero, without the result's register."""
 ZEROING_MASK = (1 << 105) - 1 & ~0xFF0000
 TENSOR_PRODUCTS = frozenset({0x037, HMMA, 0x03D})
-WARPGROUP_PRODUCTS = frozenset({HGMMA, 0x1F1, 0x1F2, 0x1F3})
+WARPGROUP_PRODUCTS = frozenset({HGMMA, 0x1F1, 0x1F2, QGMMA})
+FLOATING_PRODUCTS = {HGMMA: "HGMMA", QGMMA: "QGMMA"}
 ORDERING = frozenset({0x02D, 0x02E, 0x02F})
 """PREEXIT, ACQBULK and ELECT, whose opcodes lie among the ALU's."""
 LOADS = frozenset({0x180, 0x181, 0x182, 0x183, 0x184})
@@ -78,17 +80,17 @@ SPECIAL_FUNCTIONS = {**dict.fromkeys((0x100, 0x101, *range(0x104, 0x10A)), 1), *
 """Bit counts, conversions and MUFU, with the most registers that each writes."""
 
 LATE_WRITERS = frozenset(
-    {0x03A, 0x03B, DMMA, FCHK, 0x119, 0x11C, 0x189, 0x18A, 0x18B, 0x18C, 0x18D, 0x1A1, 0x1A2, 0x1A3, 0x1A8, 0x1A9}
+    {0x03A, 0x03B, DMMA, FCHK, 0x119, 0x11C, 0x189, 0x18A, 0x18B, 0x18C, 0x18D, 0x1A1, ATOM, ATOMG, 0x1A8, 0x1A9}
     | {0x1AA, 0x1C4, *LOADS, *SPECIAL_FUNCTIONS}
 )
 """Their results come at no fixed time: also MOVM, LDSM, S2R, B2R, SHFL, the atomics, MATCH, QSPC and REDUX."""
 OTHER_RESULTS = {0x119: 1, 0x11C: 1, 0x189: 1, 0x1A1: 1, 0x1A7: 2, 0x1C4: 0}
 """The most registers that S2R, B2R, SHFL, MATCH, SYNCS and REDUX write."""
-LATE_READERS = STORES | {0x044, BAR, 0x18E, 0x1A6, 0x1A7, 0x1BD}
+LATE_READERS = STORES | {0x044, BAR, 0x18E, REDG, 0x1A7, 0x1BD}
 """They read their registers at no fixed time: also STSM, BAR, the reductions, SYNCS and STAS."""
 WITHOUT_VECTOR_RESULT = frozenset(
     {NOP, DEPBAR, ENDCOLLECTIVE, BAR, BSYNC, 0x142, 0x145, 0x146, BRA, WARPSYNC, BRX, EXIT, BRXU, 0x15C, 0x15D}
-    | {0x18E, 0x18F, 0x192, 0x1A6, 0x1AB, 0x1AF, 0x1B0, 0x1B2, 0x1B4, 0x1B5, 0x1B6, 0x1B7, 0x1B8, 0x1B9, 0x1BA, 0x1BB}
+    | {0x18E, 0x18F, 0x192, REDG, 0x1AB, 0x1AF, 0x1B0, 0x1B2, 0x1B4, 0x1B5, 0x1B6, 0x1B7, 0x1B8, 0x1B9, 0x1BA, 0x1BB}
     | {0x1BC, 0x1BD, 0x1C3, WARPGROUP, 0x1C6, 0x1C7, USETMAXREG, 0x1C9, FCHK, LDCU, *STORES}
 )
 """Branches, barriers, fences, bulk copies and the like."""
@@ -97,8 +99,8 @@ UNDERSTOOD = frozenset(
     | {CALL, CALL_ABSOLUTE, RET, 0x14E, 0x155, 0x156}
 )
 """It is known of these when they touch registers. The last three are LEPC and BMOV."""
-UNCHECKED = frozenset({0x022, 0x1A2, 0x1A3, 0x1A6, 0x1F3})
-"""Floating-point arithmetic that has no check: FSWZADD, the atomics, and products in 8 bits."""
+UNCHECKED = frozenset({0x022})
+"""Floating-point arithmetic that has no check: FSWZADD."""
 
 BAR_FORM, BAR_WITHOUT_REGISTERS = Field(9, 3), 5
 BRANCH_CONDITION, BRANCH_MODE = Field(87, 4), Field(32, 2)
@@ -134,7 +136,7 @@ SOURCES = {
     **dict.fromkeys((MOV, 0x013, 0x045, 0x100, 0x101, *range(0x104, 0x10A)), (0, 1, 0)),
     **dict.fromkeys(range(0x110, 0x114), (0, 2, 0)),
     **dict.fromkeys((0x003, 0x004, 0x007, FSEL, 0x009, 0x00A, 0x00B, 0x00C, 0x020, 0x021, 0x036, 0x048), (1, 1, 0)),
-    **dict.fromkeys((0x010, 0x011, LOP3, 0x016, 0x019, 0x023, IMAD, 0x046), (1, 1, 1)),
+    **dict.fromkeys((0x010, 0x011, LOP3, PRMT, 0x019, 0x023, IMAD, 0x046), (1, 1, 1)),
     **dict.fromkeys((0x028, 0x02A), (2, 2, 0)),
     **dict.fromkeys((0x025, 0x027), (1, 1, 2)),
     **{0x029: (2, 0, 2), 0x02B: (2, 2, 2), FCHK: (1, 1, 0)},
@@ -192,6 +194,40 @@ CONVERSIONS |= {0x107: "FRND", 0x113: "FRND"}
 TO_FORMAT, FROM_FORMAT, FROM_HIGH_HALF, ROUNDING, UPWARDS = Field(75, 3), Field(84, 3), Field(60), Field(78, 2), 2
 FORMATS = {1: Format.HALF, 2: Format.FLOAT, 3: Format.DOUBLE, 4: Format.BFLOAT16}
 PACKS_BFLOAT16, OTHER_PACKING = Field(76), 0x3 << 73 | 1 << 78 | 0x3FF << 81
+PACKING, PACKING_RELU = Field(72, 19), Field(75)
+EIGHT_BIT_PACKINGS = {
+    0x48070: (Format.FLOAT, Format.E4M3),
+    0x48060: (Format.FLOAT, Format.E5M2),
+    0x48032: (Format.HALF, Format.E4M3),
+    0x48022: (Format.HALF, Format.E5M2),
+    0x20006: (Format.E4M3, Format.HALF),
+    0x20004: (Format.E5M2, Format.HALF),
+}
+"""From and to, by the bits of `PACKING` apart from `PACKING_RELU`."""
+ROUNDS_TOO_HIGH = {
+    (Format.FLOAT, Format.E4M3): 0x43E80001,
+    (Format.FLOAT, Format.E5M2): 0x47700000,
+    (Format.HALF, Format.E4M3): 0x5F410000,
+    (Format.HALF, Format.E5M2): 0x7B800000,
+}
+"""The key of the least value that is clamped: the next above 464, and 61440."""
+
+ATOMICS = {ATOM: "ATOM", ATOMG: "ATOMG", REDG: "REDG"}
+"""Those of floating-point values. Integers have other opcodes."""
+SWAPS = frozenset({0x18B, 0x18D, 0x1A9})
+"""Compare-and-swap on generic, shared and global addresses."""
+ATOMIC_OPERATION, ATOMIC_OPERATIONS = Field(87, 3), {0: "add", 2: "min", 4: "max"}
+ATOMIC_TYPE = Field(73, 4)
+ATOMIC_TYPES = {
+    **{code: (Format.HALF, 1 << code) for code in range(3)},
+    **{3 + code: (Format.BFLOAT16, 1 << code) for code in range(3)},
+    **{9 + code: (Format.FLOAT, 1 << code) for code in range(3)},
+    15: (Format.DOUBLE, 2),
+}
+"""The format, and how many registers are added."""
+SCOPE, WITHIN_GPU = Field(77, 4), (5, 7)
+REDG_ADDRESSING, ATOMG_ADDRESSING = 1 << 91 | 1 << 90, 1 << 91 | 1 << 70
+"""A pair of registers with a uniform one."""
 
 FUNCTION, FUNCTION_FORMAT = Field(74, 4), Field(72, 2)
 FUNCTION_FORMATS = {0: Format.FLOAT, 1: Format.HALF, 2: Format.BFLOAT16}
@@ -212,7 +248,7 @@ HMMA_SHAPES = {
 """The name, the format of the factors, and the registers that each factor takes."""
 DMMA_SHAPE = Field(76, 2)
 DMMA_SHAPES = (("8x8x4", 2, 2, 4), ("16x8x4", 4, 2, 8), ("16x8x8", 8, 4, 8), ("16x8x16", 16, 8, 8))
-PRODUCT_CONDITION = Field(87, 4)
+PRODUCT_CONDITION, NEVER = Field(87, 4), 8
 """A uniform predicate that says whether to add the third operand; 0 is none."""
 PRODUCT_SCOREBOARD = Field(84, 3)
 """An asynchronous product that names one commits itself and those before it."""
@@ -269,6 +305,11 @@ TEMPLATES = {
     "ISETP immediate": 0x700070_00000000_0000080C,
     "I2FP.F32.U32.RZ": 0x20D000_00000000_00000245,
     "I2F.U32.RZ": 0x20D000_00000000_00000306,
+    "FADD": 0x221,
+    "DADD": 0x229,
+    "HADD2": 0x230,
+    "HADD2.BF16_V2": 0x200000_00000000_00000230,
+    "SHFL.BFLY": 0xE0000_0C001F00_00000F89,
     "P2R": 0x803,
     "R2P": 0x804,
     "VOTE.ANY": 0x100_00000000_00000806,
@@ -285,5 +326,6 @@ TEMPLATES = {
     "CALL": 0x3C00000_00000000_00000944,
     "RET": 0x3C00000_00000000_00000950,
 }
+SHUFFLE_DISTANCE = Field(53, 5)
 TRUTH_TABLE, COMPARISON, IS_SIGNED, JOINS_WITH_OR = Field(72, 8), Field(76, 3), Field(73), Field(74)
 COMPARISONS = {"<": 1, "==": 2, "<=": 3, ">": 4, "!=": 5, ">=": 6}

@@ -22,6 +22,7 @@ from native_detectors.nvidia.instruction import (
     RZ,
     WRITE_SCOREBOARD,
 )
+from native_detectors.nvidia.site import Format
 
 PREDICATES = 256
 """In `reads` and `writes`, predicates are numbered from here."""
@@ -115,7 +116,20 @@ def keep_least(architecture: Architecture, least: int, source: int, added: int) 
     """It may change `source`."""
     if architecture.adds_in_minimum:
         return [_made("VIADDMNMX.U32 immediate", least, source, added, least)]
-    return [add(source, source, added), _made(architecture.minimum, least, source, least)]
+    return [add(source, source, added), lesser(architecture, least, source, least)]
+
+
+def lesser(architecture: Architecture, result: int, first: int, second: int) -> Operation:
+    return _made(architecture.minimum, result, first, second)
+
+
+def real_sum(form: Format, result: int, first: int, second: int) -> Operation:
+    """Of two floats, two doubles, or two pairs of halves."""
+    if form is Format.DOUBLE:
+        made = _made("DADD", result, first, c=second)
+        return Operation(made.word, (first, first + 1, second, second + 1), (result, result + 1), isa.DOUBLE_LATENCY)
+    name = {Format.FLOAT: "FADD", Format.HALF: "HADD2", Format.BFLOAT16: "HADD2.BF16_V2"}[form]
+    return _made(name, result, first, second)._replace(latency=isa.DOUBLE_LATENCY)
 
 
 def to_float(architecture: Architecture, result: int, source: int) -> Operation:
@@ -154,6 +168,11 @@ def restore_predicate(predicate: int, source: int) -> Operation:
 
 def equal_lanes(result: int, source: int) -> Operation:
     return _made("MATCH.ANY", result, source)._replace(latency=LATE)
+
+
+def from_other_lane(result: int, source: int, distance: int) -> Operation:
+    """The one whose number differs in the bit `distance`. The whole warp must take part."""
+    return _made("SHFL.BFLY", result, source, fields=isa.SHUFFLE_DISTANCE.holding(distance))._replace(latency=LATE)
 
 
 def lower_lanes(result: int) -> Operation:

@@ -13,6 +13,7 @@ _MEANINGS = [(kind, role) for role in Role for kind in _KINDS] + [(kind, Role.OR
 """By cell."""
 _POLES = (Rule.RECIPROCAL, Rule.INVERSE_ROOT, Rule.LOGARITHM)
 _FLUSHED = "flushed to zero"
+_UNDECIDED = "from an operand, or else born here"
 _LISTED, _NAME_SHOWN = 5, 80
 
 
@@ -45,6 +46,7 @@ def interpret(
         for answer, record in kernels
         for event in _events(answer, replace(record, counts=record.discarded), locate)
     ]
+    clamped = [event for answer, record in kernels for event in _clamps(answer, record, locate)]
     names = demangle({answer.name for answer, _ in kernels} | {event.function for event in found if event.function})
     events = []
     first_address: dict[object, int | None] = {}
@@ -56,7 +58,8 @@ def interpret(
         address = first_address.setdefault(key, event.address) if event.line else event.address
         events.append(replace(event, kernel=kernel, function=function, address=address, order=order))
     coverage = _coverage(kernels, processes, names)
-    return merged(events), coverage, (*_notes(coverage, kernels, processes, events), *_discards(unused, names))
+    notes = _notes(coverage, kernels, processes, events)
+    return merged(events), coverage, (*notes, *_left_out(unused, clamped, names))
 
 
 def _events(answer: Answer, record: Record, locate: Locator) -> Iterator[Event]:
@@ -64,6 +67,14 @@ def _events(answer: Answer, record: Record, locate: Locator) -> Iterator[Event]:
         place = answer.places[count.cell // len(Cell)]
         for kind, role, detail in _meanings(place, Cell(count.cell % len(Cell))):
             yield _event(answer, place, count, locate(answer, place), kind, role, detail)
+
+
+def _clamps(answer: Answer, record: Record, locate: Locator) -> Iterator[Event]:
+    """Of finite values. They make no infinity, so they are only mentioned."""
+    for count in record.counts:
+        place = answer.places[count.cell // len(Cell)]
+        if Rule[place.rule] is Rule.SATURATION and count.cell % len(Cell) == Cell.POSITIVE_ORIGIN:
+            yield _event(answer, place, count, locate(answer, place), Kind.POSITIVE_INFINITY, Role.ORIGIN, None)
 
 
 def _meanings(place: Place, cell: Cell) -> Iterator[tuple[Kind, Role, str | None]]:
@@ -76,8 +87,24 @@ def _meanings(place: Place, cell: Cell) -> Iterator[tuple[Kind, Role, str | None
     elif rule is Rule.FLUSH:
         if cell is Cell.SUBNORMAL_ORIGIN:
             yield kind, role, _FLUSHED
-    elif rule is Rule.ACCUMULATOR:
-        yield kind, role, "perhaps from an operand"
+    elif rule in (Rule.ACCUMULATOR, Rule.FRESH_ACCUMULATOR):
+        if kind is Kind.SUBNORMAL:
+            yield kind, role, "perhaps from an operand"
+        elif rule is Rule.FRESH_ACCUMULATOR and role is Role.ORIGIN:
+            yield kind, role, None
+        else:
+            yield kind, Role.PROPAGATION, _UNDECIDED
+    elif rule is Rule.ATOMIC:
+        if kind is not Kind.SUBNORMAL:
+            yield kind, role, None
+    elif rule is Rule.ADDEND:
+        if kind is not Kind.SUBNORMAL:
+            yield kind, Role.PROPAGATION, None
+    elif rule is Rule.SATURATION:
+        if kind is Kind.NAN:
+            yield kind, role, None
+        elif kind is not Kind.SUBNORMAL and role is Role.DISAPPEARANCE:
+            yield kind, role, "clamped"
     elif rule is not Rule.TENSOR or role is not Role.DISAPPEARANCE:
         yield kind, role, _FLUSHED if place.flushes and cell is Cell.SUBNORMAL_DISAPPEARANCE else None
     is_infinity_born = cell in (Cell.POSITIVE_ORIGIN, Cell.NEGATIVE_ORIGIN)
@@ -140,15 +167,18 @@ def _coverage(
     )
 
 
-def _discards(events: Sequence[Event], names: Mapping[str, str]) -> Iterator[str]:
-    places = dict.fromkeys(
-        f"{event.file}:{event.line}" if event.line else names[event.kernel or ""][:_NAME_SHOWN]
-        for event in events
-        if event.role is Role.ORIGIN
-    )
-    if places:
-        listed = ", ".join(list(places)[:_LISTED]) + " and more" * (len(places) > _LISTED)
+def _left_out(unused: Sequence[Event], clamped: Sequence[Event], names: Mapping[str, str]) -> Iterator[str]:
+    if listed := _places([event for event in unused if event.role is Role.ORIGIN], names):
         yield f"NaNs or infinities that a kernel computed ahead of a choice and never used are left out: {listed}."
+    if total := sum(event.count for event in clamped):
+        yield f"Finite values too large for an 8-bit format were clamped: {total:,}, at {_places(clamped, names)}."
+
+
+def _places(events: Sequence[Event], names: Mapping[str, str]) -> str:
+    places = dict.fromkeys(
+        f"{event.file}:{event.line}" if event.line else names[event.kernel or ""][:_NAME_SHOWN] for event in events
+    )
+    return ", ".join(list(places)[:_LISTED]) + " and more" * (len(places) > _LISTED)
 
 
 def _notes(

@@ -75,6 +75,13 @@ class Writer:
             self._emit(op.any_bit(predicate, and_, scratch.flags, flag), op.in_any_lane(predicate))
             self._emit(op.mask(scratch.tile, or_, scratch.tile, flag).under(predicate))
 
+    def across_row(self, form: Format) -> None:
+        """Sets `flags` to the kind of the least `key`, a magnitude, among the lanes that share a row of a product."""
+        self._least_among(form, (1, 2))
+
+    def across_column(self, form: Format) -> None:
+        self._least_among(form, (4, 8, 16))
+
     def count(self, form: Format) -> None:
         """Counts the result in `key` at the site whose first cell's number is in `address`."""
         scratch, predicate = self._scratch, self._predicate
@@ -147,6 +154,14 @@ class Writer:
         self.root(form)
         self._emit(op.any_bit(predicate, and_, key, MAGNITUDE))
         self._emit(op.constant(key, form.infinity | SIGN).under(predicate | NOT))
+
+    def _least_among(self, form: Format, distances: tuple[int, ...]) -> None:
+        key, flags, other = self._scratch.key, self._scratch.flags, self._scratch.address
+        for distance in distances:
+            self._emit(op.from_other_lane(other, key, distance), op.lesser(self._architecture, key, key, other))
+        self._emit(op.constant(flags, 0))
+        self._judge(form, 1)
+        self._emit(op.mask(flags, and_, flags, ~_SUBNORMAL))
 
     def _judge(self, form: Format, scale: int) -> None:
         key, flags, spare = self._scratch.key, self._scratch.flags, self._scratch.address + 1

@@ -15,6 +15,9 @@ class Format(enum.Enum):
     BFLOAT16 = ("bfloat16", 8, 7)
     FLOAT = ("float", 8, 23)
     DOUBLE = ("double", 11, 52)
+    E4M3 = ("e4m3", 4, 3)
+    """No value of this format or the next is judged: a conversion is, by its wider side."""
+    E5M2 = ("e5m2", 5, 2)
 
     def __init__(self, label: str, exponent_bits: int, fraction_bits: int) -> None:
         self.label, self.exponent_bits, self.fraction_bits = label, exponent_bits, fraction_bits
@@ -67,7 +70,14 @@ class Rule(enum.Enum):
     """The instruction without its flush to zero. Only the birth of a subnormal counts."""
     TENSOR = enum.auto()
     ACCUMULATOR = enum.auto()
-    """The results of an asynchronous product, after the wait for them. Its operands are out of reach."""
+    """The results of asynchronous products, after the wait for them. Their operands are out of reach."""
+    FRESH_ACCUMULATOR = enum.auto()
+    """The same, of sums that began at zero. What came in with a factor then fills a whole row or column."""
+    ATOMIC = enum.auto()
+    ADDEND = enum.auto()
+    """An atomic addition whose sum cannot be seen."""
+    SATURATION = enum.auto()
+    """A conversion to 8 bits, judged as if a finite value that it clamps became an infinity."""
     STORE = enum.auto()
     LIKELY_STORE = enum.auto()
     """It may store integers, so it is never reported. It serves to show that a value was discarded."""
@@ -118,6 +128,13 @@ class Site:
     hides_operands: bool = False
     """Whether an exceptional operand can leave no trace in the result."""
     flushes: bool = False
+    limit: int = 0
+    """If there is one, only an operand whose key is at least this large can make an event."""
+    ignores_negatives: bool = False
+    fetch: int | None = None
+    """Of an atomic, the form that returns what memory held. The slow path runs it in the instruction's place."""
+    selector: int | None = None
+    """The register by which a PRMT then keeps one of two results."""
     tile: tuple[Value, ...] = ()
     """Operands that the lanes of the warp share."""
     other_inputs: tuple[Value, ...] = ()

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from native_detectors.nvidia import expansions, isa, logarithms, products, stores
+from native_detectors.nvidia import atomics, expansions, isa, logarithms, products, stores
+from native_detectors.nvidia.architectures import Architecture
 from native_detectors.nvidia.decode import UnknownVariantError, decode, is_variable, unflushed
 from native_detectors.nvidia.function import Function
 from native_detectors.nvidia.instruction import FORM, IMMEDIATE, OPCODE, RA, RB, RD, RZ
@@ -23,7 +24,7 @@ def survey(function: Function) -> Survey:
     decoded, unchecked = {}, 0
     for offset, word in function.listing():
         try:
-            if offset not in function.in_helpers and (site := decode(function.architecture, word, offset)):
+            if offset not in function.in_helpers and (site := site_of(function.architecture, word, offset)):
                 decoded[offset] = site
         except UnknownVariantError:
             unchecked += 1
@@ -39,6 +40,7 @@ def survey(function: Function) -> Survey:
         sites.append(logarithm)
         hidden.add(logarithm.offset)
     decoded.update({site.offset: site for site in _clamps(function, decoded)})
+    decoded.update({site.offset: site for site in atomics.half_additions(function, decoded)})
     for offset, site in decoded.items():
         if offset not in hidden and _can_be_eventful(site, function.at(offset)):
             sites += filter(None, (site, None if widens(site) else unflushed(site)))
@@ -46,6 +48,15 @@ def survey(function: Function) -> Survey:
     sites += [*waits, *stores.find(function, decoded)]
     movable = [site for site in sites if site.offset not in function.pinned]
     return Survey(sorted(movable, key=lambda site: site.offset), unchecked + unseen + len(sites) - len(movable))
+
+
+def site_of(architecture: Architecture, word: int, offset: int) -> Site | None:
+    """Raises `UnknownVariantError`. The check of an atomic acts on the program's memory, so it needs a proven GPU."""
+    if OPCODE.of(word) not in isa.ATOMICS:
+        return decode(architecture, word, offset)
+    if not architecture.is_proven:
+        raise UnknownVariantError
+    return atomics.decode_atomic(word, offset)
 
 
 def widens(site: Site) -> bool:

@@ -3,9 +3,10 @@
 import re
 
 from native_detectors.nvidia import instruction, isa
-from native_detectors.nvidia.decode import UnknownVariantError, accumulators, decode, is_variable
+from native_detectors.nvidia.decode import UnknownVariantError, accumulators, is_variable
 from native_detectors.nvidia.function import may_read, overwritten, written
-from native_detectors.nvidia.site import Format, Part
+from native_detectors.nvidia.site import Format, Part, Rule
+from native_detectors.nvidia.survey import site_of
 
 FLOATING = re.compile(r"[FD](ADD|MUL|FMA|SETP?|MNMX)|H(ADD|MUL|FMA|SETP?|MNMX)2|MUFU|F2F|F2FP|F2I|I2F|FRND|[HD]MMA")
 _FORMATS = {"F16": Format.HALF, "BF16": Format.BFLOAT16, "F32": Format.FLOAT, "F64": Format.DOUBLE}
@@ -38,6 +39,8 @@ def result_registers(line):
         wide = {"S64", "U64"} if line.name == "F2I" else {"F64"}
         names_both = line.name == "F2F" and not has({"RM", "RP", "RZ"})
         width = 1 + bool(wide.intersection(line.modifiers[-2:-1] if names_both else line.modifiers))
+    elif kind := _atomic_type(line):
+        width = kind[1] * (1 + kind[0].exponent_bits + kind[0].fraction_bits) // 32
     elif line.name == "LDSM":
         width = int(line.modifiers[-1]) if line.modifiers[-1].isdecimal() else 1
     else:
@@ -45,6 +48,31 @@ def result_registers(line):
         is_wide = is_wide or line.name in ("DADD", "DMUL", "DFMA", "CS2R", "FADD2", "FMUL2", "FFMA2")
         width = 4 if has({"128"}) else 2 if is_wide else 1
     return range(int(first[1:]), int(first[1:]) + width)
+
+
+def _atomic_type(line):
+    """The format and the count of a floating-point atomic's values, or None."""
+    matches = (re.fullmatch(r"(B?F\d\d)(?:x(\d))?", item) for item in line.modifiers)
+    found = [(_FORMATS[match[1]], int(match[2] or 1)) for match in matches if match]
+    return found[0] if found and re.fullmatch("(RED|ATOM)G?", line.name) else None
+
+
+def _compare_atomic(site, line):
+    assert site.instruction == f"{line.name}.{line.modifiers[1]} {line.operands[-1]}", line
+    assert (site.inputs[0].format, len(site.elements)) == _atomic_type(line), line
+    is_out_of_reach = line.name == "REDG" and "SYS" in line.modifiers
+    assert (site.rule is Rule.ATOMIC) == ("ADD" in line.modifiers and not is_out_of_reach), line
+    return "checked"
+
+
+def _compare_eight_bits(site, line, sources):
+    after, before = ({"F16": "half", "F32": "float"}.get(item, item.lower()) for item in line.modifiers[-3:-1])
+    assert site.operation == f"{before} to {after}" and not any(match[3] for match in sources), line
+    assert site.ignores_negatives == ("RELU" in line.modifiers and after != "half"), line
+    merges = "MERGE" in line.modifiers[-1] and line.operands[-1] != "RZ"
+    named = {match[1] + match[2] for match in sources[: len(sources) - merges]}
+    assert {f"{item.space.value}{item.number}" for item in site.inputs if is_variable(item)} == named, line
+    return "checked"
 
 
 def compare(architecture, line):
@@ -57,14 +85,14 @@ def compare(architecture, line):
     if line.name == "BRA":
         assert architecture.target(line.word, line.offset) == int(line.operands[-1], 16), line
         assert architecture.aimed(line.word, line.offset, int(line.operands[-1], 16)) == line.word, line
-    if line.name == "HGMMA":
+    if line.name in ("HGMMA", "QGMMA"):
         assert (isa.PRODUCT_SCOREBOARD.of(line.word) != instruction.NO_SCOREBOARD) == ("gsb0" in line.operands), line
-    if line.name == "HGMMA" and line.operands[0] != "RZ":
+    if line.name in ("HGMMA", "QGMMA") and line.operands[0] != "RZ":
         text, values = accumulators(line.word)
-        assert text == f"HGMMA.{line.modifiers[0].rpartition('x')[0]} {line.operands[0]}", line
+        assert text == f"{line.name}.{line.modifiers[0].rpartition('x')[0]} {line.operands[0]}", line
         assert (len(values), values[0].format) == (int(text.split()[0].split("x")[1]) // 2, _FORMATS[line.modifiers[1]])
     try:
-        site = decode(architecture, line.word, line.offset)
+        site = site_of(architecture, line.word, line.offset)
     except UnknownVariantError:
         return "unchecked"
     results = result_registers(line)
@@ -72,6 +100,10 @@ def compare(architecture, line):
     if not site:
         assert not (FLOATING.fullmatch(line.name) and sources), line
         return "other"
+    if site.operation.startswith("atomic"):
+        return _compare_atomic(site, line)
+    if {"E4M3", "E5M2"} & set(line.modifiers):
+        return _compare_eight_bits(site, line, sources)
     assert re.split(r"[. ]", site.instruction)[0] == line.name and FLOATING.fullmatch(line.name), line
     assert f"{'!' * (site.guard > 7)}P{site.guard & 7}".replace("7", "T") == line.guard, line
     assert site.flushes == ("FTZ" in line.modifiers), line

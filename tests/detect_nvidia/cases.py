@@ -15,12 +15,16 @@ BYTES = 2048
 class Case(NamedTuple):
     kernel: str
     types: str
-    """Of the three inputs, or one for all: d, f, h, b for bfloat16, or i."""
+    """Of the three inputs, or one for all: d, f, h, b for bfloat16, i, or B for the bits of an 8-bit format."""
     inputs: tuple
     events: str
     """`KIND ROLE FORMAT COUNT [DETAIL]; ...`, apart from stores."""
     marker: str | None = None
     """The comment on the line to blame, if that is not the kernel's."""
+    clamped: int = 0
+    """How many finite values a note must mention."""
+    stored: int | None = None
+    """How many NaNs must be seen at stores."""
 
     def __str__(self):
         return f"{self.kernel}{self.inputs}".replace(" ", "")
@@ -46,7 +50,12 @@ class Case(NamedTuple):
             if event.detail != "stored to memory":
                 detail = event.detail.split()[:1] if event.detail else []
                 seen[Path(event.file).name, event.line, event.kind, event.role, event.format, *detail] += event.count
-        assert seen == expected, (seen, expected)
+        assert seen == expected, (str(self), seen, expected)
+        assert self.stored in (None, sum(event.count for event in events if event.detail == "stored to memory")), self
+
+
+def clamped_in(notes):
+    return sum(int(count) for note in notes for count in re.findall(r"clamped: (\d+), at .*planted.cu:", note))
 
 
 def _by_zero(sign, form):
@@ -54,6 +63,8 @@ def _by_zero(sign, form):
 
 
 _SUBNORMAL_CHOSEN = "subnormal disappearance float 32; subnormal propagation float 32"
+_BFLOAT_SUMS = "+inf origin bfloat16 32; nan origin bfloat16 32"
+_LARGEST = float(np.finfo("f4").max)
 CASES = [
     Case("add_float", "f", (1.5, 2), ""),
     Case("add_float", "f", (inf, -inf), "nan origin float 32"),
@@ -115,6 +126,46 @@ CASES = [
     Case("product_in_half", "h", (200, 200, 0), "+inf origin half 256", "product"),
     Case("product_bfloat", "bbf", (1, nan, 0), "nan propagation float 256", "product"),
     Case("product_double", "d", (inf, 0, 0), "nan origin double 64", "product"),
-    Case("product_async", "h", (1, 2), ""),
-    Case("product_async", "h", (inf, 0), "nan origin float 512 perhaps", "product_async"),
+    Case("to_e4m3", "f", (464, 1e-40), ""),
+    Case("to_e4m3", "f", (464.0001, -1e30), "", clamped=64),
+    Case("to_e4m3", "f", (nan, -inf), "nan propagation float 32; -inf disappearance float 32 clamped"),
+    Case("to_e5m2_relu", "f", (61439, -1e30), ""),
+    Case("to_e5m2_relu", "f", (61440, -nan), "nan propagation float 32", clamped=32),
+    Case("half_to_e4m3", "h", ((464, 464.25),), "", clamped=32),
+    Case("half_to_e5m2", "h", ((inf, 61408),), "+inf disappearance half 32 clamped"),
+    Case("from_e4m3", "B", ((0x7E, 0x7F),), "", stored=32),
+    Case("from_e5m2", "B", ((0x7C, 0x7B),), "+inf propagation half 32; +inf origin half 32"),
+    Case("reduce_float", "f", (1, 2), ""),
+    Case("reduce_float", "f", (_LARGEST, 2.0**103), "+inf origin float 32"),
+    Case("reduce_float", "f", (_LARGEST, 2.0**103 - 2.0**79), ""),
+    Case("reduce_float", "f", (inf, -inf), "nan origin float 32"),
+    Case("reduce_float", "f", ((nan, 1), (inf, nan)), "nan propagation float 32"),
+    Case("reduce_double", "d", (-1.7e308, -1e308), "-inf origin double 32"),
+    Case("reduce_double", "d", (1, 1e308), ""),
+    Case("reduce_half2", "h", ((65504, 1), (16, -inf)), "+inf origin half 32; -inf propagation half 32"),
+    Case("reduce_bfloat4", "b", ((1, 3e38, -inf, 1), (1, 3e38, inf, 3e38)), _BFLOAT_SUMS),
+    Case("reduce_guarded", "f", (inf, -inf), "nan origin float 8"),
+    Case("reduce_system", "f", (1, (nan, -inf)), "nan propagation float 16; -inf propagation float 16"),
+    Case("reduce_larger", "h", (1, (6e4, 2, nan, 3)), "nan disappearance half 32"),
+    Case("reduce_together", "f", (0, 1.2e37), "+inf origin float 1; +inf propagation float 3"),
+    Case("atomic_float", "f", (3, 2), ""),
+    Case("atomic_float", "f", ((3e38, 5), (3e38, 1)), "+inf origin float 16"),
+    Case("atomic_float4", "f", ((7, inf), (1e38, -inf)), "nan origin float 64"),
+    Case("atomic_shared", "f", (inf, -inf), "nan origin float 32"),
+    Case("atomic_generic", "ddi", (1e308, 1.5e308, 0), "+inf origin double 32"),
+    Case("atomic_generic", "ddi", (inf, -inf, 1), "nan origin double 32"),
+    Case("atomic_half", "h", ((6e4, 1), 6e4), ""),
+    Case("atomic_half", "h", ((nan, 6e4), 6e4), "+inf origin half 32"),
+    Case("async_half", "h", ((1, 3), (2, 5)), ""),
+    Case("async_half", "h", ((1, inf), (1, 0)), "nan origin float 4; +inf propagation float 60 from"),
+    Case("async_half", "h", ((1, 0), (1, -inf)), "nan origin float 4; -inf propagation float 60 from"),
+    Case("async_half", "h", ((1, nan), (0, 0)), "nan propagation float 64 from"),
+    Case("async_half", "h", ((0, 1), (1, nan)), "nan propagation float 64 from"),
+    Case("async_in_half", "h", ((1, 300), (1, -300)), "-inf origin half 4"),
+    Case("async_in_half", "h", ((1, nan), (1, inf)), "nan propagation half 64 from; +inf propagation half 60 from"),
+    Case("async_onto", "bbf", (1, 1, -inf), "-inf propagation float 4 from"),
+    Case("async_e5m2", "B", ((0x3C, 0x7C), (0x3C, 0)), "nan origin float 4; +inf propagation float 60 from"),
+    Case("async_e5m2", "B", ((0, 0), (0x3C, 0x7F)), "nan propagation float 64 from"),
+    Case("async_e4m3", "B", ((0x38, 0x7E), (0x38, 0x7E)), "+inf origin half 4"),
+    Case("async_e4m3", "B", ((0x38, 0x7F), (0, 0)), "nan propagation half 64 from"),
 ]

@@ -1,5 +1,5 @@
-// Kernels of one operation each. `./planted KERNEL A B C` fills three arrays with those 64-bit patterns, runs the
-// kernel and prints the output's bytes. cases.py says what each must show.
+// Kernels of one operation each. For each `KERNEL A B C` among its arguments the program fills three arrays with those
+// 64-bit patterns, runs the kernel and prints the output's bytes. cases.py says what each must show.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <mma.h>
@@ -107,41 +107,102 @@ KERNEL(busy) {
     for (int k = 0; k < 12; k++) ((float *)out)[32 * k + threadIdx.x] = sums[k];
 }
 
-// Hopper's asynchronous product, in a kernel that gives registers away.
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 890
+#define CONVERT(name, T, t, R, r, text) \
+    KERNEL(name) { \
+        R result; \
+        asm(text : "=" r(result) : t(INPUT(T, 0)[threadIdx.x]), t(INPUT(T, 1)[threadIdx.x])); \
+        ((R *)out)[threadIdx.x] = result; \
+    }
+CONVERT(to_e4m3, float, "f", short, "h", "cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;")
+CONVERT(to_e5m2_relu, float, "f", short, "h", "cvt.rn.satfinite.relu.e5m2x2.f32 %0, %1, %2;")
+CONVERT(half_to_e4m3, int, "r", short, "h", "cvt.rn.satfinite.e4m3x2.f16x2 %0, %1;")
+CONVERT(half_to_e5m2, int, "r", short, "h", "cvt.rn.satfinite.e5m2x2.f16x2 %0, %1;")
+CONVERT(from_e4m3, short, "h", int, "r", "cvt.rn.f16x2.e4m3x2 %0, %1;")
+CONVERT(from_e5m2, short, "h", int, "r", "cvt.rn.f16x2.e5m2x2 %0, %1; add.f16x2 %0, %0, %0;")
+#endif
+
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ == 900
-extern "C" __global__ __launch_bounds__(128, 4) void product_async(const char *in, char *out) {
-    __shared__ __align__(1024) unsigned tiles[2][512];
-    asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
-    for (int k = 0; k < 4; k++)
-        tiles[0][128 * k + threadIdx.x] = *INPUT(unsigned, 0), tiles[1][128 * k + threadIdx.x] = *INPUT(unsigned, 1);
+// The sums start as the first input. Behind them is room for what an atomic returns.
+#define ATOMIC(name, T, ...) \
+    KERNEL(name) { \
+        __shared__ T near[32]; \
+        T *sum = (T *)out + threadIdx.x, b = INPUT(T, 1)[threadIdx.x]; \
+        *sum = near[threadIdx.x] = INPUT(T, 0)[threadIdx.x]; \
+        __syncthreads(); \
+        __VA_ARGS__; \
+        __syncthreads(); \
+        sum[64] = near[threadIdx.x]; \
+    }
+#define REDUCE(text, ...) asm volatile(text ::"l"(__cvta_generic_to_global(sum)), __VA_ARGS__ : "memory")
+#define ADD(type, t, address) asm volatile("atom.add." type " %0, [%1], %0;" : "+" t(b) : "l"(address) : "memory")
+#define EITHER (INPUT(int, 2)[threadIdx.x] >> threadIdx.x % 2 & 1 ? near + threadIdx.x : sum)
+ATOMIC(reduce_float, float, REDUCE("red.global.add.f32 [%0], %1;", "f"(b)))
+ATOMIC(reduce_double, double, REDUCE("red.global.add.f64 [%0], %1;", "d"(b)))
+ATOMIC(reduce_half2, int, REDUCE("red.global.add.noftz.f16x2 [%0], %1;", "r"(b)))
+ATOMIC(reduce_bfloat4, int2, REDUCE("red.global.add.noftz.v2.bf16x2 [%0], {%1, %2};", "r"(b.x), "r"(b.y)))
+ATOMIC(reduce_guarded, float, REDUCE("{.reg .pred p; setp.eq.u32 p, %2, 0; @p red.global.add.f32 [%0], %1;}", "f"(b), "r"(threadIdx.x % 4)))
+ATOMIC(reduce_system, float, REDUCE("red.sys.global.add.f32 [%0], %1;", "f"(b)))
+ATOMIC(reduce_larger, int2, REDUCE("red.global.max.noftz.v2.f16x2 [%0], {%1, %2};", "r"(b.x), "r"(b.y)))
+ATOMIC(reduce_together, float, sum -= threadIdx.x; REDUCE("red.global.add.f32 [%0], %1;", "f"(b)); sum += threadIdx.x)
+ATOMIC(atomic_float, float, ADD("f32", "f", sum); sum[32] = b)
+ATOMIC(atomic_float4, float4, asm volatile("atom.global.add.v4.f32 {%0, %1, %2, %3}, [%4], {%0, %1, %2, %3};" : "+f"(b.x), "+f"(b.y), "+f"(b.z), "+f"(b.w) : "l"(sum) : "memory"); sum[32] = b)
+ATOMIC(atomic_shared, float, ADD("f32", "f", near + threadIdx.x); sum[32] = b)
+ATOMIC(atomic_generic, double, ADD("f64", "d", EITHER); sum[32] = b)
+ATOMIC(atomic_half, short2, REDUCE("red.global.add.noftz.f16 [%0 + 2], %1;", "h"(b.y)))
+
+// Hopper's asynchronous products. Each input is a usual value and an odd one. The odd ones meet once in each warp's
+// sixteen rows, in row 11 and column 13. This returns the descriptor of the matrix.
+template <class T> __device__ unsigned long long fill(T *tile, const T *values, unsigned odd_row) {
+#pragma unroll 1
+    for (unsigned at = threadIdx.x; at < 128; at += blockDim.x) {
+        unsigned usual = values[0] * (sizeof(T) == 1 ? 0x1010101 : 0x10001);
+        ((uint4 *)tile)[at] = {usual, usual, usual, usual};
+        if (at % 32 == odd_row / 8 * 16 + odd_row % 8) tile[16 / sizeof(T) * at] = values[1];
+    }
     asm volatile("fence.proxy.async;" ::: "memory");
     __syncthreads();
-    unsigned long long strides = 8ull << 16 | 16ull << 32;
-    unsigned long long a = __cvta_generic_to_shared(tiles[0]) >> 4 & 0x3fff | strides;
-    unsigned long long b = __cvta_generic_to_shared(tiles[1]) >> 4 & 0x3fff | strides;
-    float4 d;
-    asm volatile("{ wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 "
-                 "{%0, %1, %2, %3}, %4, %5, 0, 1, 1, 0, 0;"
-                 "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0; }"
-                 : "=f"(d.x), "=f"(d.y), "=f"(d.z), "=f"(d.w) : "l"(a), "l"(b) : "memory");  // product_async
-    ((float4 *)out)[threadIdx.x] = d;
+    return __cvta_generic_to_shared(tile) >> 4 & 0x3fff | 8ull << 16 | 16ull << 32;
 }
+#define EIGHT "{%0, %1, %2, %3, %4, %5, %6, %7}"
+#define ASYNC(name, T, first, text, adds, last) \
+    extern "C" __global__ __launch_bounds__(128, 4) void name(const char *in, char *out) { \
+        __shared__ __align__(1024) T tiles[2][2048 / sizeof(T)]; \
+        unsigned long long a = fill(tiles[0], INPUT(T, 0), 11), b = fill(tiles[1], INPUT(T, 1), 13); \
+        uint4 d = {}, e = {}; \
+        first; \
+        asm volatile("{ wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16" text ", %8, %9, " #adds ", 1, 1" last ";" \
+                     "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0; }" \
+                     : "+r"(d.x), "+r"(d.y), "+r"(d.z), "+r"(d.w), "+r"(e.x), "+r"(e.y), "+r"(e.z), "+r"(e.w) \
+                     : "l"(a), "l"(b) : "memory"); \
+        if (threadIdx.x < 64) ((uint4 *)out)[threadIdx.x] = d, ((uint4 *)out)[64 + threadIdx.x] = e; \
+    }
+typedef unsigned short u16;
+typedef unsigned char u8;
+ASYNC(async_half, u16, asm volatile("setmaxnreg.dec.sync.aligned.u32 48;"), "k16.f32.f16.f16 " EIGHT, 0, ", 0, 0")
+ASYNC(async_in_half, u16, , "k16.f16.f16.f16 {%0, %1, %2, %3}", 1, ", 0, 0")
+ASYNC(async_onto, u16, d.y = threadIdx.x % 32 == 9 ? *INPUT(unsigned, 2) : 0, "k16.f32.bf16.bf16 " EIGHT, 1, ", 0, 0")
+ASYNC(async_e5m2, u8, , "k32.f32.e5m2.e5m2 " EIGHT, 1, "")
+ASYNC(async_e4m3, u8, , "k32.f16.e4m3.e4m3 {%0, %1, %2, %3}", 0, "")
 #endif
 
 #ifdef KERNELS
-int main(int, char **argv) {
-    static unsigned long long data[4][BYTES / 8];
-    for (int k = 0; k < 3; k++)
-        for (auto &word : data[k]) word = strtoull(argv[2 + k], 0, 16);
+int main(int count, char **argv) {
     char *in;
-    cudaMalloc(&in, sizeof data);
-    cudaMemcpy(in, data, sizeof data, cudaMemcpyHostToDevice);
+    cudaMalloc(&in, 4 * BYTES);
+    for (char **words = argv + 1; words + 3 < argv + count; words += 4) {
+        unsigned long long data[4][BYTES / 8] = {};
+        for (int k = 0; k < 3; k++)
+            for (auto &word : data[k]) word = strtoull(words[1 + k], 0, 16);
+        cudaMemcpy(in, data, sizeof data, cudaMemcpyHostToDevice);
 #define X(name) \
-    if (!strcmp(argv[1], #name)) name<<<1, strcmp(#name, "product_async") ? 32 : 128>>>(in, in + 3 * BYTES);
+    if (!strcmp(*words, #name)) name<<<1, strncmp(#name, "async", 5) ? 32 : 128>>>(in, in + 3 * BYTES);
 #include KERNELS
-    cudaError_t launched = cudaGetLastError(), ran = cudaMemcpy(data, in, sizeof data, cudaMemcpyDeviceToHost);
-    for (auto word : data[3]) printf("%llx ", word);
-    printf("\n%s %s\n", cudaGetErrorName(launched), cudaGetErrorName(ran));
-    return launched || ran;
+        cudaError_t launched = cudaGetLastError(), ran = cudaMemcpy(data, in, sizeof data, cudaMemcpyDeviceToHost);
+        printf("%s %s %s", *words, cudaGetErrorName(launched), cudaGetErrorName(ran));
+        for (auto word : data[3]) printf(" %llx", word);
+        printf("\n");
+        if (launched || ran) return fprintf(stderr, "%s: %s\n", *words, cudaGetErrorName(ran ? ran : launched)), 1;
+    }
 }
 #endif

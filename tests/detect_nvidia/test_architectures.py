@@ -24,5 +24,5 @@ def test_instructions_are_read_rightly_and_planted_exceptions_are_found(compile_
     assert {name for outcome, name in outcomes if outcome == "unchecked"} <= {"UFFMA"}
     bench = Bench(path, listing, borrow=False)
     for case in CASES:
-        if case.kernel != "product_async":
+        if case.kernel in listing:
             case.check(bench.run(case.kernel, case.patterns))

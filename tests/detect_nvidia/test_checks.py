@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.detect_nvidia.bench import LAUNCH, Bench
-from tests.detect_nvidia.cases import CASES
+from tests.detect_nvidia.cases import CASES, clamped_in
 
 
 @pytest.fixture(scope="session", params=["more registers", "borrowed registers"])
@@ -19,9 +19,10 @@ def bench(request, planted, planted_listing):
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_planted_exceptions_are_found_at_their_lines(bench, case):
     events = bench.run(case.kernel, case.patterns)
-    warps = 4 if case.kernel == "product_async" else 1
+    warps = 4 if case.kernel.startswith("async") else 1
     case.check([replace(event, count=event.count * warps) for event in events])
     assert {event.launch for event in events} <= {LAUNCH}
+    assert clamped_in(bench.notes) == case.clamped
 
 
 def test_a_discarded_nan_is_mentioned(bench):

@@ -16,7 +16,7 @@ from ciel.detect.nvidia_patcher import GpuOptions
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.gpu import nvidia_gpu
 from ciel.toolchain.process import Runner
-from tests.detect_nvidia.cases import CASES, SOURCE
+from tests.detect_nvidia.cases import CASES, SOURCE, clamped_in
 
 ROOT = Path(__file__).parents[2]
 KNOWN_CASES = sorted((ROOT / "corpora" / "cases").glob("cuda-*"))
@@ -34,6 +34,7 @@ BUILDS = {
     "debug": ("-arch=sm_90", "-G"),
     "ptx": ("-arch=compute_90", "-lineinfo"),
 }
+BY_KERNEL = [[case for case in CASES if case.kernel == name] for name in dict.fromkeys(case.kernel for case in CASES)]
 PATIENCE = 120
 
 pytestmark = pytest.mark.gpu
@@ -62,14 +63,18 @@ def watch(capfd, tmp_path):
         capfd.readouterr()
         with Runner(1) as runner:
             found = detect_kernels(command, tmp_path, runner, Cache(), options, timeout=PATIENCE)
-        assert (found.ending, found.status, capfd.readouterr().out) == ("exited", 0, plain.stdout), found.notes
+        printed = capfd.readouterr()
+        assert (found.ending, found.status) == ("exited", 0), (printed.err, found.notes)
+        rows = itertools.zip_longest(printed.out.splitlines(), plain.stdout.splitlines(), fillvalue="")
+        assert printed.out == plain.stdout, [(one[:300], other[:300]) for one, other in rows if one != other]
         return found
 
     return watch
 
 
-def command_of(program, case):
-    return [program, case.kernel, *(f"{int.from_bytes(data, 'little'):x}" for data in case.patterns)]
+def command_of(program, *cases):
+    rows = ([case.kernel, *(f"{int.from_bytes(data, 'little'):x}" for data in case.patterns)] for case in cases)
+    return [program, *itertools.chain(*rows)]
 
 
 def test_the_self_test_passes_where_the_checks_are_proven(tmp_path):
@@ -82,12 +87,20 @@ def test_a_copy_with_no_checks_takes_the_kernels_place(program, watch):
     assert (found.gpu.launches, found.gpu.checked_launches, found.events) == (1, 1, ()), found
 
 
-@pytest.mark.parametrize("case", CASES, ids=str)
+@pytest.mark.parametrize("turn", range(max(map(len, BY_KERNEL))))
 @pytest.mark.parametrize("way", ["more registers", "borrowed"])
-def test_planted_exceptions_are_found_at_their_lines(program, watch, way, case):
-    found = watch(command_of(program, case), WAYS[way])
-    assert (found.gpu.launches, found.gpu.checked_launches) == (1, 1), found
-    case.check(found.events)
+def test_planted_exceptions_are_found_at_their_lines(program, watch, way, turn):
+    """A kernel's counts do not tell its launches apart, so a run takes one case of each."""
+    cases, failures = [items[turn] for items in BY_KERNEL if turn < len(items)], []
+    found = watch(command_of(program, *cases), WAYS[way])
+    for case in cases:
+        try:
+            case.check([event for event in found.events if event.kernel == case.kernel])
+        except AssertionError as error:
+            failures.append(str(error))
+    assert not failures, "\n".join(failures)
+    assert found.gpu.launches == found.gpu.checked_launches == len(cases), found.gpu
+    assert clamped_in(found.notes) == sum(case.clamped for case in cases), found.notes
 
 
 @pytest.fixture(scope="module")

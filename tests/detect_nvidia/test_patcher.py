@@ -18,6 +18,7 @@ from native_detectors.nvidia.cubin import Cubin, Tag
 from native_detectors.nvidia.function import read_function
 from native_detectors.nvidia.lines import Lines
 from native_detectors.nvidia.patch import Patch, patch
+from native_detectors.nvidia.site import Format
 from native_detectors.nvidia.survey import survey
 from tests.detect_nvidia.agreement import compare
 from tests.detect_nvidia.listing import NVDISASM, disassemble
@@ -46,7 +47,7 @@ def test_the_decoder_agrees_with_nvdisasm(variants, planted_listing):
             outcome = compare(HOPPER, line)
             outcomes[name if outcome == "unchecked" else outcome] += 1
             opcodes.add(instruction.OPCODE.of(line.word))
-    assert outcomes.keys() == {"checked", "other", "without_checks"} and outcomes["without_checks"] == 2
+    assert outcomes.keys() == {"checked", "other", "without_checks"} and outcomes["without_checks"] == 1
     assert {*isa.ARITHMETIC, *isa.CONVERSIONS} <= opcodes
 
 
@@ -79,6 +80,10 @@ def test_the_encoder_agrees_with_nvdisasm(tmp_path, number):
         op.restore_predicate(6, 8): "R2P PR, R8, 0x40",
         op.equal_lanes(8, 9): "MATCH.ANY R8, R9",
         op.lower_lanes(8): "S2R R8, SR_LTMASK",
+        op.from_other_lane(8, 9, 16): "SHFL.BFLY PT, R8, R9, 0x10, 0x1f",
+        op.real_sum(Format.FLOAT, 8, 9, 10): "FADD R8, R9, R10",
+        op.real_sum(Format.DOUBLE, 8, 10, 12): "DADD R8, R10, R12",
+        op.real_sum(Format.HALF, 8, 9, 10): "HADD2 R8, R9, R10",
         op.count_bits(8, 9): "POPC R8, R9",
         op.launch_number(architecture, 8): f"LDC R8, c[0x0][{0x30 if number < 100 else 0x140:#x}]",
         op.add_in_memory(8, 10): f"{reduction}.E.ADD.64.STRONG.GPU [R8], R10",
@@ -94,7 +99,7 @@ def test_the_encoder_agrees_with_nvdisasm(tmp_path, number):
     ).stdout
     lines = [line.partition("*/")[2].strip(" ;") for line in text.splitlines() if "*/" in line]
     lines = [re.sub(r"(?<=^\S{5} R\d, )PT, PT, |(?<=U32 R8, )PT, PT, ", "", line) for line in lines]
-    assert lines[: len(expected)] == list(expected.values())
+    assert [line for line in lines if line != "NOP"][: len(expected)] == list(expected.values())
 
 
 def test_lines_agree_with_nvdisasm(planted, planted_listing):
@@ -174,7 +179,7 @@ def test_a_literal_nan_in_the_place_of_a_bound_is_not_judged(variants):
 
 def test_accumulators_are_read_only_when_their_product_is_over(planted):
     cubin = read(planted)
-    function = read_function(cubin, cubin.named[".text.product_async"])
+    function = read_function(cubin, cubin.named[".text.async_half"])
     [site] = products.find(function, {})[0]
     wait, committing = function.at(site.offset), function.at(site.blamed)
     begun = isa.PRODUCT_SCOREBOARD.put(committing, instruction.NO_SCOREBOARD)

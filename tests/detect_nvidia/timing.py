@@ -7,12 +7,11 @@ knows shorter latencies for its own.
 import copy
 
 QUEUES = {
-    **dict.fromkeys(("LDG", "LD", "STG", "ST", "LDL", "STL", "RED", "REDG", "ATOMG", "LDGSTS"), "memory"),
-    **dict.fromkeys(("LDS", "STS", "LDSM", "STSM", "SHFL"), "shared"),
+    **dict.fromkeys(("LDG", "LD", "STG", "ST", "LDL", "STL", "RED", "REDG", "ATOM", "ATOMG", "LDGSTS"), "memory"),
+    **dict.fromkeys(("LDS", "STS", "LDSM", "STSM", "SHFL", "ATOMS"), "shared"),
     **dict.fromkeys(("MUFU", "F2F", "F2I", "I2F", "FRND", "POPC", "FLO", "FCHK"), "special"),
-    **{
-        name: name for name in ("LDC", "LDCU", "S2R", "S2UR", "MATCH", "DMMA", "HGMMA", "MOVM", "SYNCS", "B2R", "REDUX")
-    },
+    **dict.fromkeys(("HGMMA", "QGMMA"), "HGMMA"),
+    **{name: name for name in ("LDC", "LDCU", "S2R", "S2UR", "MATCH", "DMMA", "MOVM", "QSPC", "SYNCS", "B2R", "REDUX")},
 }
 
 
@@ -45,6 +44,8 @@ class Timing:
         self.late = [item for item in self.late if not (item[2] & waits and self.clock >= item[4] + 2)]
         if line.name == "WARPGROUP" and line.operands[-1:] == ["0x0"]:
             self.late = [item for item in self.late if item[3] != "HGMMA"]
+        if is_added and line.name in ("ATOM", "ATOMG"):  # It stands for the program's, behind its stores in one queue.
+            self.late = [item for item in self.late if item[1] or item[5] or item[3] not in ("memory", "shared")]
         for register in {*reads, *writes}:
             ready, by_added = self.fixed.get(register, (0, False))
             later = 2 * (queue is not None and register.startswith("R"))

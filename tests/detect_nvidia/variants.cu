@@ -56,9 +56,9 @@ extern "C" __global__ void products(pair *r, float *f, double *d) {
 }
 
 extern "C" __global__ void without_checks(char *p) {
-    int n = 0, i = threadIdx.x;
-    TWO("cvt.rn.satfinite.e4m3x2.f32", half, "h", float, "f", LOADED(float))
-    atomicAdd((float *)p, LOADED(float));
+    pair *r = (pair *)p;
+    asm volatile("mma.sp::ordered_metadata.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%0,%1}, {%2,%3}, {%4,%5}, {%0,%1}, %6, 0;"
+                 : "+r"(r[8]), "+r"(r[9]) : FOUR("r", r, 0), "r"(r[4]));
 }
 
 extern "C" __global__ void clamps(float *p, float most, float least, int is_on) {

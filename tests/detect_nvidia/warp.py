@@ -30,6 +30,10 @@ def _signed(value):
 
 
 def _to_real(bits, form):
+    if form == "E5M2":
+        bits, form = bits << 8, "F16"
+    if form == "E4M3":
+        return np.where(bits & 127 == 127, np.nan, 256 * _to_real((bits & 128) << 8 | (bits & 127) << 7, "F16"))
     if form == "BF16":
         bits, form = bits << 16, "F32"
     size = int(form[1:]) // 8
@@ -37,6 +41,9 @@ def _to_real(bits, form):
 
 
 def _to_bits(value, form):
+    if form[0] == "E":  # It saturates, and here rounds towards zero.
+        steps = _to_real(np.arange(0x7F if form == "E4M3" else 0x7C), form)
+        return np.where(np.isnan(value), 0x7F, np.searchsorted(steps, abs(value), "right") - 1 | np.signbit(value) << 7)
     if form == "BF16":
         bits = _to_bits(value, "F32")
         return np.where(np.isnan(value), 0x7FFF, bits + 0x7FFF + (bits >> 16 & 1) >> 16)
@@ -251,8 +258,10 @@ class Warp:
     def _join(self, result, value, other):
         self.put(result, (np.logical_or if self.has("OR") else np.logical_and)(value, self.get(other)))
 
-    def ISETP(self, result, _, a, b, other):
-        self._join(result, _RELATIONS[self.modifiers[0]](self._ordered(self.get(a)), self._ordered(self.get(b))), other)
+    def ISETP(self, result, _, a, b, other, of_low_words=None):
+        a, b = self._ordered(self.get(a)), self._ordered(self.get(b))
+        holds = _RELATIONS[self.modifiers[0]](a, b)
+        self._join(result, np.where(a == b, self.get(of_low_words), holds) if of_low_words else holds, other)
 
     def P2R(self, result, _, rest, mask):
         chosen = [n for n in range(7) if int(mask, 16) >> n & 1]
@@ -270,13 +279,17 @@ class Warp:
         value = self.get(source)
         self.put(result, (((value[:, None] == value) & self.mask) << LANES).sum(axis=1))
 
+    def SHFL(self, _, result, source, distance, __):
+        assert self.modifiers == ["BFLY"] and self.mask.all()
+        self.put(result, self.get(source)[LANES ^ self.get(distance)])
+
     def POPC(self, result, source):
         self.put(result, [int(item).bit_count() for item in self.get(source)])
 
     # --- Memory
 
     def _size(self):
-        return 16 if self.has("128") else 8 if self.has("64") else 2 if self.has("U16") else 4
+        return 16 if self.has("128") else 8 if self.has("64") else 2 if self.has("U16") else 1 if self.has("U8") else 4
 
     def _address(self, operand, is_wide=False):
         terms = re.search(r"\[([^\[]*)\]$", operand)[1].split("+")
@@ -328,7 +341,56 @@ class Warp:
     def STL(self, operand, source):
         self._store(self.local, self._on_stack(operand), source)
 
+    def _update(self, memory, addresses, words, change):
+        """Lane by lane. `change` gets the lane and its words; all lanes' words as they were are returned."""
+        old = np.zeros((32, words), "u4")
+        for lane in LANES[self.mask]:
+            old[lane] = np.frombuffer(memory.take(int(addresses[lane]), 4 * words), "u4")
+            memory.put(int(addresses[lane]), change(lane, old[lane]).tobytes())
+        return old.T
+
+    def _words(self, operand, count):
+        return np.array([self.raw(operand, index) for index in range(count)], "u4").T.copy()
+
+    def _swap(self, result, memory, addresses, expected, new):
+        words = self._size() // 4
+        expected, new = self._words(expected, words), self._words(new, words)
+        old = self._update(memory, addresses, words, lambda at, held: new[at] if all(held == expected[at]) else held)
+        succeeded = [(expected == old.T).all(axis=1), 0][:words]
+        for index, word in enumerate(succeeded if self.has("CAST") else old):
+            self.put(result, word, 1, index)
+
+    def ATOMS(self, result, operand, expected, new):
+        self._swap(result, self.shared, self._address(operand), expected, new)
+
+    def ATOMG(self, succeeded, result, operand, *sources):
+        addresses = self._address(operand, True)
+        if self.has("CAS"):
+            return self._swap(result, self.memory, addresses, *sources)
+        form, _, count = self.modifiers[2].partition("x")
+        size = int(form[-2:]) // 8
+        words, unit = size * int(count or 1) // 4, f"u{size}"
+        given, join = self._words(sources[0], words), np.add if self.has("ADD") else np.fmax
+
+        def change(lane, held):
+            values = (_to_real(item.view(unit).astype("i8"), form) for item in (held, given[lane]))
+            return _to_bits(join(*values), form).astype(unit)
+
+        self.put(succeeded, is_global := addresses >> 32 != 0)
+        self.mask = self.mask & is_global
+        for index, word in enumerate(self._update(self.memory, addresses, words, change)):
+            self.put(result, word, 1, index)
+        return None
+
+    ATOM = ATOMG
+
+    def QSPC(self, result, _, operand):
+        """The generic address of shared memory is its offset."""
+        self.put(result, self.has("S") & (self._address(operand, True) >> 32 == 0))
+
     def REDG(self, operand, source):
+        if self.has("RN"):
+            return self.ATOMG("PT", "RZ", operand, source)
         addresses, size = self._address(operand, True), self._size()
         values = self.wide(source) if size == 8 else self.get(source)
         for lane in LANES[self.mask]:
@@ -337,6 +399,7 @@ class Warp:
                 int(addresses[lane]), (old + new if self.has("ADD") else max(old, new)).to_bytes(size, "little")
             )
             self.reductions += 1
+        return None
 
     RED = REDG
 
@@ -393,9 +456,18 @@ class Warp:
     def F2F(self, result, source):
         self.put_real(result, self.real(source, self.modifiers[1]), self.modifiers[0])
 
-    def F2FP(self, result, high, low):
+    def F2FP(self, result, *operands):
+        if self.has("UNPACK_B"):
+            high, low = (_to_real(self.get(operands[0]) >> shift & 255, self.modifiers[-2]) for shift in (8, 0))
+        elif self.has("UNPACK_B_MERGE_C"):
+            high, low = (self.real(operands[0], "F16", half) for half in (1, 0))
+        else:
+            high, low = map(self.real, operands[:2])
+        if self.has("SATFINITE"):
+            form = self.modifiers[-3]
+            return self.put(result, self.get(operands[-1]) << 16 | _to_bits(high, form) << 8 | _to_bits(low, form))
         form = "BF16" if self.has("BF16") else "F16"
-        self.put(result, _to_bits(self.real(high), form) << 16 | _to_bits(self.real(low), form))
+        return self.put(result, _to_bits(high, form) << 16 | _to_bits(low, form))
 
     def F2I(self, result, source):
         self.put(result, np.clip(np.nan_to_num(self.real(source)), -(2**31), 2**31 - 1))
@@ -434,10 +506,23 @@ class Warp:
         for index, pair in enumerate(bits):
             self.put(result, pair, 2, 2 * index)
 
-    def HGMMA(self, result, descriptors, *_):
-        """Only for matrices whose elements are all alike."""
-        first = re.search(r"UR\d+", descriptors)[0]
-        a, b = (self.shared.take(int(self.raw(first, index)[0] & 0x3FFF) << 4, 2) for index in (0, 2))
-        value = np.full(32, 16 * np.frombuffer(a, "f2")[0].astype("f8") * np.frombuffer(b, "f2")[0])
-        for index in range(4):
-            self.put(result, _to_bits(value, "F32"), 1, index)
+    def _tile(self, descriptor, form, rows):
+        """Of a matrix whose rows lie along the sum, without swizzling."""
+        start, across, down = (descriptor >> shift & 0x3FFF for shift in (0, 16, 32))
+        places = (start + row // 8 * down + half * across + row % 8 for row in range(rows) for half in (0, 1))
+        data = b"".join(self.shared.take(16 * int(place), 16) for place in places)
+        return _to_real(np.frombuffer(data, "u1" if form[0] == "E" else "u2").astype("i8"), form).reshape(rows, -1)
+
+    def HGMMA(self, result, descriptors, added, *rest):
+        """The first warp's share."""
+        shape, form, *factors = self.modifiers
+        columns, first = int(shape.split("x")[1]), re.search(r"UR\d+", descriptors)[0]
+        a, b = (self.raw(first, index)[0] | self.raw(first, index + 1)[0] << 32 for index in (0, 2))
+        factors = (factors or ["F16"]) * 2
+        a, b = self._tile(a, factors[0], 16), self._tile(b, factors[1], columns)
+        sums = (a[:, None] * b).sum(axis=2).reshape(2, 8, -1, 4, 2).transpose(1, 3, 2, 0, 4).reshape(32, -1)
+        bits = _to_bits(sums + (0 if "!UPT" in rest else self._fragment(added, form, columns // 2)), form).T
+        for index, word in enumerate(bits if form == "F32" else bits[::2] | bits[1::2] << 16):
+            self.put(result, word, 1, index)
+
+    QGMMA = HGMMA
