@@ -278,7 +278,7 @@ def survey(where: str, plain: Arrays, sides: Mapping[str, Sequence[bytes]]) -> t
                 )
                 return plain, findings
             loud = ~_tolerated(rules, gaps)
-            small = (gaps.absolute <= noise.SMALL * np.maximum(gaps.size, scale)) | (gaps.size < NEAR_ZERO)
+            small = gaps.absolute <= noise.SMALL * np.maximum(gaps.size, scale)
             listed = range(min(len(loud), LISTED) if len(findings.noisy) < LISTED else 0)
             worst = (int(np.where(among, gaps.relative, -1).argmax()) for among in (loud, loud & ~small))
             for index in sorted({*listed, *worst}):

@@ -1,5 +1,10 @@
 """How far two runs of a noisy result may lie apart, given the spread seen in a few runs."""
 
+from bisect import bisect_left
+from collections.abc import Iterable
+
+from ciel.oracle.records import Gap
+
 RUNS = 7
 """Runs needed of a side that shows noise."""
 
@@ -14,6 +19,27 @@ SMALL = 1e-3
 
 _ROUNDING = 1e-4
 _COLUMN = 8
+_ALIKE = 30
+"""An error that is computed from results varies as they do, within this factor."""
+
+
+class Errors:
+    """The small noise of a text's results. A residual or an error is all noise, and is known by being of that size.
+
+    No size is small by itself: a program may work in units in which every result is around 1e-9.
+    """
+
+    def __init__(self, small: Iterable[Gap]) -> None:
+        self._sizes = sorted(size for gap in small for size in _errors(gap))
+
+    def explain(self, gap: Gap) -> bool:
+        """Whether a number that varies so may be the absolute or the relative error of a result."""
+        nearest = bisect_left(self._sizes, gap.absolute / _ALIKE)
+        return nearest < len(self._sizes) and self._sizes[nearest] <= gap.absolute * _ALIKE
+
+
+def _errors(gap: Gap) -> tuple[float, ...]:
+    return (gap.absolute, gap.relative) if gap.relative <= _ROUNDING else (gap.absolute,)
 
 
 def margin(noisy_fields: int) -> float:

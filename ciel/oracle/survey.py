@@ -12,7 +12,6 @@ from ciel.oracle.fields import FINITE, Field, Kind, decode, excerpt, gap, is_qua
 from ciel.oracle.habits import Column, Habits, column_of
 from ciel.oracle.records import Findings, Gap, Noisy
 from ciel.oracle.rules import STREAMS, Rules
-from ciel.oracle.tally import NEAR_ZERO
 
 _NOISY_LIMIT = 200_000
 
@@ -53,8 +52,8 @@ def _rows(where: str, rules: Rules, runs: Sequence[bytes]) -> Iterator[_Row]:
 
 
 def _is_small(low: Field, high: Field, apart: Gap, scale: float) -> bool:
-    """Small for its column, which may pass through zero; noise around zero; or a real number's last digit."""
-    if apart.absolute <= noise.SMALL * scale or apart.size < NEAR_ZERO:
+    """Small for its column, which may pass through zero, or a real number's last digit."""
+    if apart.absolute <= noise.SMALL * scale:
         return True
     return low.kind is high.kind is Kind.REAL and apart.absolute < 1.5 * min(map(last_digit, (low.text, high.text)))
 
@@ -96,8 +95,10 @@ def _measure_noise(
                         f"The {side} side disagrees with itself in more than {_NOISY_LIMIT:,} values of {where}. "
                         "Give a tolerance that covers the noise, or compare less with --only or --ignore."
                     )
-    for (column, _), (noisy, low, high, apart) in spreads.items():
-        findings.weigh(noisy, _is_small(low, high, apart, scales[column]))
+    small = {key: _is_small(low, high, apart, scales[key[0]]) for key, (_, low, high, apart) in spreads.items()}
+    errors = noise.Errors(apart for key, (*_, apart) in spreads.items() if small[key])
+    for key, (noisy, *_, apart) in spreads.items():
+        findings.weigh(noisy, small[key] or errors.explain(apart))
     margin = noise.margin(len(spreads))
     habits.absolute = cells.scaled(margin)
     if relative:

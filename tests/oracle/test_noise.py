@@ -1,4 +1,5 @@
 import random
+import struct
 
 import pytest
 
@@ -47,6 +48,22 @@ def test_small_noise_alone_is_agreement_and_large_noise_is_unstable(calibrated, 
     assert 1e-14 < judge.loudest.spread < 1e-12
     judge, _, _ = calibrated(*([sums(generator, 5, sigma=0.1) for _ in range(7)] for _ in range(2)))
     assert "clear of the noise" in judge.unstable
+
+
+@pytest.mark.parametrize("unit", [1e9, 1, 1e-9, 1e-30])
+@pytest.mark.parametrize(("step", "is_small"), [(1e-13, True), (0.05, False)])
+def test_noise_is_judged_alike_in_any_unit(calibrated, observe, unit, step, is_small):
+    values = [unit * (1 + run * step) for run in range(7)]
+    texts = [f"dt 0.5\nrate {value:.16e}\n" for value in values]
+    arrays = [observe(files={"out": struct.pack("2d", unit, value)}) for value in values]
+    assert (calibrated(texts, texts)[0].unstable is None) == is_small
+    assert (calibrated(arrays, arrays, outputs=("out:f64",))[0].unstable is None) == is_small
+
+
+@pytest.mark.parametrize(("size", "is_small"), [(2e-10, True), (2e-16, True), (1e-7, False), (1e-24, False)])
+def test_a_number_that_is_all_noise_may_be_the_error_of_another(calibrated, size, is_small):
+    texts = [f"energy {1e6 + run * 2e-10:.17g}\nother {run * size:.3e}\n" for run in range(7)]
+    assert (calibrated(texts, texts)[0].unstable is None) == is_small
 
 
 @pytest.mark.parametrize("sigmas", [12, 20, 30, 50, 100])
