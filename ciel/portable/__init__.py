@@ -23,7 +23,7 @@ from ciel.portable._refusals import (
     partial_check,
     race_check_environment,
     refusal,
-    regrouping_environment,
+    regrouping_environments,
 )
 from ciel.portable._translate import prepare, translate
 
@@ -45,6 +45,6 @@ __all__ = [
     "prepare",
     "race_check_environment",
     "refusal",
-    "regrouping_environment",
+    "regrouping_environments",
     "translate",
 ]

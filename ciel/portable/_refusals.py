@@ -35,9 +35,11 @@ def refusal(output: bytes) -> Refusal | None:
     return Refusal(text, Path(os.fsdecode(code[2])), int(code[1], 16)) if code else Refusal(text)
 
 
-def regrouping_environment(is_followed_gpu: bool) -> dict[str, str]:
-    """Makes Thrust and CUB add in another order: everywhere, or only where even the followed GPU's is not known."""
-    return {"CIEL_REGROUP": "unknown" if is_followed_gpu else "all"}
+def regrouping_environments(is_followed_gpu: bool) -> tuple[dict[str, str], ...]:
+    """Make Thrust and CUB add in another order, rounding up in one run and down in the other: everywhere, or only where
+    even the followed GPU's order is not known."""
+    upwards = {"CIEL_REGROUP": "unknown" if is_followed_gpu else "all"}
+    return upwards, upwards | {"CIEL_LEAN_DOWN": "1"}
 
 
 def race_check_environment(seconds: float) -> dict[str, str]:

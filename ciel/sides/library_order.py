@@ -2,8 +2,8 @@
 
 The host runner follows CUB 3.0 on compute capabilities 6.0 to 9.0 where CUB has one order. Its device-wide scans have
 none, and other GPUs and releases have their own. So when a GPU disagrees with the host runner, the host's program runs
-once more with those sums grouped differently. If that changes its output, the two sides cannot be compared. The last
-bits of cuRAND's normal numbers are varied in the same run.
+twice more with those sums grouped differently, once rounded up and once down. If either changes its output, the two
+sides cannot be compared. The last bits of cuRAND's normal numbers are varied in the same runs.
 """
 
 from typing import TYPE_CHECKING
@@ -30,9 +30,9 @@ def refuse_unknown_order(baseline: "Baseline") -> None:
         has_sums = any(portable.REGROUPING_MARK in path.read_bytes() for path in side.build.objects.values())
         if not has_sums or baseline.agree(baseline.good_run, baseline.bad_run):
             return
-        variables = portable.regrouping_environment(_adds_as_followed(other.build.compiler, other.context.runner))
-        regrouped = side.run(side.build.plain, baseline.timeout(side), variables)
-        if not baseline.repeats(baseline.plain_run(side), regrouped):
+        trials = portable.regrouping_environments(_adds_as_followed(other.build.compiler, other.context.runner))
+        runs = (side.run(side.build.plain, baseline.timeout(side), variables) for variables in trials)
+        if not all(baseline.repeats(baseline.plain_run(side), run) for run in runs):
             raise CielError(
                 f"{side.text!r} cannot give this program's result on the CPU: the output depends on the order in which "
                 "Thrust or CUB adds, or on the last bits of cuRAND's normal numbers, and the host runner cannot know "

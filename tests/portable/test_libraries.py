@@ -104,6 +104,10 @@ int main(int count, char **words) {
     if (words[1][0] == 's') cub::DeviceScan::InclusiveSum(in, bytes, in, out, 9000);
     for (int at = 0; at < 32 && words[1][0] == 'r'; at++) cub::DeviceReduce::Sum(in, bytes, in + at, out + at, 8000);
     if (words[1][0] == 'm') cub::DeviceScan::InclusiveScan(in, bytes, in, out, cub::Max(), 9000);
+    /* Added to 1 singly or in pairs, the small terms are lost. Added to each other first, they are not. */
+    const bool is_lucky = words[1][0] == 'l';
+    for (int at = 0; at < 5 && (is_lucky || words[1][0] == 'e'); at++) in[at] = is_lucky && at ? 0x1.8p-26f : 1;
+    if (is_lucky || words[1][0] == 'e') cub::DeviceScan::InclusiveSum(in, bytes, in, out, 5);
     digest("results", out, 9000);
 }"""
 
@@ -132,9 +136,9 @@ def against_a_gpu(host, program, operation, architecture, release="13.0"):
 
 def test_an_order_that_cannot_be_known_is_not_left_to_be_blamed_on_the_user(host):
     host.toolkit = None
-    program = host.build(host.write("k.cu", SUMS), compiler=("gcc", f"-I{PROGRAMS}"))
-    for case in (("scan", "sm_90a"), ("reduce", "sm_100"), ("reduce", "sm_90", "12.8"), ("reduce", "sm_90", "13.1")):
+    program = host.build(host.write("k.cu", SUMS), compiler=("gcc", "-O2", f"-I{PROGRAMS}"))
+    for case in (("scan", "sm_90a"), ("lucky", "sm_90"), ("reduce", "sm_100"), ("reduce", "sm_90", "12.8")):
         with pytest.raises(CielError, match="depends on the order in which Thrust or CUB adds"):
             library_order.refuse_unknown_order(against_a_gpu(host, program, *case))
-    for operation, architecture in (("reduce", "sm_90a"), ("maximum", "sm_100")):
+    for operation, architecture in (("reduce", "sm_90a"), ("maximum", "sm_100"), ("exact", "sm_100")):
         library_order.refuse_unknown_order(against_a_gpu(host, program, operation, architecture))

@@ -67,6 +67,29 @@ int ciel_regroups(int is_known)
     return which == ALL || (which == UNKNOWN && !is_known);
 }
 
+int ciel_lean_direction(void)
+{
+    static int direction;
+    if (!direction) direction = getenv("CIEL_LEAN_DOWN") ? -1 : 1;
+    return direction;
+}
+
+static __thread int leaning, mode_when_upright;
+
+void ciel_lean(const void *terms)
+{
+    (void)terms;
+    if (leaning++) return;
+    mode_when_upright = fegetround();
+    fesetround(ciel_lean_direction() > 0 ? FE_UPWARD : FE_DOWNWARD);
+}
+
+void ciel_upright(const void *total)
+{
+    (void)total;
+    if (!--leaning) fesetround(mode_when_upright);
+}
+
 void ciel_lockstep(long place)
 {
     if (in_kernel) meet(MEET_LOCKSTEP, place);

@@ -58,8 +58,11 @@ unsigned short ciel_narrow_integer(unsigned long long x, int is_signed, int frac
 unsigned short ciel_narrow_arithmetic(char op, unsigned short left, unsigned short right, int fraction)
 {
     long double a = widened(left, fraction), b = widened(right, fraction);
-    return narrowed(op == '+' ? a + b : op == '-' ? a - b : op == '*' ? a * b : a / b, fraction, CIEL_NEAREST);
+    enum ciel_rounding rounding = !leaning ? CIEL_NEAREST : ciel_lean_direction() > 0 ? CIEL_UP : CIEL_DOWN;
+    return narrowed(op == '+' ? a + b : op == '-' ? a - b : op == '*' ? a * b : a / b, fraction, rounding);
 }
+
+int ciel_narrow_orders_zeros(int fraction) { return in_kernel || fraction == 10; }
 
 /* Not so here: an inexact sum may land on a tie, so it is nudged towards what was lost. */
 unsigned short ciel_narrow_fma(unsigned short a, unsigned short b, unsigned short c, int fraction)

@@ -87,13 +87,14 @@ void ciel_mrg_skip(unsigned *first, unsigned *second, unsigned long long count, 
    For floats it uses the fast sine, whose error does not shrink with the result. */
 float2 ciel_normal_pair(float uniform, float angle, int is_nudged)
 {
-    float radius = sqrtf(-2 * logf(uniform)) * (is_nudged ? 1 + 0x1p-21f : 1), error = is_nudged ? 0x1p-20f : 0;
+    float nudge = is_nudged ? ciel_lean_direction() * 0x1p-21f : 0;
+    float radius = sqrtf(-2 * logf(uniform)) * (1 + nudge), error = 2 * nudge;
     return make_float2((sinf(angle) + error) * radius, (cosf(angle) + error) * radius);
 }
 
 double2 ciel_normal_pair_double(double uniform, double half_turns, int is_nudged)
 {
-    double radius = sqrt(-2 * log(uniform)) * (is_nudged ? 1 + 0x1p-51 : 1), sine, cosine;
+    double radius = sqrt(-2 * log(uniform)) * (is_nudged ? 1 + ciel_lean_direction() * 0x1p-51 : 1), sine, cosine;
     sincospi(half_turns, &sine, &cosine);
     return make_double2(sine * radius, cosine * radius);
 }

@@ -29,8 +29,21 @@ __global__ void packed(unsigned a, unsigned b)
     printf("%08x %d%d %08x %d\n", most, high, low, __viaddmin_s16x2_relu(a, b, b), __vimin3_s32(a, b, 0));
 }
 
+__host__ __device__ void zeros(const char *place)
+{
+    const __nv_bfloat16 zero = __ushort_as_bfloat16(0), minus = __ushort_as_bfloat16(0x8000);
+    const __half half = __hmin_nan(__ushort_as_half(0), __ushort_as_half(0x8000));
+    printf("%s %g %g %g %g\n", place, (float)__hmin_nan(zero, minus), (float)__hmax_nan(minus, zero),
+           (float)__hmin(zero, minus), (float)half);
+}
+
+__global__ void zeros_in_kernel() { zeros("kernel"); }
+
 int main()
 {
+    zeros("host");
+    zeros_in_kernel<<<1, 1>>>();
+    cudaDeviceSynchronize();
     unsigned short *out = managed<unsigned short>(8 << 16);
     narrow<<<256, 256>>>(out);
     digest("narrow", out, 8 << 16);

@@ -168,11 +168,13 @@ inline CIEL_ONE unit(CIEL_ONE a) { return a > CIEL_ONE(1) ? CIEL_ONE(1) : a > CI
 }
 CIEL_UNARY(__hneg, __hneg2, CIEL_BITS(__hisnan(a) ? 0x7fff : a.__x ^ 0x8000))
 CIEL_UNARY(__habs, __habs2, CIEL_BITS(__hisnan(a) ? 0x7fff : a.__x & 0x7fff))
+CIEL_BINARY(__hmax, __hmax2,
+            __hisnan(a) && __hisnan(b) ? CIEL_BITS(0x7fff) : __hisnan(b) || a > b || (a == b && b.__x >> 15) ? a : b)
 CIEL_BINARY(__hmax_nan, __hmax2_nan,
-            __hisnan(a) || __hisnan(b) ? CIEL_BITS(0x7fff) : a > b || (a == b && b.__x >> 15) ? a : b)
+            __hisnan(a) || __hisnan(b) ? CIEL_BITS(0x7fff)
+            : a == b && !ciel_narrow_orders_zeros(CIEL_FRACTION) ? a : __hmax(a, b))
+CIEL_BINARY(__hmin, __hmin2, __hneg(__hmax(__hneg(a), __hneg(b))))
 CIEL_BINARY(__hmin_nan, __hmin2_nan, __hneg(__hmax_nan(__hneg(a), __hneg(b))))
-CIEL_BINARY(__hmax, __hmax2, __hmax_nan(__hisnan(a) ? b : a, __hisnan(b) ? a : b))
-CIEL_BINARY(__hmin, __hmin2, __hmin_nan(__hisnan(a) ? b : a, __hisnan(b) ? a : b))
 CIEL_TERNARY(__hfma, __hfma2, CIEL_BITS(ciel_narrow_fma(a.__x, b.__x, c.__x, CIEL_FRACTION)))
 CIEL_TERNARY(__hfma_sat, __hfma2_sat, ciel_host::unit(__hfma(a, b, c)))
 CIEL_TERNARY(__hfma_relu, __hfma2_relu, __hmax_nan(__hfma(a, b, c), CIEL_ONE(0)))

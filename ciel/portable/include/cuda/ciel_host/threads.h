@@ -33,6 +33,11 @@ void ciel_grid_sync(void);
 int ciel_is_in_kernel(void);
 /* Whether a library is to add in another order than usual. `is_known` if the usual one is that of the GPU. */
 int ciel_regroups(int is_known);
+/* Such a run also rounds that library's sums up (1) or down (-1), from `ciel_lean` to `ciel_upright`. The pointers keep
+   the compiler from moving the arithmetic out from between them. */
+int ciel_lean_direction(void);
+void ciel_lean(const void *terms);
+void ciel_upright(const void *total);
 unsigned ciel_lane(void);
 /* Waits for the lanes in `mask` that have not exited. Only a shuffle reads `source`. */
 long long ciel_warp(ciel_lanes mask, enum ciel_warp_op op, long long value, unsigned source);

@@ -2,7 +2,8 @@
 
    Reductions follow CUB 3.0 on compute capabilities 6.0 to 9.0. A device-wide scan there takes its order from the
    timing of blocks, so ours is merely fixed. Where `regroups`, another order is taken, which shows Ciel whether it
-   matters. */
+   matters. Two orders often give one result by chance, so the sums then also round all up or all down: the two results
+   enclose those of other orders, and are equal only if nothing was rounded. */
 #pragma once
 #include <algorithm>
 #include <vector>
@@ -18,6 +19,16 @@ using result_of =
 struct unchanged { template <class T> T operator()(T value) const { return value; } };
 
 template <class T> bool regroups(bool is_known) { return !::std::is_integral<T>::value && ciel_regroups(is_known); }
+
+/* `sum` combines values that are reached from `terms`, and does nothing else. */
+template <class T, class Sum> T leaning(bool leans, const void *terms, Sum sum)
+{
+    if (!leans) return sum();
+    ciel_lean(terms);
+    T total = sum();
+    ciel_upright(&total);
+    return total;
+}
 
 /* CUB knows that these may be regrouped. */
 template <class Op> struct is_standard_op : ::std::false_type {};
@@ -41,11 +52,18 @@ template <class T, class Op> T reduce_as_tree(const T *items, size_t count, Op &
     return op(reduce_as_tree(items, left, op), reduce_as_tree(items + left, count - left, op));
 }
 
+template <class T, class Op> T reduce_items(const T *items, size_t count, Op &op, bool is_tree, bool is_known)
+{
+    const bool is_varied = count > 2 && regroups<T>(is_known);
+    return leaning<T>(is_varied, items, [&] {
+        return is_tree != is_varied ? reduce_as_tree(items, count, op) : reduce_in_turn(items, count, op);
+    });
+}
+
+/* Of 16-bit numbers CUB adds two at a time, in an order that is not followed here. */
 template <class T, class Op> T reduce_in_thread(const T *items, size_t count, Op &op)
 {
-    bool is_tree = is_standard_op<Op>::value && sizeof(T) < 8;
-    /* Of 16-bit numbers CUB adds two at a time, in an order that is not followed here. */
-    return is_tree != regroups<T>(sizeof(T) > 2) ? reduce_as_tree(items, count, op) : reduce_in_turn(items, count, op);
+    return reduce_items(items, count, op, is_standard_op<Op>::value && sizeof(T) < 8, sizeof(T) > 2);
 }
 
 /* A vector, but for `bool` too. */
@@ -73,7 +91,8 @@ template <class T> struct reduction_shape {
 
 /* What one block makes of the tiles that start at `start`, `start + stride` and so on. */
 template <class T, class Iterator, class Op, class Transform>
-T reduce_tiles(Iterator in, size_t start, size_t stride, size_t end, Op &op, Transform &transform)
+T reduce_tiles(Iterator in, size_t start, size_t stride, size_t end, Op &op, Transform &transform,
+               bool is_known = true)
 {
     typedef reduction_shape<T> shape;
     const size_t run = shape::run(in);
@@ -94,10 +113,9 @@ T reduce_tiles(Iterator in, size_t start, size_t stride, size_t end, Op &op, Tra
     }
     for (size_t first = 0; first < totals.size(); first += 32) {
         size_t lanes = ::std::min<size_t>(32, totals.size() - first);
-        const T *warp = totals.data() + first;
-        warps.add(regroups<T>(true) ? reduce_in_turn(warp, lanes, op) : reduce_as_tree(warp, lanes, op));
+        warps.add(reduce_items(totals.data() + first, lanes, op, true, is_known));
     }
-    return reduce_in_turn(warps.data(), warps.size(), op);
+    return reduce_items(warps.data(), warps.size(), op, false, is_known);
 }
 
 /* `count` is not zero. CUB starts at most five blocks for each that fits the device, which depends on their
@@ -106,12 +124,13 @@ template <class T, class Iterator, class Op, class Transform>
 T reduce_on_device(Iterator in, size_t count, Op &op, Transform transform)
 {
     const size_t tile = reduction_shape<T>::tile, tiles = (count + tile - 1) / tile, surely_started = 5 * 132 * 4;
-    const size_t blocks = ::std::min(tiles, regroups<T>(tiles <= surely_started) ? tiles / 2 + 1 : 2 * surely_started);
+    const bool is_known = tiles <= surely_started;
+    const size_t blocks = ::std::min(tiles, regroups<T>(is_known) ? tiles / 2 + 1 : 2 * surely_started);
     cells<T> totals;
     for (size_t block = 0; block < blocks; block++)
-        totals.add(reduce_tiles<T>(in, block * tile, blocks * tile, count, op, transform));
+        totals.add(reduce_tiles<T>(in, block * tile, blocks * tile, count, op, transform, is_known));
     unchanged as_it_is;
-    return blocks == 1 ? *totals.data() : reduce_tiles<T>(totals.data(), 0, tile, blocks, op, as_it_is);
+    return blocks == 1 ? *totals.data() : reduce_tiles<T>(totals.data(), 0, tile, blocks, op, as_it_is, is_known);
 }
 
 /* Each run of items is summed apart and then added to all that came before. `first` may be null if `is_inclusive`. */
@@ -120,14 +139,22 @@ void scan_on_device(In in, size_t count, Out out, const T *first, bool is_inclus
 {
     ciel_refuse_capture("a scan");
     if (!count) return;
-    const size_t run = regroups<T>(false) ? 2 : 256;
+    const bool is_varied = count + !!first > 2 && regroups<T>(false);
+    const size_t run = !is_varied ? 256 : count < 1024 ? 2 : 64;
+    /* Errors of either sign add up as the root of their number, so only about so many of those carried on lean. */
+    const size_t carries = 1 + (size_t)__builtin_sqrt(count / run / 16);
+    auto combined = [&](bool leans, const T &a, const T &b) {
+        const T *terms[] = {&a, &b};
+        return leaning<T>(leans, terms, [&] { return T(op(*terms[0], *terms[1])); });
+    };
     T within = static_cast<value_of<In>>(*in), total = first ? *first : within, before = total;
     for (size_t index = 0; index < count; index++, ++in, ++out) {
         T item = index ? T(static_cast<value_of<In>>(*in)) : within;
         if (!is_inclusive) *out = total;
         if (index % run == 0) before = total;
-        within = index % run ? T(op(within, item)) : item;
-        total = first || index >= run ? T(op(before, within)) : within;
+        within = index % run ? combined(is_varied, within, item) : item;
+        const bool leans = is_varied && index / run % carries == 0;
+        total = first || index >= run ? combined(leans, before, within) : within;
         if (is_inclusive) *out = total;
     }
 }
