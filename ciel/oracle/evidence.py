@@ -16,6 +16,8 @@ from ciel.oracle.tally import NEAR_ZERO
 
 _FAR = 10
 """Where threads or polling vary how often the clock is read, a timing must change by this factor."""
+_STRETCH = 1000
+"""A timing is at least this many times as long under a stretched clock as under the pinned one."""
 _STEPS = 20
 """A field that moves by fewer units of its last digit could be noise that twice fell alike."""
 _LEAST_MOVE = 1e-3
@@ -78,6 +80,24 @@ def fits_timing(moves: Sequence[Move]) -> bool:
 def proves_timing(moves: Sequence[Move]) -> bool:
     """Whether noise would hardly move so."""
     return len(moves) > 1 and fits_timing(moves) and all(move.size >= _STEPS * move.step for move in moves)
+
+
+def is_seeded(readings: Sequence[tuple[str, str] | None]) -> bool:
+    """Whether a field depends on when the clock starts, and so is no timing, not even one too coarse to be masked.
+
+    `readings` has its text under the pinned clock and in each stretched run, or None where they are the same.
+    """
+    if None not in readings and len({texts[1] for texts in readings if texts}) == 1:
+        return False
+    sizes = [(abs(_measure(texts[0])), abs(_measure(texts[1]))) for texts in readings if texts]
+    return not (all(b >= _STRETCH * a for a, b in sizes) or all(a >= _STRETCH * b for a, b in sizes))
+
+
+def _measure(text: str) -> float:
+    """A rate or a share over no time at all is NaN, which stands as far off as infinity."""
+    if _TIME_OF_DAY.fullmatch(text):
+        return _seconds(text)
+    return math.inf if "nan" in text.lower() else read(text)
 
 
 def tells_present(stamp: Field, period: Period) -> bool:

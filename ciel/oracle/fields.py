@@ -38,6 +38,8 @@ _TIME_UNIT = r"(?:[mnuµμ]?s|[mnuµμ]?secs?|(?:milli|micro|nano)?seconds?)"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 _WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},?\ {1,2})?"
 _CLOCK = r"\d{1,3}:\d\d:\d\d(?:[.,]\d{1,9})?(?:\ [AP]M)?"
+_COMPACT = r"(?:\d{8})?\d{6}\.\d{3}\ {0,3}(?:[-+]0\d|\+1[0-4])[034][05](?!\d|\.)|0\d[0-5]\d[0-5]\d(?![\w.])"
+"""The time and the zone of Fortran's `date_and_time`, perhaps after its date; or a morning's `063000`."""
 _TIME_OF_DAY = rf"(?:[T_\ ]\ ?(?:{_CLOCK}|\d\d:\d\d)(?:Z|\ ?[-+]\d\d:?\d\d)?)?"
 _TIME_THEN_YEAR = rf"(?:{_CLOCK}|\d\d:\d\d)(?:\ [A-Z]{{3,4}})?(?:\ \d{{4}})?"
 _FIELD = re.compile(
@@ -47,7 +49,7 @@ _FIELD = re.compile(
         | {_WEEKDAY}\d\d?[-\ ]{_MONTH}[-\ ]\d{{4}}{_TIME_OF_DAY}
         | (?:(?:19|20)\d\d[-/][01]\d[-/][0-3]\d|[0-3]?\d/[0-3]?\d/(?:19|20)\d\d|[0-3]\d/[0-3]\d/\d\d){_TIME_OF_DAY}
       )(?!\w|\.\d))
-    | (?P<CLOCK>(?:{_CLOCK}|(?:\d{{1,4}}h\ ?)?\d{{1,4}}m\ ?\d\d?(?:\.\d{{1,9}})?s)(?![\w:]\d))
+    | (?P<CLOCK>(?:{_CLOCK}|{_COMPACT}|(?:\d{{1,4}}h\ ?)?\d{{1,4}}m\ ?\d\d?(?:\.\d{{1,9}})?s)(?![\w:]\d))
     | (?P<NAN>[-+]?(?:[qs]?NaN[QS]?|s?nanq?|NAN)(?:\(\w{{0,40}}\))?(?!\w)|[-+]nan(?=[ij]\b))
     | (?P<INFINITY>[-+]?(?i:inf(?:inity)?)(?!\w))
     | (?P<REAL>[-+]?(?>

@@ -65,6 +65,13 @@ class Judge:
         found = itertools.islice(self._mismatches(a, b), _FIELD_LIMIT)
         return frozenset((where, mismatch.line, mismatch.field) for where, mismatch in found)
 
+    def changes(self, a: Observation, b: Observation) -> dict[tuple[str, int, int], tuple[str, str]]:
+        """The two texts of each of `fields`."""
+        return {
+            (part, m.line, m.field): (m.good[slice(*m.good_span or (None,))], m.bad[slice(*m.bad_span or (None,))])
+            for part, m in itertools.islice(self._mismatches(a, b), _FIELD_LIMIT)
+        }
+
     def distance(self, a: Observation, b: Observation) -> Distance:
         tally = Tally()
         for _, found in self._parts(a, b):

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ciel.oracle import commas, evidence, lines
+from ciel.oracle import calendar, commas, evidence, lines
 from ciel.oracle.evidence import Move, Period
 from ciel.oracle.fields import FINITE, STAMPS, Field, Kind, decode, excerpt, read, same
 from ciel.oracle.formats import format_of
@@ -80,6 +80,7 @@ class _Text:
 
 
 _Found = dict[Cell, tuple[_Reading, MaskKind]]
+_Moves = Sequence[tuple[_Reading, Move | None]]
 
 
 def find_masks(rules: Rules, sides: Sequence[Runs], period: Period | None = None) -> Masks:
@@ -110,7 +111,10 @@ def find_masks(rules: Rules, sides: Sequence[Runs], period: Period | None = None
                     found[reading.cell] = reading, MaskKind.PID
                 elif is_stretched:
                     moves[reading.cell].append((reading, evidence.move_of(reading.part, part)))
-        found = _timings(moves, is_short) | found
+        timings = _timings(moves, is_short)
+        if period and len(timings) < len(moves):
+            found |= _as_numbers(text, samples, moves, period)
+        found = timings | found
         if found:
             masks[where] = _by_column(text, samples, found)
     return masks
@@ -138,7 +142,19 @@ def _present(text: _Text, samples: Sequence[bytes], period: Period) -> _Found:
     }
 
 
-def _timings(moves: Mapping[Cell, Sequence[tuple[_Reading, Move | None]]], is_short: bool) -> _Found:
+def _as_numbers(text: _Text, samples: Sequence[bytes], moved: Mapping[Cell, _Moves], period: Period) -> _Found:
+    """The present date and time where they are printed as plain numbers."""
+    wanted = {reading.number for seen in moved.values() for reading, _ in seen}
+    found: _Found = {}
+    for line in itertools.chain(*map(text.walk, samples)):
+        readings = text.readings(line) if line[0] in wanted else []
+        changed = {index for index, reading in enumerate(readings) if reading.cell in moved}
+        for index in calendar.telling_present([reading.part for reading in readings], changed, period):
+            found[readings[index].cell] = readings[index], MaskKind.DATE
+    return found
+
+
+def _timings(moves: Mapping[Cell, _Moves], is_short: bool) -> _Found:
     """One row that proves to be a timing vouches for those of its column that only move like one."""
     found: _Found = {}
     proven: set[Column] = set()

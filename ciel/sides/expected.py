@@ -7,7 +7,7 @@ from ciel import result
 from ciel.errors import CielError
 from ciel.oracle import Rules
 from ciel.program.job import Job
-from ciel.sides import comparison
+from ciel.sides import comparison, runtimes
 from ciel.sides.baseline import Baseline, plain_limit
 from ciel.sides.built import build_side
 from ciel.sides.cautions import last_words
@@ -65,7 +65,7 @@ def measure_against_file(context: Context) -> Expectation:
         )
     if first.run.status:
         context.warn(f"the bad side {first.run.describe()}{last_words(first)}")
-    saved = Saved(job.expected, first)
+    saved = Saved(job.expected, first, runtimes.differ(job, [side.build]))
     settled = settle({side: run_again(side, first, limit)}, limit)
     own = settled.runs[side][0]
     baseline = Baseline(context, side, side, saved.like(own), own, settled.judge)

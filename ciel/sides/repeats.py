@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 from ciel.oracle import Judge, Observation, Rules, calibrate, needs_more_runs
 from ciel.oracle.calibration import outcome
+from ciel.oracle.evidence import is_seeded
 from ciel.oracle.masks import Masks, Runs, find_masks, merged, without_steady_differences, without_timings
 from ciel.sides import clock, runtimes
 from ciel.sides.built import BuiltSide
@@ -62,7 +63,7 @@ class _Study:
         self._sides, self._limit = sides, limit
         self._context = next(iter(sides)).context
         rules = Rules() if self._context.job.test else self._context.job.rules
-        self._rules = replace(rules, two_runtimes=runtimes.differ(side.build for side in sides))
+        self._rules = replace(rules, two_runtimes=runtimes.differ(self._context.job, (side.build for side in sides)))
         self._real = {side: runs.real[0] for side, runs in sides.items()}
         self._ended = [side for side, run in self._real.items() if run.run.ending in (Ending.EXITED, Ending.CRASHED)]
         self._timed = [side for side, runs in sides.items() if runs.stretched]
@@ -120,12 +121,21 @@ class _Study:
         runs = {side: [run] for side, run in pinned.items()}
         self._add_run(runs, self._ended)
         settled = self._with_noise(runs, merged(masks, self._masks([Runs(made) for made in runs.values()])))
-        if _is_steady(settled.judge):
+        if _is_steady(settled.judge) and self._depends_on_start(settled.judge, pinned):
             self._context.warn(
-                "the output depends on the clock, by a seed, a date or a timing, so Ciel gave every run the same "
-                "scripted clock; the times that it shows are not real"
+                "the output depends on when the program starts, as with a seed from the time, so Ciel gave every run "
+                "the same scripted clock; your own runs will print other values"
             )
         return settled
+
+    def _depends_on_start(self, judge: Judge, pinned: Mapping[BuiltSide, Observation]) -> bool:
+        changes = [
+            judge.changes(pinned[side], run)
+            for side, made in self._sides.items()
+            for run in made.stretched
+            if run.exits_like(pinned[side])
+        ]
+        return any(is_seeded([seen.get(field) for seen in changes]) for field in set().union(*changes))
 
     def _with_noise(self, runs: Mapping[BuiltSide, list[Observation]], masks: Masks) -> Settled:
         while True:

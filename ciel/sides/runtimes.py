@@ -16,11 +16,12 @@ def _runtimes(build: Build) -> frozenset[str]:
     return frozenset(build.compiler_of(unit).configuration.family.name for unit in units)
 
 
-def differ(builds: Iterable[Build]) -> bool:
-    return len(set(map(_runtimes, builds)) - {frozenset()}) > 1
+def differ(job: Job, builds: Iterable[Build]) -> bool:
+    """A saved output may come from any compiler."""
+    return len(set(map(_runtimes, builds)) - {frozenset()}) + bool(job.expected) > 1
 
 
 def variables(job: Job, build: Build) -> dict[str, str]:
     """For a run. A side first runs before the other is built, so this goes by what the user asked for."""
-    may_differ = len({(side.configuration.compiler, side.build) for side in job.sides}) > 1
+    may_differ = job.expected or len({(side.configuration.compiler, side.build) for side in job.sides}) > 1
     return _UNFOLDED if may_differ and not job.test and _runtimes(build) - {GCC.name} else {}

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ciel.errors import CielError
-from ciel.oracle import Observation, Rules, lines
+from ciel.oracle import Observation, Rules, folding, lines, spellings
 from ciel.program.discover import read_text
 from ciel.toolchain.process import OUTPUT_LIMIT, Ending
 
@@ -20,9 +20,11 @@ _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 class Saved:
     """`own` is a run of the program here. `where` is the output that the file stands for: a file of the same name that
-    the program writes, or its only file if it prints nothing, or else `stdout`."""
+    the program writes, or its only file if it prints nothing, or else `stdout`. With `is_fortran`, the file may be the
+    work of another Fortran library."""
 
-    def __init__(self, path: Path, own: Observation) -> None:
+    def __init__(self, path: Path, own: Observation, is_fortran: bool = False) -> None:
+        self._is_fortran = is_fortran
         names = [name for name in own.files if Path(name).name == path.name]
         names = names or ([] if own.run.stdout.strip() else list(own.files))
         if len(names) > 1:
@@ -62,11 +64,16 @@ class Saved:
         """The lines of `where`, those of standard error, and the indices of the foreign ones among the first."""
         local = _lines(run.output(self.where) or b"")
         known = set(map(_words, local))
-        of_errors = set(map(_words, _lines(run.run.stderr))) - known if self.where == "stdout" else set()
-        kept, errors = _lines(self._data), []
+        data, stderr = self._data, run.run.stderr
+        if self._is_fortran and self.where == "stdout":
+            data, stderr = spellings.plain_stops(data.rstrip() + b"\n"), spellings.plain_stops(stderr)
+        of_errors = set(map(_words, _lines(stderr))) - known if self.where == "stdout" else set()
+        kept, errors = _lines(data), []
         if of_errors - {b""}:
             errors = [line for line in kept if _words(line) in of_errors]
             kept = [line for line in kept if _words(line) not in of_errors]
+        if self._is_fortran and len(kept) > len(local):
+            kept = folding.unfolded(kept, local)
         if len(kept) <= len(local):
             return kept, errors, set()
         pairs = lines.pair(_numbered(kept), _numbered(local), len(kept) - len(local))

@@ -101,11 +101,22 @@ def test_a_column_of_costs(write):
 
 @pytest.mark.parametrize("seed", ["time(0)", "time(0) / 86400", "fmod(now(), 1) * 1e6", "clock()"])
 def test_a_result_seeded_from_the_clock_repeats_and_is_compared(write, seed):
-    body = f'now(); srand({seed}); printf("time %.9f\\n", rand() % 99991 * 1e-5 + total(1000000) * 1e-9);'
+    body = f'now(); srand({seed}); printf("time %.9f\\n", 1 + rand() % 99991 * 1e-5 + total(1000000) * 1e-9);'
     same = compare(write, body)
     assert (same.verdict, same.varying) == ("consistent", ())
     assert "same scripted clock" in same.warnings[0]
     assert compare(write, body, FAST).verdict == "different"
+
+
+def test_coarse_timers_and_bare_dates_need_no_warning(write):
+    body = r"""time_t date = time(0); double start = now(); char text[99];
+    printf("%f\n", total(99));
+    printf("in %ld s, or %.1f s; %e s each\n", (long)(time(0) - date), now() - start, (now() - start) / 1e9);
+    strftime(text, sizeof text, "run %Y%m%d at %H%M%S", localtime(&date));
+    printf("%s\nepoch %ld\n", text, (long)date);"""
+    result = compare(write, body)
+    assert (result.verdict, result.warnings) == ("consistent", ())
+    assert masked_lines(result) - {2} == {3, 4}
 
 
 def test_a_result_that_a_time_limit_cuts_short_is_not_masked(write):
