@@ -11,7 +11,7 @@ from pycparser import c_ast, c_parser  # type: ignore[import-untyped]
 
 _LEVELS = {"*": 3, "/": 3, "+": 2, "-": 2}
 _PRIMARY = 4
-_FUNCTIONS = {"fabs": "abs", "fmod": "mod", "fmax": "max", "fmin": "min", "copysign": "sign", "fdim": "dim"}
+_FUNCTIONS = {"fabs": "abs", "fmod": "remainder", "fmax": "max", "fmin": "min", "copysign": "sign", "fdim": "dim"}
 _FUNCTIONS |= {"trunc": "aint", "round": "anint", "tgamma": "gamma", "lgamma": "log_gamma"}
 _FUNCTIONS |= {"ceil": "rounded_up", "floor": "rounded_down"}
 _WIDTH = 118
@@ -62,7 +62,7 @@ def _call(node: c_ast.FuncCall) -> tuple[str, int]:
     if name == "ldexp":
         return f"{expression(first, _LEVELS['*'], True)} * 2.0_wp**{expression(others[0], _PRIMARY)}", _LEVELS["*"]
     is_constant = _is_constant(node)
-    arguments = [expression(first, 0, is_constant), *(expression(item, 0, name == "fmod") for item in others)]
+    arguments = [expression(first, 0, is_constant), *map(expression, others)]
     return f"{_FUNCTIONS.get(name, name)}({', '.join(arguments)})", _PRIMARY
 
 

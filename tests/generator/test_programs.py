@@ -3,13 +3,14 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from varsity_gen import Options, generate
+from varsity_gen import Options, fortran, generate
 from varsity_gen.options import SIZES
 from varsity_gen.terms import MATH_FUNCTIONS
 
@@ -162,3 +163,12 @@ def test_a_gpu_computes_what_the_c_version_does(tmp_path):
         expected = output(build(c, tmp_path, ["gcc", "-O0", "-ffp-contract=off"]), c.files["input.txt"])
         found = output(build(cuda, tmp_path, ["nvcc", "-arch=native", "-fmad=false"]), c.files["input.txt"])
         assert found.replace("-nan", "nan") == expected.replace("-nan", "nan")
+
+
+@pytest.mark.parametrize("compiler", [pytest.param(n, marks=pytest.mark.needs(n)) for n in ("gfortran", "flang-22")])
+def test_fortran_goes_on_after_a_remainder_by_zero(tmp_path, compiler):
+    module = generate(1, 1, Options(language="fortran")).files["test.f90"].partition("program test")[0]
+    body = "\n".join(fortran.statements(fortran.parsed(["x = fmod(x, 0.0); y = fmod(-7.5, y);"])))
+    text = f"{module}use computation\nreal(wp) :: x = 1, y = 2\n{body}\nprint '(2f5.1)', x, y\nend\n"
+    program = build(SimpleNamespace(files={"test.f90": text}), tmp_path, [compiler])
+    assert output(program, "").split() == ["NaN", "-1.5"]
