@@ -4,7 +4,9 @@ import functools
 from pathlib import Path
 
 import jinja2
+from jinja2.runtime import Markup  # type: ignore[attr-defined]
 
+from ciel.report.phrases import stretches
 from ciel.report.printable import printable
 from ciel.version import __version__
 
@@ -22,7 +24,13 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.globals["version"] = __version__
+    environment.filters["sentence"] = _sentence
     return environment
+
+
+def _sentence(text: str) -> Markup:
+    """For what Ciel says, which may name code."""
+    return Markup().join(Markup("<code>%s</code>") % part if is_code else part for part, is_code in stretches(text))
 
 
 def render(template: str, **context: object) -> str:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ciel.report import accuracy, spread_plot, wording
-from ciel.report.phrases import VIA_TITLE, output_place, paragraphs, place, stretch, way_down
+from ciel.report.phrases import VIA_TITLE, output_place, paragraphs, place, stretch, stretches, way_down
 from ciel.report.printable import printable
 from ciel.report.reasons import parting_lines, remedies
 from ciel.report.wording import SHOWN, Line
-from ciel.result import Culprit, Digits, Reproducer, Result, Stats
+from ciel.result import Culprit, Digits, Reproducer, Result, Side
 from ciel.version import __version__
 
 _DIFFERENCES, _INSTRUCTIONS = 5, 40
@@ -33,6 +33,20 @@ def code(text: str) -> str:
     return f"{fence}{pad}{text}{pad}{fence}"
 
 
+def sentence(text: str) -> str:
+    """For what Ciel says, which may name code."""
+    parts = ((code(part) if is_code else _spaced(part)) for part, is_code in stretches(text))
+    return "".join(parts).strip()
+
+
+def _spaced(text: str) -> str:
+    return (" " if text[:1].isspace() else "") + prose(text) + (" " if text[-1:].isspace() else "")
+
+
+def _side(side: Side) -> str:
+    return sentence(side.label) if side.build or side.run else code(side.label)
+
+
 def block(text: str, language: str = "text") -> str:
     text = printable(text.replace("\r\n", "\n"), keep="\t\n").rstrip("\n")
     fence = _backticks(text, 3)
@@ -50,9 +64,9 @@ def _folded(title: str, body: str) -> str:
 def render(result: Result) -> str:
     blocks = [
         f"# {prose(wording.headline(result))}",
-        _bullets(f"{name}: {code(side.label)}" for name, side in wording.sides(result)),
-        prose(result.reason or ""),
-        prose(wording.confirmation(result) or ""),
+        _bullets(f"{name}: {_side(side)}" for name, side in wording.sides(result)),
+        sentence(result.reason or ""),
+        sentence(wording.confirmation(result) or ""),
         *(text for index, item in enumerate(result.culprits[:SHOWN]) for text in _culprit(result, index, item)),
         *_rounding(result),
         *_other_findings(result),
@@ -60,22 +74,22 @@ def render(result: Result) -> str:
         *_outputs(result),
         *_setting(result),
     ]
-    return _finished(blocks, wording.notes(result), result.stats)
+    return _finished(blocks, result, wording.notes(result))
 
 
 def render_digits(result: Digits) -> str:
     blocks = [f"# {prose(wording.headline(result))}", code(result.configuration), *_rounding(result)]
-    return _finished(blocks, (f"Warning: {warning}" for warning in result.warnings[:SHOWN]), result.stats)
+    return _finished(blocks, result)
 
 
-def _finished(blocks: list[str], notes: Iterable[str], stats: Stats) -> str:
-    listed = _bullets(map(prose, notes))
-    end = [*(["## Notes", listed] if listed else []), f"Made by Ciel {__version__}: {wording.effort(stats)}."]
+def _finished(blocks: list[str], result: Result | Digits, notes: Iterable[str] = ()) -> str:
+    listed = _bullets([*map(sentence, wording.warnings(result)), *map(prose, notes)])
+    end = [*(["## Notes", listed] if listed else []), f"Made by Ciel {__version__}: {wording.effort(result.stats)}."]
     return "\n\n".join(filter(None, [*blocks, *end])) + "\n"
 
 
 def _rounding(result: Result | Digits) -> Iterator[str]:
-    if sentences := _bullets(map(prose, accuracy.summary(result))):
+    if sentences := _bullets(map(sentence, accuracy.summary(result))):
         yield from ("## How many digits hold", sentences)
     if numbers := accuracy.worst_first(result.numbers)[: wording.NUMBERS]:
         yield block(paragraphs(map(spread_plot.lines, numbers)))
@@ -108,7 +122,7 @@ def _culprit(result: Result, index: int, culprit: Culprit) -> Iterator[str]:
         yield f"{accuracy.TWINS_TITLE}:"
         yield _bullets(f"{code(place(twin))}: {code(twin.expression)}" for twin in culprit.twins[:SHOWN])
     if explanation := culprit.explanation:
-        yield f"**Cause: {prose(culprit.cause or 'unknown')}.** {prose(explanation.evidence)}"
+        yield f"**Cause: {prose(culprit.cause or 'unknown')}.** {sentence(explanation.evidence)}"
         if explanation.parting:
             yield block("\n".join(parting_lines(explanation.parting)))
         if explanation.disturbed:
@@ -126,7 +140,7 @@ def _culprit(result: Result, index: int, culprit: Culprit) -> Iterator[str]:
 
 def _reproducer(item: Reproducer) -> Iterator[str]:
     if not item.text:
-        yield f"There is no standalone reproducer: {prose(item.note or '').rstrip('.')}."
+        yield f"There is no standalone reproducer: {sentence(item.note or '').rstrip('.')}."
         return
     yield f"### Reproducer: {code(item.name or '')}"
     yield block(item.text, {"c": "c", "f90": "fortran"}.get((item.name or "").rpartition(".")[2], "cuda"))
@@ -140,7 +154,7 @@ def _other_findings(result: Result) -> Iterator[str]:
         at = f" at {code(place(item))}" * bool(item.file)
         yield f"## Evidence{at}" + (f" in {code(item.function)}" if item.function else "")
         yield _source(wording.source(result.dossier, item))
-        yield f"**{prose(item.kind)}:** {prose(item.detail)}"
+        yield f"**{prose(item.kind)}:** {sentence(item.detail)}"
     for title, parts in wording.part_lists(result):
         yield f"## {prose(title)}"
         yield _bullets(
@@ -154,7 +168,7 @@ def _other_findings(result: Result) -> Iterator[str]:
 
 def _remedies(result: Result) -> Iterator[str]:
     loosely = [f"{wording.tolerance(result)} {code(result.tolerance)}."] if result.tolerance else []
-    if listed := _bullets([*loosely, *map(prose, remedies(result.flags, result.patch))]):
+    if listed := _bullets([*loosely, *map(sentence, remedies(result.flags, result.patch))]):
         yield from ("## Workarounds", listed)
     if result.patch and result.patch.text:
         yield _folded("The patch", block(result.patch.text, "diff"))

@@ -1,10 +1,24 @@
 """The smallest pieces of a report's text: counts, places and the ends of lists."""
 
-from collections.abc import Iterable, Sequence, Sized
+import re
+from collections.abc import Iterable, Iterator, Sequence, Sized
 
 from ciel.result import Difference, Evidence, Frame, Located, Magnifier, Number, Part
 
 VIA_TITLE = "The operation is in a library's code, by way of"
+
+_CODE_OR_QUOTATION = re.compile(r"(?<![\w`])`([^`\n]+)`(?![\w`])|(?<![\w`])'[^\n]*?'(?!\w)")
+
+
+def stretches(sentence: str) -> Iterator[tuple[str, bool]]:
+    """The parts of one of Ciel's sentences, and whether each is code, which it writes between backticks. Those inside a
+    quotation are the program's own."""
+    at = 0
+    for found in _CODE_OR_QUOTATION.finditer(sentence):
+        if found[1]:
+            yield from ((sentence[at : found.start()], False), (found[1], True))
+            at = found.end()
+    yield sentence[at:], False
 
 
 def count(number: int, noun: str, plural: str = "s") -> str:

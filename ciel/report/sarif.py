@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ciel.report import accuracy, wording
+from ciel.report.phrases import stretches
 from ciel.report.reasons import remedies
 from ciel.result import Birth, Digits, Evidence, Frame, Located, Magnifier, Part, Result
 from ciel.version import __version__
@@ -60,7 +61,8 @@ def _encodable(text: str) -> str:
 
 
 def _message(text: str) -> Json:
-    """Single braces would be placeholders, and `a[i](1)` a link."""
+    """Plain text, with code in quotes. Single braces would be placeholders, and `a[i](1)` a link."""
+    text = "".join(f"'{part}'" if is_code else part for part, is_code in stretches(text))
     return {"text": _encodable(text).replace("{", "{{").replace("}", "}}").replace("](", "] (")}
 
 
@@ -69,7 +71,10 @@ def _finding(rule: str, level: str, text: str, locations: list[Json]) -> Json:
 
 
 def _findings(result: Result) -> Iterator[Json]:
-    pair = f"'{result.good.label}' and '{result.bad.label}'"
+    pair = " and ".join(
+        f"the {name} side ({side.label})" if side.build or side.run else f"'{side.label}'"
+        for name, side in wording.sides(result)
+    )
     for culprit in result.culprits:
         text = f"This expression makes {pair} disagree."
         if effect := accuracy.effect_of(culprit):

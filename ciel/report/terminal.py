@@ -93,10 +93,8 @@ def _location(item: Located | Evidence) -> str:
 def _located(item: Located) -> Iterator[str]:
     yield _location(item)
     for number, text in enumerate(item.source[:_SHOWN], item.line):
-        begin = item.column - 1 if number == item.line else len(text) - len(text.lstrip())
-        end = item.end_column if number == item.end_line else len(text.rstrip())
         label = f" {', '.join(item.operations)}" if number == item.line else ""
-        yield from _underlined(f"{number:>5} | ", text, [(begin, end)], label)
+        yield from _underlined(f"{number:>5} | ", text, [wording.marked_columns(item, number, text)], label)
 
 
 def _culprit(culprit: Culprit) -> Iterator[str]:

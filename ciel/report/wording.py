@@ -1,5 +1,6 @@
 """What the Markdown, the page and the SARIF log say alike about a result, as plain text."""
 
+import re
 import signal
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,11 @@ SHOWN = 50
 """The most items of one list in a report. The JSON has them all."""
 NUMBERS = 12
 _REMARKS = 8
+_FIXED_FORM = (".f", ".for", ".ftn", ".fpp", ".f77", ".inc")
+_LAST_COLUMN = 72
+_CARD_NUMBER = re.compile(rf"(?<=^.{{{_LAST_COLUMN}}})[\w .]{{1,8}}\s*$")
+_CONTINUATION = re.compile(r"^ {5}\S")
+_COMMENT_LINE = re.compile(r"[cC*!]")
 
 CAUSES = {
     "contraction": "A product and a sum are fused into one operation, with one rounding.",
@@ -172,9 +178,9 @@ def source(data: ReportData | None, item: Located | Evidence) -> list[Line]:
     if not item.line:
         return []
     if isinstance(item, Located):
-        own, last, end = item.source, item.end_line, item.end_column
+        own, last = item.source, item.end_line
     else:
-        own, last, end = (item.source,) if item.source else (), item.line, None
+        own, last = (item.source,) if item.source else (), item.line
     first, texts = item.line, own[:SHOWN]
     for excerpt in data.excerpts if data else ():
         offset = item.line - excerpt.line
@@ -183,11 +189,23 @@ def source(data: ReportData | None, item: Located | Evidence) -> list[Line]:
             first, texts = (excerpt.line, excerpt.lines) if is_current else (first, texts)
     lines = []
     for number, text in enumerate(texts, first):
-        begin = item.column - 1 if number == item.line and item.column else len(text) - len(text.lstrip())
-        stop = end if number == last and end else len(text.rstrip())
+        begin, stop = marked_columns(item, number, text)
         is_marked = item.line <= number <= last
         lines.append(Line(number, text[:begin], text[begin:stop], text[stop:]) if is_marked else Line(number, text))
     return lines
+
+
+def marked_columns(item: Located | Evidence, number: int, text: str) -> tuple[int, int]:
+    """The part of a line of `item` to underline."""
+    end = item.end_column if isinstance(item, Located) else None
+    code = text
+    if (item.file or "").lower().endswith(_FIXED_FORM) and max(item.column or 0, end or 0) <= _LAST_COLUMN:
+        code = _CARD_NUMBER.sub("", code)
+        if number != item.line:
+            code = "" if _COMMENT_LINE.match(code) else _CONTINUATION.sub(" " * 6, code)
+    begin = item.column - 1 if number == item.line and item.column else len(code) - len(code.lstrip())
+    is_last = isinstance(item, Located) and number == item.end_line
+    return begin, end if is_last and end else len(code.rstrip())
 
 
 def remarks(result: Result) -> Iterator[str]:
@@ -207,9 +225,12 @@ def remarks(result: Result) -> Iterator[str]:
         yield f"{count(len(result.left_out), 'expression')} could not be promoted; the JSON lists them"
 
 
+def warnings(result: Result | Digits) -> Iterator[str]:
+    return (f"Warning: {warning}" for warning in result.warnings[:SHOWN])
+
+
 def notes(result: Result) -> Iterator[str]:
-    """The end of a report in a file."""
-    yield from (f"Warning: {warning}" for warning in result.warnings[:SHOWN])
+    """The end of a report in a file, after the warnings. They hold the program's text with no quotes around it."""
     yield from (f"Note: {remark}" for remark in remarks(result))
     if len(result.culprits) > SHOWN or len(result.evidence) > SHOWN:
         yield f"Only the first {SHOWN} findings are shown; result.json has them all."

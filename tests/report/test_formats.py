@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 from urllib.parse import unquote_to_bytes
 
@@ -9,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from ciel import result as r
 from ciel.envelope import typed
-from ciel.report import corpus_page, detect_page, isolate_page, markdown, plots, reasons, sarif
+from ciel.report import corpus_page, detect_page, isolate_page, markdown, phrases, plots, reasons, sarif, terminal
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 AWKWARD = st.text("`*_[]()<>|&~#$\\!-+=.1 a\n\t", min_size=1).filter(str.strip)
@@ -22,6 +23,32 @@ def test_text_stays_text_in_markdown(text):
         assert opening.type == "paragraph_open"
         assert [(token.type, token.content) for token in inline.children] == [(kind, " ".join(text.split()))]
     assert [(t.type, t.content) for t in PARSER.parse(markdown.block(text))] == [("fence", text.rstrip("\n") + "\n")]
+
+
+@given(AWKWARD)
+def test_a_sentence_holds_only_text_and_code(text):
+    opening, inline, _ = PARSER.parse(markdown.sentence(text))
+    assert opening.type == "paragraph_open"
+    assert {token.type for token in inline.children} <= {"text", "code_inline"}
+    said = "".join(part for part, _ in phrases.stretches(text))
+    assert "".join("".join(token.content for token in inline.children).split()) == "".join(said.split())
+
+
+def test_code_in_a_sentence_is_shown_as_code(isolated):
+    detail = "the side's `a<b> * c` is read; it printed 'say `hi` <i>'."
+    result = replace(isolated, evidence=(r.Evidence(kind="uninitialised", detail=detail),))
+    for page in (PARSER.render(markdown.render(result)), isolate_page.render(result).replace("&#39;", "'")):
+        assert "the side's <code>a&lt;b&gt; * c</code> is read; it printed 'say `hi` &lt;i&gt;'." in page
+    message = sarif.log(result)["runs"][0]["results"][-1]["message"]["text"]
+    assert message.endswith("the side's 'a<b> * c' is read; it printed 'say `hi` <i>'.")
+
+
+def test_only_the_code_of_a_card_is_underlined(isolated):
+    cards = ["      X = A*B".ljust(72) + "SUB00010", "C     WHY", "     1  + C".ljust(72) + "SUB00020", "     2  + D"]
+    place = {"file": "OLD.F", "line": 2, "column": 11, "end_line": 5, "end_column": 11, "source": tuple(cards)}
+    result = replace(isolated, culprits=(replace(isolated.culprits[0], **place),), differences=(), dossier=None)
+    for text in (markdown.render(result), terminal.render(result)):
+        assert [len(marks) for marks in re.findall(r"\^+", text)] == [3, 3, 3]
 
 
 def test_a_program_adds_no_markup_to_the_bug_report(isolated):
