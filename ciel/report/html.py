@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 
 import jinja2
-from jinja2.runtime import Markup  # type: ignore[attr-defined]
+from markupsafe import Markup
 
 from ciel.report.phrases import stretches
 from ciel.report.printable import printable
