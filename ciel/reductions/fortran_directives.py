@@ -2,7 +2,8 @@
 
 gfortran takes the runtime's reduction from its module, but miscompiles it for a scalar that is a dummy argument. So a
 local variable of the same name takes that one's place around the parallel construct. flang neither exports a reduction
-nor tells apart the kinds under one name, so for other compilers each scalar gets a reduction of its own.
+nor tells apart the kinds under one name, so for other compilers each scalar gets a reduction of its own. What neither
+way reaches is reduced by hand: an array under flang, and under gfortran a dummy with no parallel construct in sight.
 """
 
 import itertools
@@ -12,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from ciel.reductions import fortran_by_hand
 from ciel.reductions.steps import Directive, Step, reduced, with_own_combiners
 from ciel.source.fortran.lines import Form, Statement
 from ciel.source.fortran.outline import Outline
@@ -22,11 +24,11 @@ from ciel.source.text import Span
 
 _SENTINEL = re.compile(r"\s*[!c*]\$omp(\S?)", re.I)
 _PARALLEL = re.compile(r"\s*(end\s*)?parallel\s*(do|loop)?")
+_LOOP = re.compile(r"\s*(end\s*)?(?:parallel\s*)?do")
 _LABELLED_LOOP = re.compile(r"do 0*(\d+)")
 _DECLARATION = (
     "declare reduction({1} : real(kind({0})) : ciel_merge(omp_out,omp_in)) initializer(omp_priv = real(0,kind({0})))"
 )
-_LONGEST_NAME = 63
 
 
 def is_real(own: Type) -> bool:
@@ -57,11 +59,23 @@ def read_directives(outline: Outline) -> Iterator[Directive]:
             text,
             span,
             reals=frozenset(symbols),
-            arrays=frozenset(name for name, symbol in symbols.items() if symbol and symbol.is_array),
+            ranks={name: symbol.rank for name, symbol in symbols.items() if symbol and symbol.is_array},
             dummies=frozenset(name for name in dummies.intersection(symbols) if _is_given_scalar(symbols[name])),
             body=body,
             construct=min((own for own in constructs if own[0] <= span[0] < own[1]), default=None),
+            closing=_closing(span, directives, constructs, syntaxes),
         )
+
+
+def _closing(
+    opening: Span, directives: dict[Span, str], constructs: Sequence[Span], syntaxes: dict[int, Syntax]
+) -> Span | None:
+    if _LOOP.match(directives[opening]):
+        end = _after_loop(syntaxes, opening[1])
+        ends = (span for span, text in directives.items() if (found := _LOOP.match(text)) and found[1])
+        return next((span for span in ends if span[0] == end), (end, end)) if end else None
+    beyond = dict(constructs).get(opening[0])
+    return next((span for span in directives if span[1] == beyond), None)
 
 
 def with_reductions(
@@ -75,19 +89,33 @@ def with_reductions(
     for directive in directives:
         (first, beyond), names = directive.position, directive.reals & variables
         if not is_gfortran:
-            combiners = {name: f"ciel_{first}_{name}"[:_LONGEST_NAME] for name in sorted(names - directive.arrays)}
-            added[directive.body] += (_folded(_DECLARATION.format(*pair), text.form) for pair in combiners.items())
+            combiners = {
+                name: f"ciel_{first}_{name}"[: fortran_by_hand.LONGEST_NAME]
+                for name in sorted(names.difference(directive.ranks))
+            }
+            added[directive.body][:0] = (_folded(_DECLARATION.format(*pair), text.form) for pair in combiners.items())
         elif directive.construct:
             combiners = dict.fromkeys(names, ".cielsum.")
             localised[directive.construct] |= names & directive.dummies
         else:
             combiners = dict.fromkeys(names - directive.dummies, ".cielsum.")
-        if changes := with_own_combiners(directive.text, combiners):
-            texts |= dict.fromkeys(range(first, beyond), "")
-            texts[first] = _folded("".join(changes.get(n, sign) for n, sign in enumerate(directive.text)), text.form)
+        by_hand = names.difference(combiners) if fortran_by_hand.can_reduce(directive) else ()
+        changes = with_own_combiners(directive.text, combiners | dict.fromkeys(by_hand, fortran_by_hand.MARK))
+        if not changes:
+            continue
+        changed = "".join(changes.get(n, sign) for n, sign in enumerate(directive.text))
+        texts |= dict.fromkeys(range(first, beyond), "")
+        if by_hand and directive.closing:
+            ending = "".join(own.text for own in text.statements[slice(*directive.closing)])
+            opening, closing = fortran_by_hand.around(changed, ending, {n: directive.ranks.get(n, 0) for n in by_hand})
+            texts |= dict.fromkeys(range(*directive.closing), "")
+            added[first] += (_line(line, text.form) for line in opening)
+            added[directive.closing[0]][:0] = (_line(line, text.form) for line in closing)
+        else:
+            texts[first] = _folded(changed, text.form)
     for (first, beyond), dummies in sorted(localised.items()):
         for name in sorted(dummies):
-            copy = f"ciel_of_{name}"[:_LONGEST_NAME]
+            copy = f"ciel_of_{name}"[: fortran_by_hand.LONGEST_NAME]
             added[first] += [*_block(copy, name), *_block(name, copy)]
             added[beyond][:0] = [f"{copy} = {name}", "end block", f"{name} = {copy}", "end block"]
     statements: list[Statement] = []
@@ -106,6 +134,10 @@ def _block(name: str, value: str) -> list[str]:
 
 def _is_given_scalar(symbol: Symbol | None) -> bool:
     return symbol is not None and symbol.is_given and not symbol.is_array
+
+
+def _line(text: str, form: Form) -> str:
+    return _folded(text[1:], form) if text[0] == "!" else text
 
 
 def _folded(directive: str, form: Form) -> str:

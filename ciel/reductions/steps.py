@@ -70,14 +70,16 @@ class Directive:
     """In Fortran the indexes of its first line and the one after its last; else its offsets in the parsed text."""
     reals: frozenset[str]
     """The variables of its clauses that are, or may be, floats or doubles."""
-    arrays: frozenset[str] = frozenset()
-    """In Fortran, those of them that are arrays."""
+    ranks: Mapping[str, int] = field(default_factory=dict)
+    """In Fortran, of those of them that are arrays."""
     dummies: frozenset[str] = frozenset()
     """And those that are scalar dummy arguments."""
     body: int = 0
     """In Fortran, the index at which the declarations of its procedure end."""
     construct: Span | None = None
     """And the indexes of the outermost parallel construct there that holds it."""
+    closing: Span | None = None
+    """And those of the directive that ends its own construct. They are equal where a loop's end does."""
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,8 @@ def test_the_lines_of_each_worker_are_set_aside(isolate, assert_blames):
     [
         pytest.param("moments.f90", "gfortran", marks=pytest.mark.needs("gfortran")),
         pytest.param("scalars.f90", "gfortran", marks=pytest.mark.needs("gfortran")),
+        pytest.param("orphans.f90", "gfortran", marks=pytest.mark.needs("gfortran")),
+        pytest.param("orphans.f90", "flang-22", marks=pytest.mark.needs("flang-22")),
         pytest.param("scalars.f90", "flang-22", marks=pytest.mark.needs("flang-22")),
     ],
 )

@@ -5,6 +5,7 @@ What must be right is whose name it is: an array called `sin`, or a function cal
 """
 
 import enum
+import itertools
 import re
 import string
 from collections.abc import Callable, Iterator
@@ -70,7 +71,7 @@ class Symbol:
     scope: "Scope"
     name: str
     spec: TypeSpec | None = None
-    is_array: bool = False
+    rank: int = 0
     is_own: bool = False
     """Whether it hides the intrinsic of its name. A type alone does not."""
     is_given: bool = False
@@ -83,12 +84,21 @@ class Symbol:
     result: "Symbol | None" = None
 
     @property
+    def is_array(self) -> bool:
+        return self.rank > 0
+
+    @property
     def type(self) -> Type:
         if self.known:
             return self.known
         if self.result:
             return self.result.type
         return self.scope.resolve(self.spec) if self.spec else self.scope.implicit_type(self.name)
+
+
+def _rank(bounds: str) -> int:
+    depths = itertools.accumulate((sign in "([") - (sign in ")]") for sign in bounds)
+    return 1 + sum(sign == "," and depth == 1 for sign, depth in zip(bounds, depths, strict=True))
 
 
 Modules = Callable[[str], "Scope | None"]
@@ -264,7 +274,7 @@ class Scope:
             item = item.named_children[0]
         symbol = self.symbol(word(item))
         symbol.has_open_end |= symbol.is_own and re.search(r"[(,:] ?[*1] ?\)$", bounds) is not None
-        symbol.is_array |= bool(bounds)
+        symbol.rank = _rank(bounds) if bounds else symbol.rank
         symbol.is_own |= bool(bounds) or "external" in attributes
         symbol.is_given |= not _GIVEN.isdisjoint(attributes)
         for access in {"public", "private"}.intersection(attributes):
