@@ -40,6 +40,8 @@ class Architecture:
     """Opcodes among the vector ALU's that write uniform registers."""
     unchecked: frozenset[int] = frozenset()
     """Floating-point instructions that have no check here."""
+    floating_atomics: frozenset[int] = frozenset()
+    """The types by which the atomics of integers add floating-point values here."""
     integers: frozenset[int] = frozenset()
     """Opcodes that are floating-point arithmetic in `isa`, and not here."""
     wide_results: Mapping[int, int] = field(default_factory=lambda: isa.WIDE_RESULTS)
@@ -63,6 +65,7 @@ _AMPERE = Architecture(
     adds_in_minimum=False,
     converts_in_alu=False,
     late=_DOUBLES,
+    floating_atomics=frozenset({3, 4, 6}),
 )
 _SMALL_AMPERE = replace(_AMPERE, number=86, converts_in_alu=True)
 _ADA = replace(_SMALL_AMPERE, number=89, unchecked=frozenset({_QMMA}), wide_results=isa.WIDE_RESULTS | {_QMMA: 4})

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from native_detectors.nvidia import isa
+from native_detectors.nvidia.architectures import Architecture
 from native_detectors.nvidia.decode import UnknownVariantError, packed
 from native_detectors.nvidia.function import Function
 from native_detectors.nvidia.instruction import BYTES, FORM, GUARD, OPCODE, PREDICATE_OUT, PT, RA, RB, RC, RD, RZ
@@ -21,8 +22,19 @@ _LONGEST_LOOP = 6
 """Instructions from the addition of a loop to its compare-and-swap."""
 
 
-def decode_atomic(word: int, offset: int) -> Site | None:
-    """None for one that adds zero."""
+def is_floating(architecture: Architecture, word: int) -> bool:
+    """Whether it is an atomic or a reduction of floating-point values."""
+    if OPCODE.of(word) in isa.INTEGER_ATOMICS:
+        return isa.INTEGER_TYPE.of(word) in architecture.floating_atomics
+    if OPCODE.of(word) == isa.UBLKRED:
+        return isa.BULK_TYPE.of(word) in isa.BULK_FLOATS
+    return OPCODE.of(word) in isa.ATOMICS
+
+
+def decode_atomic(architecture: Architecture, word: int, offset: int) -> Site | None:
+    """None for one that adds zero. The check writes the program's memory, so it needs a GPU on which it has run."""
+    if not architecture.is_proven or OPCODE.of(word) not in isa.ATOMICS:
+        raise UnknownVariantError
     try:
         operation = isa.ATOMIC_OPERATIONS[isa.ATOMIC_OPERATION.of(word)]
         form, width = isa.ATOMIC_TYPES[isa.ATOMIC_TYPE.of(word)]

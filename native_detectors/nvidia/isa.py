@@ -99,8 +99,9 @@ UNDERSTOOD = frozenset(
     | {CALL, CALL_ABSOLUTE, RET, 0x14E, 0x155, 0x156}
 )
 """It is known of these when they touch registers. The last three are LEPC and BMOV."""
-UNCHECKED = frozenset({0x022})
-"""Floating-point arithmetic that has no check: FSWZADD."""
+UNCHECKED = frozenset({0x022, 0x1B6})
+"""Floating-point arithmetic that has no check: FSWZADD, and UTMAREDG, whose format only its tensor map knows."""
+UBLKRED, BULK_TYPE, BULK_FLOATS = 0x1BB, Field(81, 4), range(4, 9)
 
 BAR_FORM, BAR_WITHOUT_REGISTERS = Field(9, 3), 5
 BRANCH_CONDITION, BRANCH_MODE = Field(87, 4), Field(32, 2)
@@ -202,8 +203,10 @@ EIGHT_BIT_PACKINGS = {
     0x48022: (Format.HALF, Format.E5M2),
     0x20006: (Format.E4M3, Format.HALF),
     0x20004: (Format.E5M2, Format.HALF),
+    0x30006: (Format.E4M3, Format.HALF),
+    0x30004: (Format.E5M2, Format.HALF),
 }
-"""From and to, by the bits of `PACKING` apart from `PACKING_RELU`."""
+"""From and to, by the bits of `PACKING` apart from `PACKING_RELU`. The last two read a register's high half."""
 ROUNDS_TOO_HIGH = {
     (Format.FLOAT, Format.E4M3): 0x43E80001,
     (Format.FLOAT, Format.E5M2): 0x47700000,
@@ -214,6 +217,7 @@ ROUNDS_TOO_HIGH = {
 
 ATOMICS = {ATOM: "ATOM", ATOMG: "ATOMG", REDG: "REDG"}
 """Those of floating-point values. Integers have other opcodes."""
+INTEGER_ATOMICS, INTEGER_TYPE = frozenset({0x18A, 0x18E, 0x1A8}), Field(73, 3)
 SWAPS = frozenset({0x18B, 0x18D, 0x1A9})
 """Compare-and-swap on generic, shared and global addresses."""
 ATOMIC_OPERATION, ATOMIC_OPERATIONS = Field(87, 3), {0: "add", 2: "min", 4: "max"}

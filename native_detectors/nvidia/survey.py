@@ -51,12 +51,8 @@ def survey(function: Function) -> Survey:
 
 
 def site_of(architecture: Architecture, word: int, offset: int) -> Site | None:
-    """Raises `UnknownVariantError`. The check of an atomic acts on the program's memory, so it needs a proven GPU."""
-    if OPCODE.of(word) not in isa.ATOMICS:
-        return decode(architecture, word, offset)
-    if not architecture.is_proven:
-        raise UnknownVariantError
-    return atomics.decode_atomic(word, offset)
+    """Raises `UnknownVariantError`."""
+    return (atomics.decode_atomic if atomics.is_floating(architecture, word) else decode)(architecture, word, offset)
 
 
 def widens(site: Site) -> bool:

@@ -67,7 +67,8 @@ def _compare_atomic(site, line):
 
 def _compare_eight_bits(site, line, sources):
     after, before = ({"F16": "half", "F32": "float"}.get(item, item.lower()) for item in line.modifiers[-3:-1])
-    assert site.operation == f"{before} to {after}" and not any(match[3] for match in sources), line
+    assert site.operation == f"{before} to {after}", line
+    assert after == "half" or not any(match[3] for match in sources), line
     assert site.ignores_negatives == ("RELU" in line.modifiers and after != "half"), line
     merges = "MERGE" in line.modifiers[-1] and line.operands[-1] != "RZ"
     named = {match[1] + match[2] for match in sources[: len(sources) - merges]}
@@ -98,7 +99,7 @@ def compare(architecture, line):
     results = result_registers(line)
     sources = [match for item in line.operands[bool(results) :] if (match := _REGISTER.fullmatch(item))]
     if not site:
-        assert not (FLOATING.fullmatch(line.name) and sources), line
+        assert not ((FLOATING.fullmatch(line.name) or _atomic_type(line)) and sources), line
         return "other"
     if site.operation.startswith("atomic"):
         return _compare_atomic(site, line)

@@ -64,6 +64,7 @@ def _by_zero(sign, form):
 
 _SUBNORMAL_CHOSEN = "subnormal disappearance float 32; subnormal propagation float 32"
 _BFLOAT_SUMS = "+inf origin bfloat16 32; nan origin bfloat16 32"
+_NAN_BORN_AND_PASSED = "nan origin float 128; nan propagation float 256"
 _LARGEST = float(np.finfo("f4").max)
 CASES = [
     Case("add_float", "f", (1.5, 2), ""),
@@ -135,6 +136,9 @@ CASES = [
     Case("half_to_e5m2", "h", ((inf, 61408),), "+inf disappearance half 32 clamped"),
     Case("from_e4m3", "B", ((0x7E, 0x7F),), "", stored=32),
     Case("from_e5m2", "B", ((0x7C, 0x7B),), "+inf propagation half 32; +inf origin half 32"),
+    Case("product_e5m2", "BBf", (0x7B, 0x7E, 1), ""),
+    Case("product_e5m2", "BBf", (0x3C, 0x7F, 1), "nan propagation float 384", "product_e5m2"),
+    Case("product_e5m2", "BBf", ((0x7C, 0, 0, 0), 0, 1), _NAN_BORN_AND_PASSED, "product_e5m2"),
     Case("reduce_float", "f", (1, 2), ""),
     Case("reduce_float", "f", (_LARGEST, 2.0**103), "+inf origin float 32"),
     Case("reduce_float", "f", (_LARGEST, 2.0**103 - 2.0**79), ""),

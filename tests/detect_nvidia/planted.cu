@@ -151,6 +151,14 @@ ATOMIC(atomic_shared, float, ADD("f32", "f", near + threadIdx.x); sum[32] = b)
 ATOMIC(atomic_generic, double, ADD("f64", "d", EITHER); sum[32] = b)
 ATOMIC(atomic_half, short2, REDUCE("red.global.add.noftz.f16 [%0 + 2], %1;", "h"(b.y)))
 
+// ptxas makes it of conversions, two products of halves and additions.
+KERNEL(product_e5m2) {
+    float4 d = INPUT(float4, 2)[threadIdx.x];
+    int4 a = INPUT(int4, 0)[threadIdx.x], b = INPUT(int4, 1)[threadIdx.x];
+    asm("mma.sync.aligned.m16n8k32.row.col.f32.e5m2.e4m3.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" : "+f"(d.x), "+f"(d.y), "+f"(d.z), "+f"(d.w) : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));  // product_e5m2
+    ((float4 *)out)[threadIdx.x] = d;
+}
+
 // Hopper's asynchronous products. Each input is a usual value and an odd one. The odd ones meet once in each warp's
 // sixteen rows, in row 11 and column 13. This returns the descriptor of the matrix.
 template <class T> __device__ unsigned long long fill(T *tile, const T *values, unsigned odd_row) {

@@ -99,6 +99,14 @@ def test_a_busy_kernel_keeps_its_state_through_many_events(bench):
     assert 0 < stored <= np.isnan(np.frombuffer(bench.output(12 * 32 * 4), "f4")).sum()
 
 
+def test_an_atomic_that_cannot_overflow_stays_on_the_short_path(bench):
+    def steps(addend):
+        bench.run("reduce_float", [np.float32(value).tobytes() for value in (np.inf, addend, 0)])
+        return bench.warp.steps
+
+    assert steps(1e-40) == steps(1) == steps(-1e31) < 60 < steps(-1.1e31)
+
+
 def test_clean_values_stay_on_the_short_path_and_a_warp_counts_once(bench):
     def run(*values):
         bench.run("add_float", [np.float32(value).tobytes() for value in (*values, 0)])

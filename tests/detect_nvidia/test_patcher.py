@@ -15,11 +15,12 @@ from native_detectors.nvidia import operations as op
 from native_detectors.nvidia.architectures import ARCHITECTURES, HOPPER
 from native_detectors.nvidia.assembler import Assembler
 from native_detectors.nvidia.cubin import Cubin, Tag
+from native_detectors.nvidia.decode import UnknownVariantError
 from native_detectors.nvidia.function import read_function
 from native_detectors.nvidia.lines import Lines
 from native_detectors.nvidia.patch import Patch, patch
-from native_detectors.nvidia.site import Format
-from native_detectors.nvidia.survey import survey
+from native_detectors.nvidia.site import Format, Rule
+from native_detectors.nvidia.survey import site_of, survey
 from tests.detect_nvidia.agreement import compare
 from tests.detect_nvidia.listing import NVDISASM, disassemble
 
@@ -47,7 +48,7 @@ def test_the_decoder_agrees_with_nvdisasm(variants, planted_listing):
             outcome = compare(HOPPER, line)
             outcomes[name if outcome == "unchecked" else outcome] += 1
             opcodes.add(instruction.OPCODE.of(line.word))
-    assert outcomes.keys() == {"checked", "other", "without_checks"} and outcomes["without_checks"] == 1
+    assert outcomes.pop("checked") and outcomes.pop("other") and outcomes == {"without_checks": 1, "bulk_reductions": 2}
     assert {*isa.ARITHMETIC, *isa.CONVERSIONS} <= opcodes
 
 
@@ -177,6 +178,40 @@ def test_a_literal_nan_in_the_place_of_a_bound_is_not_judged(variants):
     assert [len(site.elements[0].operands) for site in sites if site.instruction.startswith("FMNMX")] == [2, 1]
 
 
+def product_sites(function, *words):
+    code = [op.template("NOP"), *words]
+    return products.find(replace(function, words=code, section=function.section._replace(size=16 * len(code))), {})[0]
+
+
+def test_a_result_can_be_an_origin_only_if_its_sum_began_at_zero(planted):
+    cubin = read(planted)
+    function = read_function(cubin, cubin.named[".text.async_half"])
+    [site] = products.find(function, {})[0]
+    wait, first = function.at(site.offset), function.at(site.blamed)
+    sums = instruction.RD.of(first)
+    adding = isa.PRODUCT_CONDITION.put(instruction.RC.put(first, sums), 0)
+    foreign, zero = op.move(sums + 1, 2), op.move(sums + 1, instruction.RZ)
+    loop = HOPPER.aimed(instruction.GUARD.put(op.template("BRA"), 0), 48, 16)
+
+    def are_fresh(*words):
+        return [site.rule is Rule.FRESH_ACCUMULATOR for site in product_sites(function, *words)]
+
+    assert are_fresh(foreign.word, first, adding, wait) == are_fresh(foreign.word, zero.word, adding, wait) == [True]
+    assert are_fresh(foreign.word, adding, wait) == are_fresh(foreign.word, zero.under(0).word, adding, wait) == [False]
+    assert are_fresh(adding, wait, loop) == [True]
+    assert are_fresh(first, wait, adding, wait, first, wait) == [True, False, True]
+    assert are_fresh(isa.HGMMA_COLUMNS.put(first, 0), adding, wait) == [False]
+    assert are_fresh(isa.SPARSE.put(first, 1), wait) == [False]
+
+
+def test_an_atomic_is_checked_only_where_its_check_has_run():
+    hopper, ampere, integer = 0xC10F384_00002005_020079A6, 0xC10E786_0000000B_0200798E, 0xC10E186_0000000F_0200798E
+    assert site_of(HOPPER, hopper, 0).rule is Rule.ATOMIC and site_of(ARCHITECTURES[80], integer, 0) is None
+    for number, word in ((100, hopper), (80, ampere), (89, ampere)):
+        with pytest.raises(UnknownVariantError):
+            site_of(ARCHITECTURES[number], word, 0)
+
+
 def test_accumulators_are_read_only_when_their_product_is_over(planted):
     cubin = read(planted)
     function = read_function(cubin, cubin.named[".text.async_half"])
@@ -186,11 +221,7 @@ def test_accumulators_are_read_only_when_their_product_is_over(planted):
     loop = HOPPER.aimed(instruction.GUARD.put(op.template("BRA"), 0), 48, 16)
 
     def checked(*words):
-        code = [op.template("NOP"), *words]
-        sites, _ = products.find(
-            replace(function, words=code, section=function.section._replace(size=16 * len(code))), {}
-        )
-        return [site.offset // 16 for site in sites]
+        return [site.offset // 16 for site in product_sites(function, *words)]
 
     assert checked(committing, wait) == [2]
     assert checked(begun, wait, committing, wait) == [4]

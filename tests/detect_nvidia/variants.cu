@@ -61,6 +61,12 @@ extern "C" __global__ void without_checks(char *p) {
                  : "+r"(r[8]), "+r"(r[9]) : FOUR("r", r, 0), "r"(r[4]));
 }
 
+extern "C" __global__ void bulk_reductions(char *p, int near) {
+    asm volatile("cp.reduce.async.bulk.global.shared::cta.bulk_group.add.noftz.bf16 [%0], [%1], 64;" ::"l"(p), "r"(near));
+    asm volatile("cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%0], [%1], 64;" ::"l"(p), "r"(near));
+    asm volatile("cp.reduce.async.bulk.tensor.1d.global.shared::cta.add.bulk_group [%0, {0}], [%1];" ::"l"(p), "r"(near));
+}
+
 extern "C" __global__ void clamps(float *p, float most, float least, int is_on) {
     float bound = is_on ? least : __int_as_float(0x7fffffff);
     p[threadIdx.x] = fmaxf(fminf(p[threadIdx.x], most), bound);
