@@ -33,3 +33,8 @@ def planted_listing(planted):
 @pytest.fixture(scope="session")
 def variables(compile_cubin):
     return compile_cubin(SOURCE.with_name("variables.cu"), "-lineinfo", "-DOPERATOR=+", arch="sm_90")
+
+
+@pytest.fixture(scope="session")
+def namesake(compile_cubin):
+    return compile_cubin(SOURCE.with_name("variables.cu"), "-DOPERATOR=*", arch="sm_90")

@@ -129,6 +129,15 @@ def test_each_way_to_launch_is_checked(launcher, watch, build, way):
     assert not any("missing" in note for note in found.notes), found.notes
 
 
+@pytest.mark.parametrize("loading", ["LAZY", "EAGER"])
+def test_namesakes_are_told_apart_however_they_are_loaded(variables, namesake, watch, monkeypatch, loading):
+    monkeypatch.setenv("CUDA_MODULE_LOADING", loading)
+    found = watch([sys.executable, str(SOURCE.with_name("namesakes.py")), str(variables), str(namesake)])
+    assert found.gpu.checked_launches == found.gpu.launches == 12, found.gpu.kernels
+    assert {(event.operation, event.kind.value) for event in found.events} == {("mul", "+inf")}
+    assert sum(event.count for event in found.events) == 6
+
+
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
     @functools.cache
