@@ -8,19 +8,18 @@ atomic addition that may overflow, which the colder code makes itself; see `atom
 """
 
 from collections.abc import Iterator, Sequence
-from operator import and_, or_, xor
-from typing import NamedTuple
+from operator import and_, or_
 
 from native_detectors.nvidia import operations as op
-from native_detectors.nvidia.architectures import Architecture
 from native_detectors.nvidia.assembler import Assembler, jump
 from native_detectors.nvidia.decode import is_variable
 from native_detectors.nvidia.function import Function
 from native_detectors.nvidia.groups import Group
 from native_detectors.nvidia.instruction import BYTES, NOT, PREDICATE_OUT, PT, RD, RZ, SCOREBOARDS
+from native_detectors.nvidia.probes import Probe, input_probes, key_in, key_of, probed, signed_key
 from native_detectors.nvidia.resources import STACK_BYTES, Resources, Scratch, without_reuse
-from native_detectors.nvidia.routines import MAGNITUDE, SIGN, Hole, Routine, Writer
-from native_detectors.nvidia.site import Cell, Element, Format, Part, Rule, Site, Space, Value
+from native_detectors.nvidia.routines import MAGNITUDE, Hole, Routine, Writer
+from native_detectors.nvidia.site import Cell, Element, Format, Part, Rule, Site, Value
 
 _ENTRY_STALL = 14
 _ALIGNMENT = 128
@@ -30,18 +29,6 @@ _WORKED_OUT: dict[Rule, Routine] = {
     Rule.INVERSE_ROOT: Writer.inverse_root,
     Rule.LOGARITHM: Writer.logarithm,
 }
-_MIDDLE = 2
-"""Taken as having an exponent of this many bits, a value is exceptional outside the middle half of its real range."""
-
-
-class _Probe(NamedTuple):
-    value: Value
-    guard: int
-    exponent_bits: int
-    fails_zero: bool = False
-    fails_negative: bool = False
-    added: int = 0
-    limit: int = 0
 
 
 def instrumented(
@@ -133,23 +120,23 @@ class _Detours:
         temporaries = (scratch.link, scratch.link + 1, scratch.address + 1)
         least: dict[int, int] = {}
 
-        def run(probes: Sequence[_Probe], registers: Sequence[int]) -> None:
+        def run(probes: Sequence[Probe], registers: Sequence[int]) -> None:
             for bits in {probe.exponent_bits for probe in probes} - least.keys():
                 least[bits] = spare.pop()
                 self._emit(op.constant(least[bits], -1))
             pairs = zip(probes, registers, strict=False)
             self.assembler.interleave(
-                _probed(self._architecture, probe, register, least[probe.exponent_bits]) for probe, register in pairs
+                probed(self._architecture, probe, register, least[probe.exponent_bits]) for probe, register in pairs
             )
 
-        def run_in_turns(probes: Sequence[_Probe]) -> None:
+        def run_in_turns(probes: Sequence[Probe]) -> None:
             for start in range(0, len(probes), len(temporaries)):
                 run(probes[start : start + len(temporaries)], temporaries)
 
         for batch in _batches([site for site in sites if site.shadow is not None], scratch):
             self._emit(*(self._shadow(site, first) for site, first in batch))
             results = [
-                _Probe(_result(site, element, first), site.guard, element.result.format.exponent_bits)
+                Probe(_result(site, element, first), site.guard, element.result.format.exponent_bits)
                 for site, first in batch
                 for element in site.elements
                 if element.result
@@ -157,7 +144,7 @@ class _Detours:
             whole = [probe for probe in results if probe.value.part in (Part.WORD, Part.PAIR)]
             run(whole, [probe.value.number for probe in whole])
             run_in_turns([probe for probe in results if probe not in whole])
-        run_in_turns(list(dict.fromkeys(probe for site in sites for probe in _input_probes(site))))
+        run_in_turns(list(dict.fromkeys(probe for site in sites for probe in input_probes(site))))
         for index, (bits, register) in enumerate(least.items()):
             self._emit(op.compare(self._predicate, register, "<", (1 << 33 - bits) - 1, or_else=index > 0))
         self._emit(op.in_any_lane(self._predicate))
@@ -169,10 +156,10 @@ class _Detours:
         if site.rule in _WORKED_OUT:
             arguments = (scratch.results, scratch.results + 1) if site.rule is Rule.QUOTIENT else (scratch.key,)
             for value, register in zip(element.operands, arguments, strict=True):
-                self._emit(*_signed_key(self._architecture, value, register))
+                self._emit(*signed_key(self._architecture, value, register))
             self._call(_WORKED_OUT[site.rule], form, scratch)
         elif element.result:
-            self._emit(*_key_in(self._architecture, _result(site, element, scratch.results), scratch.key))
+            self._emit(*key_in(self._architecture, _result(site, element, scratch.results), scratch.key))
         elif site.rule is Rule.SATURATION and is_variable(element.operands[0]):
             self._saturate(site, element.operands[0], scratch)
         else:
@@ -189,7 +176,7 @@ class _Detours:
     def _saturate(self, site: Site, value: Value, scratch: Scratch) -> None:
         """Puts in `key` an infinity for a finite value that is clamped, a NaN for a NaN, and otherwise zero."""
         key, spare, predicate, infinity = scratch.key, scratch.address, self._predicate, value.format.infinity
-        self._emit(*_signed_key(self._architecture, value, spare), op.mask(key, and_, spare, MAGNITUDE))
+        self._emit(*signed_key(self._architecture, value, spare), op.mask(key, and_, spare, MAGNITUDE))
         self._emit(op.compare(predicate, spare if site.ignores_negatives else key, ">=", site.limit, signed=True))
         self._emit(op.constant(spare, 0), op.constant(spare, infinity).under(predicate))
         self._emit(op.compare(predicate, key, "==", infinity), op.constant(spare, 0).under(predicate))
@@ -214,7 +201,7 @@ class _Detours:
             self._emit(op.constant(scratch.flags, 0))
             self._note((addend, old), scratch)
             self._emit(op.real_sum(addend.format, scratch.address, old.number, addend.number))
-            self._emit(*_key_in(self._architecture, addend._replace(number=scratch.address), scratch.key))
+            self._emit(*key_in(self._architecture, addend._replace(number=scratch.address), scratch.key))
             self._emit(op.compare(predicate, has_added, "!=", 0))
             self._count_only_under(predicate, scratch)
             self._count_key(addend.format, number, scratch)
@@ -231,7 +218,7 @@ class _Detours:
         def judge(line: Sequence[Value], routine: Routine, register: int) -> None:
             self._emit(op.constant(scratch.key, MAGNITUDE))
             for value in line:
-                steps, key = _key(self._architecture, value, scratch.address)
+                steps, key = key_of(self._architecture, value, scratch.address)
                 self._emit(*steps, op.mask(scratch.address, and_, key, MAGNITUDE))
                 self._emit(op.lesser(self._architecture, scratch.key, scratch.key, scratch.address))
             self._call(routine, form, scratch)
@@ -243,9 +230,7 @@ class _Detours:
         for line in map(list, zip(upper, lower, strict=True)):
             judge(line, Writer.across_column, column)
             for value, row in zip(line, rows, strict=True):
-                self._emit(
-                    op.bitwise(scratch.flags, or_, row, column), *_key_in(self._architecture, value, scratch.key)
-                )
+                self._emit(op.bitwise(scratch.flags, or_, row, column), *key_in(self._architecture, value, scratch.key))
                 self._count_key(form, number, scratch)
 
     def _count_only_under(self, guard: int, scratch: Scratch) -> None:
@@ -257,7 +242,7 @@ class _Detours:
 
     def _note(self, values: Sequence[Value], scratch: Scratch) -> None:
         for value in filter(is_variable, values):
-            self._emit(*_key_in(self._architecture, value, scratch.key))
+            self._emit(*key_in(self._architecture, value, scratch.key))
             self._call(Writer.note, value.format, scratch)
 
     def _shadow(self, site: Site, first: int) -> op.Operation:
@@ -304,67 +289,3 @@ def _result(site: Site, element: Element, first: int) -> Value:
     assert element.result
     moved = 0 if site.shadow is None else first - RD.of(site.shadow)
     return element.result._replace(number=element.result.number + moved)
-
-
-def _input_probes(site: Site) -> Iterator[_Probe]:
-    for result, operands in site.elements:
-        if site.limit:
-            yield from (_Probe(value, site.guard, _MIDDLE, limit=site.limit) for value in filter(is_variable, operands))
-        elif site.rule is Rule.QUOTIENT:
-            # The quotient of two values from the middle is normal, but for the largest divisors there.
-            dividend, divisor = operands
-            yield _Probe(dividend, site.guard, _MIDDLE)
-            yield _Probe(divisor, site.guard, _MIDDLE, fails_zero=True)
-            yield _Probe(divisor, site.guard, _MIDDLE, added=2 * divisor.format.smallest_normal)
-        elif site.rule in _WORKED_OUT:
-            [value] = operands
-            yield _Probe(value, site.guard, value.format.exponent_bits, site.rule is not Rule.ROOT, True)
-        else:
-            values = (*operands * site.hides_operands, *([result] if result and site.shadow is None else []))
-            for value in filter(is_variable, values):
-                yield _Probe(value._replace(negated=False, absolute=False), site.guard, value.format.exponent_bits)
-
-
-def _probed(architecture: Architecture, probe: _Probe, temporary: int, least: int) -> list[op.Operation]:
-    if probe.fails_negative:
-        steps, key = _signed_key(architecture, probe.value, temporary), temporary
-        steps.append(op.at_most(architecture, key, key, probe.value.format.infinity))
-    else:
-        steps, key = _key(architecture, probe.value, temporary)
-    if probe.limit:
-        # The magnitude's complement plus limit - 1 is below MAGNITUDE, the bound for `_MIDDLE`, from the limit up.
-        steps.append(op.mask(temporary, lambda held, wanted: ~held & wanted, key, MAGNITUDE))
-        keeping = op.keep_least(architecture, least, temporary, probe.limit - 1)
-        return [*steps, *(item.under(probe.guard) for item in keeping)]
-    if probe.fails_zero or probe.added:
-        steps.append(op.mask(temporary, or_, key, 1) if probe.fails_zero else op.add(temporary, key, probe.added))
-        key = temporary
-    step = 1 << 32 - probe.exponent_bits
-    steps += op.add(temporary, key, step, key), op.mask(temporary, xor, temporary, step)
-    return [*steps, *(item.under(probe.guard) for item in op.keep_least(architecture, least, temporary, -1))]
-
-
-def _key(architecture: Architecture, value: Value, temporary: int) -> tuple[list[op.Operation], int]:
-    """How to get a value's key, and the register that then holds it."""
-    if value.space is Space.IMMEDIATE:
-        return [op.constant(temporary, value.number)], temporary
-    is_uniform = value.space is Space.UNIFORM
-    steps, source = ([op.from_uniform(temporary, value.number)], temporary) if is_uniform else ([], value.number)
-    if value.part is Part.WORD:
-        return steps, source
-    if value.part is not Part.PAIR:
-        return [*steps, op.half_to_top(temporary, source, value.part is Part.HIGH)], temporary
-    join = op.bitwise_uniform if is_uniform else op.bitwise
-    steps.append(op.at_most(architecture, temporary, source, 1))
-    return [*steps, join(temporary, or_, temporary, value.number + 1)], temporary
-
-
-def _key_in(architecture: Architecture, value: Value, register: int) -> list[op.Operation]:
-    steps, key = _key(architecture, value, register)
-    return steps if key == register else [*steps, op.move(register, key)]
-
-
-def _signed_key(architecture: Architecture, value: Value, register: int) -> list[op.Operation]:
-    steps = _key_in(architecture, value, register)
-    steps += [op.mask(register, and_, register, MAGNITUDE)] * value.absolute
-    return steps + [op.mask(register, xor, register, SIGN)] * value.negated
