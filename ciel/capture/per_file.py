@@ -1,7 +1,8 @@
 """Tells the flags that a project gives to all its sources from those that it gives to only some.
 
 The configuration replaces the first kind. The second kind, such as the `-fno-fast-math` that protects a compensated
-sum, is part of the program, and stays after the configuration's flags.
+sum, is part of the program, and stays after the configuration's flags. A level of optimisation stays only to hold a
+delicate file back: the `-O3` of the hot files would otherwise undo an `-O0` or an `-Ofast` where they matter most.
 """
 
 import re
@@ -11,6 +12,7 @@ from collections.abc import Collection, Iterable
 from ciel.capture.command import Command
 from ciel.capture.options import Kind, Option
 from ciel.toolchain.arithmetic import Cause
+from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.families import GCC
 from ciel.toolchain.flags import LEVEL, Syntax, read
 
@@ -47,13 +49,16 @@ def usual_flags(files: Iterable[Collection[str]]) -> frozenset[str]:
     return min(bases, key=lambda flags: (len(flags), sorted(flags)))
 
 
-def own_flags(options: Collection[Option], usual: Collection[str]) -> list[Option]:
-    """What a file with these tuning flags gets beyond the `usual` ones, in order."""
+def own_flags(options: Collection[Option], usual: Collection[str], configuration: Configuration) -> list[Option]:
+    """What a file with these tuning flags gets beyond the `usual` ones, in order, under `configuration`."""
     texts = [option.text for option in options]
     first = next((n for n, text in enumerate(texts) if text not in usual), len(texts))
     # A usual flag that follows one of its own may overrule that one, as the last level does.
     levels = [text for text in texts[first:] if re.fullmatch(LEVEL, text)]
-    own = [o for o in options if o.text not in usual and (o.text not in levels or o.text == levels[-1])]
+    holding = [text for text in levels[-1:] if _level([text]) < min(_level(usual) + 1, _level_of(configuration))]
+    own = [o for o in options if o.text not in usual and (o.text not in levels or o.text in holding)]
+    if levels[-1:] == ["-Ofast"] and Cause.REASSOCIATION not in _allowed(usual):
+        own.insert(0, Option(Kind.REPLACED, ("-ffast-math",)))
     if Cause.REASSOCIATION in _allowed(usual) - _allowed(texts) and not set(usual) <= set(texts):
         own.append(Option(Kind.REPLACED, ("-fno-fast-math",)))  # the project protects it by leaving the flag out
     return own
@@ -65,6 +70,11 @@ def _allowed(texts: Iterable[str]) -> frozenset[Cause]:
 
 def _level(texts: Iterable[str]) -> int:
     return max((_LEVELS.get(text, 0) for text in texts), default=0)
+
+
+def _level_of(configuration: Configuration) -> int:
+    levels = [flag for flag in configuration.flags if re.fullmatch(LEVEL, flag)]
+    return _level(levels[-1:] or (["-O3"] if configuration.family.optimises_unasked else []))
 
 
 def _has_level(texts: Iterable[str]) -> bool:

@@ -73,7 +73,7 @@ class Tools:
             files.setdefault(language, []).append([option.text for option in options])
         usual = {language: sorted(per_file.usual_flags(flags)) for language, flags in files.items()}
         self.runner.shared.get(("usual flags", self._folder, build), json.dumps(usual).encode)
-        return any(per_file.own_flags(options, usual[language]) for _, language, options in made)
+        return any(per_file.own_flags(options, usual[language], self._side) for _, language, options in made)
 
     def notes(self) -> list[str]:
         """Says which sources kept flags of their own."""
@@ -88,7 +88,7 @@ class Tools:
         ]
 
     def _own(self, tuning: Collection[Option], language: str) -> list[Option]:
-        return per_file.own_flags(tuning, self._usual[language]) if language in self._usual else []
+        return per_file.own_flags(tuning, self._usual[language], self._side) if language in self._usual else []
 
     @property
     def refused(self) -> frozenset[str]:

@@ -10,6 +10,7 @@ from ciel.capture.command import Dialect, parse
 from ciel.capture.options import Kind
 from ciel.capture.per_file import own_flags, tuning, usual_flags
 from ciel.errors import CielError
+from ciel.toolchain.configuration import Configuration
 
 FAST = "int value(void) {\n#ifdef __FAST_MATH__\nreturn 2;\n#endif\nreturn 1; }"
 KINDS = "real :: x\ndouble precision :: y\ninteger :: n\nprint *, kind(x), kind(y), kind(n)\nend\n"
@@ -155,9 +156,29 @@ def test_an_object_that_a_tool_changed_is_still_linked(project):
     ],
 )
 def test_which_flags_are_a_files_own(files, own):
-    tunings = [tuning(options(text)) for text in files]
+    assert kept_flags(files, "gcc -O3") == own
+
+
+@pytest.mark.parametrize(
+    ("flags", "side", "own"),
+    [
+        ("-O3", "gcc -O0", ""),
+        ("-O3", "gcc -Ofast", ""),
+        ("-O3 -funroll-loops", "gcc -O2", "-funroll-loops"),
+        ("-Ofast", "gcc -O0", "-ffast-math"),
+        ("-O1", "gcc -O3", "-O1"),
+        ("-O1", "gcc -O3 -O0", ""),
+        ("-O1", "gcc", ""),
+    ],
+)
+def test_a_files_own_level_only_holds_it_back(flags, side, own):
+    assert kept_flags([*["-O2"] * 4, flags], side)[-1] == own
+
+
+def kept_flags(files, side):
+    tunings, configuration = [tuning(options(text)) for text in files], Configuration.parse(side)
     usual = usual_flags([option.text for option in each] for each in tunings)
-    assert [" ".join(option.text for option in own_flags(each, usual)) for each in tunings] == own
+    return [" ".join(option.text for option in own_flags(each, usual, configuration)) for each in tunings]
 
 
 @pytest.mark.parametrize("guard", ["-fno-fast-math", "-fp-model precise", "-Kieee"])
