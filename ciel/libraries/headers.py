@@ -67,7 +67,8 @@ class HeaderCalls:
         self._sides = baseline.bad, baseline.good
         units = [(side, *item) for side in self._sides for item in instrument.readings[side].items()]
         self._keys = frozenset(unit.key for _, unit, _ in units)
-        is_able = all(side.build.compiler.family.name in _FAMILIES for side in self._sides)
+        compilers = [side.build.compiler for side in self._sides]
+        is_able = all(compiler.family.name in _FAMILIES and not compiler.uses_gpu for compiler in compilers)
         self._units = [item for item in units if is_able and not item[2].parsed.fortran]
 
         def scan(item: tuple[BuiltSide, Unit, Reading]) -> _Scan:
@@ -86,7 +87,7 @@ class HeaderCalls:
 
     @property
     def is_searchable(self) -> bool:
-        return not any(side.build.compiler.uses_gpu for side in self._sides) and bool(self.taps())
+        return bool(self.taps())
 
     def experiments(self, taps: Sequence[Tap]) -> Experiments:
         """An instrumenter remembers by number what did not compile, so each list of taps gets one of its own."""

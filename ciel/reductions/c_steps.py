@@ -9,6 +9,7 @@ from ciel.promote.edits import Edit, Replace, Wrap
 from ciel.reductions import steps
 from ciel.reductions.steps import ATOMIC, MPI_REDUCTIONS, NUMBER, SUBTRACTS, Directive, Kind, Step, Sums
 from ciel.source import constants, kinds, lexer, library, pragmas
+from ciel.source.devices import is_for_device
 from ciel.source.layout import FileLayout
 from ciel.source.nodes import Node, Trait, Tree, library_call
 from ciel.source.placing import Placer, UnplacedError, has_own_text
@@ -20,8 +21,6 @@ _TYPES = {4: "float", 8: "double"}
 _ALGORITHMS = {"accumulate": 3, "reduce": 3, "inner_product": 4}
 _KERNEL_ATOMICS = ("atomicAdd", "atomicAdd_block", "unsafeAtomicAdd", "atomicAddNoRet")
 _ATOMIC_TYPE = re.compile(r"(?:volatile )?(?:_Atomic\(|std::(?:\w+::)?(?:atomic|__atomic_float)<)(float|double)[)>]")
-_PLAIN_LAMBDA = re.compile(r"\[[^]]*\]\s*[({]")
-_DEVICE = (kinds.CUDADEVICE_ATTR, kinds.CUDAGLOBAL_ATTR)
 
 
 def read_sums(tree: Tree, is_c: bool) -> Sums:
@@ -35,7 +34,7 @@ def read_sums(tree: Tree, is_c: bool) -> Sums:
     finder = _Finder(Placer(tree.layout), is_c, nodes)
     found = []
     for function, body in bodies.items():
-        on_device = any(child.kind in _DEVICE for child in function.children)
+        on_device = is_for_device(function)
         for node in body:
             with contextlib.suppress(UnplacedError):
                 step = finder.step(node) if kinds.is_expression(node.kind) and node.file else None
@@ -70,8 +69,7 @@ def _ancestors(node: Node) -> Iterator[Node]:
 
 
 def _is_annotated_lambda(node: Node) -> bool:
-    """As in `[=] __device__ (int i)` or `KOKKOS_LAMBDA(int i)`. The tree does not show a lambda's attributes."""
-    return node.kind == kinds.LAMBDA_EXPR and not _PLAIN_LAMBDA.match(node.text)
+    return node.kind == kinds.LAMBDA_EXPR and is_for_device(node)
 
 
 def _in_loop(node: Node) -> bool:

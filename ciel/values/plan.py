@@ -46,7 +46,7 @@ def make_plan(baseline: Baseline, instrument: Instrumenter) -> Plan:
 def _scan(side: BuiltSide, unit: Unit, reading: Reading, redefined: Collection[str]) -> Spots | None:
     try:
         with reading.reopened(unit.source, side.build.root) as tree:
-            return Spots(tree, reading.dialect.is_c, redefined)
+            return Spots(tree, reading.dialect.is_c, redefined, unit.language.has_kernels)
     except CielError:
         return None
 
@@ -103,12 +103,12 @@ class _Planner:
         return Plan(taps, retypings, frozenset(sites), any(bad.has_open_orders for _, bad in scans.values()))
 
     def _scans(self, keys: Collection[str]) -> dict[str, tuple[Spots, Spots]]:
-        """Of the C and C++ units that both sides can be read in."""
+        """Of the C, C++, CUDA and HIP units that both sides can be read in."""
         asked = [
             (side, unit, reading, self._redefined(unit.key))
             for side in self._sides
             for unit, reading in self._instrument.readings[side].items()
-            if unit.key in keys and unit.language in (Language.C, Language.CXX)
+            if unit.key in keys and unit.language not in (Language.FORTRAN, Language.OTHER)
         ]
         found: dict[str, list[Spots]] = collections.defaultdict(list)
         for (_, unit, *_), spots in zip(asked, self._runner.map(lambda item: _scan(*item), asked), strict=True):

@@ -1,10 +1,12 @@
-"""Finds the places in one side's reading of a C or C++ unit at which a value can be tapped."""
+"""Finds the places in one side's reading of a C or C++ unit, or of host code, where a value can be tapped."""
 
 import enum
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from ciel.source import constants, contents, kinds, lexer, library, pragmas
+from ciel.source.devices import is_for_device
 from ciel.source.nodes import Node, Tree
 from ciel.source.order import Order
 from ciel.source.placing import has_own_text
@@ -29,6 +31,8 @@ from ciel.values.declared import Declared
 _PRINTERS = ("printf", "fprintf", "sprintf", "snprintf")
 _MOST_KEPT = 4
 _ENDS = ("begin", "cbegin", "end", "cend")
+_OF_GPU = re.compile(r"(cuda|hip|cu|nccl)[A-Z]|(cu|hip|roc)(blas|fft|rand|sparse|solver|dnn)|(thrust|cub|hipcub)::")
+"""Functions that read a GPU's memory, which is not compared."""
 _BODIES = (kinds.COMPOUND_STMT, kinds.CXX_TRY_STMT)
 
 
@@ -98,10 +102,11 @@ class Spot:
 
 
 class Spots:
-    """`redefined` are the macros that the sides' command lines define differently."""
+    """`redefined` are the macros that the sides' command lines define differently. With `has_kernels`, what may run on
+    a GPU is passed over."""
 
-    def __init__(self, tree: Tree, is_c: bool, redefined: Collection[str]) -> None:
-        self._redefined = redefined
+    def __init__(self, tree: Tree, is_c: bool, redefined: Collection[str], has_kernels: bool = False) -> None:
+        self._redefined, self._has_kernels = redefined, has_kernels
         self.found: list[Spot] = []
         """Outermost first. A template's come once for each instantiation."""
         self.defined: dict[str, tuple[str, range]] = {}
@@ -149,13 +154,16 @@ class Spots:
         first, last = map(function.file.source.line, span_of(function))
         self.defined[self._function] = function.file.source.name, range(first, last + 1)
         parameters = [child for child in function.children if child.kind == kinds.PARM_DECL]
-        if not self._is_c and constants.is_constexpr(function):
+        if (not self._is_c and constants.is_constexpr(function)) or self._is_for_device(function):
             return parameters
         return [
             *parameters,
             *(function.expressions if function.kind == kinds.CONSTRUCTOR else ()),
             function.children[-1],
         ]
+
+    def _is_for_device(self, node: Node) -> bool:
+        return self._has_kernels and is_for_device(node)
 
     def _statement(self, node: Node) -> list[Node]:
         file, children = node.file, node.children
@@ -188,7 +196,8 @@ class Spots:
 
     def _variable(self, variable: Node) -> list[Node]:
         value = contents.initialiser(variable)
-        if not value or (variable.parent and variable.parent.kind == kinds.CXX_FOR_RANGE_STMT):
+        is_of_loop = variable.parent and variable.parent.kind == kinds.CXX_FOR_RANGE_STMT
+        if not value or is_of_loop or self._is_for_device(variable):
             return []
         if not self._constants.is_fixed(variable, value):
             self._store(value)
@@ -223,7 +232,7 @@ class Spots:
             return []
         self._assertion(node)
         if node.kind == kinds.LAMBDA_EXPR:
-            return node.children[-1:]
+            return [] if self._is_for_device(node) else node.children[-1:]
         if node.kind in kinds.NAMES or node.kind == kinds.CALL_EXPR:
             self._instantiate(node.referenced)
         if not self._is_c and node.kind == kinds.UNEXPOSED_EXPR and constants.narrows_in_braces(node):
@@ -374,7 +383,7 @@ class Spots:
             gives=gives,
             signature=plain_name(callee.type),
             arguments=handed.arguments,
-            is_sure=handed.is_sure,
+            is_sure=handed.is_sure and not _OF_GPU.match(callee.qualified_name),
             is_unordered=not arguments and self._order.is_open_around(call),
             is_library=callee.is_in_system_header,
             opening=call.file.span(call.begin, opening),

@@ -95,7 +95,8 @@ class Tapped(Probe):
         widths = [flag for flag in compiler.configuration.flags if flag.startswith("-mlong-double-")]
         headers = _KERNEL_HEADERS if "-m32" in compiler.abi_flags else ()
         own = compiler.support_object(NATIVE / "values.c", *_RUNTIME_FLAGS, *widths, *headers)
-        flags = [f"-Wl,--wrap={name.decode()}" for name in re.findall(rb"__wrap_(\w+)", own.read_bytes())]
+        wrapped = re.findall(rb"__wrap_(\w+)", own.read_bytes())
+        flags = [word for name in wrapped for word in ("-Xlinker", f"--wrap={name.decode()}")]
         return Runtime([own, _module(compiler).object] if Language.FORTRAN in compiler.languages else [own], flags)
 
 

@@ -10,9 +10,9 @@ import ciel
 FOLDER = Path(__file__).parents[2] / "corpora" / "values"
 
 
-def isolated(name):
+def isolated(name, bad_compiler="gcc"):
     text = (FOLDER / name).read_text()
-    good, bad = re.findall(r"^// (?:good|bad): (.*)", text, re.MULTILINE)
+    good, bad = re.findall(r"^// (?:good|bad): (.*)", text.replace("bad: gcc", f"bad: {bad_compiler}"), re.MULTILINE)
     marks = (re.search(r"\S +// ([a-z-]+)$", line) for line in text.splitlines())
     expected = {(number, mark[1]) for number, mark in enumerate(marks, 1) if mark}
     return ciel.isolate(good, bad, [name], folder=FOLDER, explain=False, promote="exact"), expected
@@ -26,6 +26,7 @@ def isolated(name):
         "signed-samples.c",
         "checked-draws.c",
         "seed-option.c",
+        "noisy-samples.cu",
         pytest.param("tied-loads.c", marks=pytest.mark.needs("musl-gcc")),
     ],
 )
@@ -33,6 +34,12 @@ def test_the_line_that_produces_the_value_is_named_with_its_cause(name):
     result, expected = isolated(name)
     assert (result.verdict, result.confirmed) == ("isolated", True), result
     assert {(culprit.line, culprit.cause) for culprit in result.culprits} == expected
+
+
+@pytest.mark.gpu
+def test_host_code_is_compared_beside_a_gpu():
+    result, expected = isolated("noisy-samples.cu", "nvcc --fmad=false")
+    assert {(culprit.line, culprit.cause) for culprit in result.culprits} == expected, result
 
 
 @pytest.mark.parametrize(
