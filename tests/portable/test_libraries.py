@@ -99,7 +99,7 @@ def test_an_expression_that_feeds_a_block_reduction_is_isolated(write):
 SUMS = """#include <cub/device/device_scan.cuh>
 #include "digest.h"
 int main(int count, char **words) {
-    float *in = rough<float>(9000), *out = managed<float>(9000);
+    float *in = rough<float>(9000), *out = pinned<float>(9000);
     size_t bytes = 1;
     if (words[1][0] == 's') cub::DeviceScan::InclusiveSum(in, bytes, in, out, 9000);
     for (int at = 0; at < 32 && words[1][0] == 'r'; at++) cub::DeviceReduce::Sum(in, bytes, in + at, out + at, 8000);

@@ -258,7 +258,7 @@ def test_a_time_that_the_gpu_measured(write):
     __global__ void halve(float *x) { *x /= 2; }
     int main() {
         float *x, milliseconds; cudaEvent_t start, end;
-        cudaMallocManaged(&x, sizeof *x); *x = 3;
+        cudaMallocHost(&x, sizeof *x); *x = 3;
         cudaEventCreate(&start); cudaEventCreate(&end);
         cudaEventRecord(start); halve<<<1, 1>>>(x); cudaEventRecord(end); cudaDeviceSynchronize();
         cudaEventElapsedTime(&milliseconds, start, end);

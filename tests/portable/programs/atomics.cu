@@ -26,8 +26,8 @@ int main()
     const float pairs[][2] = {{0, 1e-40f}, {-1e-40f, -1e-40f}, {1.5e-38f, -1.4e-38f}, {1.2e-38f, 1e-38f}};
     float *to;
     double *wide;
-    cudaMallocManaged(&to, 5 * sizeof(float));
-    cudaMallocManaged(&wide, sizeof(double));
+    cudaMallocHost(&to, 5 * sizeof(float));
+    cudaMallocHost(&wide, sizeof(double));
     for (const float *pair : pairs) {
         add<<<1, 1, sizeof(float)>>>(to, wide, pair[0], pair[1]);
         cudaDeviceSynchronize();

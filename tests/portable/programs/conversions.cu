@@ -44,7 +44,7 @@ int main()
     zeros("host");
     zeros_in_kernel<<<1, 1>>>();
     cudaDeviceSynchronize();
-    unsigned short *out = managed<unsigned short>(8 << 16);
+    unsigned short *out = pinned<unsigned short>(8 << 16);
     narrow<<<256, 256>>>(out);
     digest("narrow", out, 8 << 16);
     packed<<<1, 1>>>(0x807f01fe, 0x7f0202ff);

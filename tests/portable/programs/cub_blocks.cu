@@ -113,8 +113,8 @@ __global__ void move(const float *in, float *out)
 int main()
 {
     using namespace cub;
-    float *in = rough<float>(16384), *out = managed<float>(8192);
-    double *wide_in = rough<double>(16384), *wide_out = managed<double>(8192);
+    float *in = rough<float>(16384), *out = pinned<float>(8192);
+    double *wide_in = rough<double>(16384), *wide_out = pinned<double>(8192);
     RUN(1, 64, in, out, warps<32>);
     RUN(1, 32, in, out, warps<8>);
     RUN(1, 11, in, out, warps<11>);

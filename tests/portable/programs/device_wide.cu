@@ -13,15 +13,15 @@ struct IsOdd { __host__ __device__ bool operator()(int x) const { return x & 1; 
     { \
         size_t bytes = 0; \
         cub::function(nullptr, bytes, __VA_ARGS__); \
-        cub::function(managed<char>(bytes), bytes, __VA_ARGS__); \
+        cub::function(pinned<char>(bytes), bytes, __VA_ARGS__); \
     }
 
 int main()
 {
     const int count = 70001, few = 1000;
-    float *in = rough<float>(count), *out = managed<float>(few);
-    double *wide_in = rough<double>(count), *wide_out = managed<double>(few);
-    int *whole = rough<int>(few), *results = managed<int>(2 * few + 1), *ends = managed<int>(4);
+    float *in = rough<float>(count), *out = pinned<float>(few);
+    double *wide_in = rough<double>(count), *wide_out = pinned<double>(few);
+    int *whole = rough<int>(few), *results = pinned<int>(2 * few + 1), *ends = pinned<int>(4);
     ends[1] = 5, ends[2] = 9004, ends[3] = 30000;
 
     for (int part = 0; part < 16; part++) {

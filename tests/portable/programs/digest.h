@@ -4,17 +4,17 @@
 #include <stdio.h>
 #include <string.h>
 
-template <class T> T *managed(size_t count)
+template <class T> T *pinned(size_t count)
 {
     T *made;
-    cudaMallocManaged(&made, count * sizeof(T));
+    cudaMallocHost(&made, count * sizeof(T));
     memset((void *)made, 0, count * sizeof(T));
     return made;
 }
 
 template <class T> T *rough(size_t count)
 {
-    T *made = managed<T>(count);
+    T *made = pinned<T>(count);
     unsigned long long state = 1;
     for (size_t at = 0; at < count; at++) {
         state = state * 6364136223846793005ull + 1442695040888963407ull;

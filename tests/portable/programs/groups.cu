@@ -65,8 +65,8 @@ __global__ void scale(int *cells, int factor) { cells[0] = cells[0] * factor + c
 
 int main()
 {
-    float *out = managed<float>(1024);
-    int *cells = managed<int>(240), rounds = 3;
+    float *out = pinned<float>(1024);
+    int *cells = pinned<int>(240), rounds = 3;
     tiles<<<1, 64>>>(rough<float>(64), out);
     digest("tiles", out, 1024);
 

@@ -63,7 +63,7 @@ __global__ void rejoin(float *out)
 int main()
 {
     float *out;
-    cudaMallocManaged(&out, 8 * sizeof(float));
+    cudaMallocHost(&out, 8 * sizeof(float));
     for (int spelling = 0; spelling < 6; spelling++) reduce<<<1, 32>>>(spelling, out + spelling);
     spread<<<1, 32>>>(out + 6);
     rejoin<<<1, 32>>>(out + 7);

@@ -22,7 +22,7 @@ template <class State> __global__ void draw(double *exact, double *normals)
 
 template <class State> void show(const char *name)
 {
-    double *exact = managed<double>(512), *normals = managed<double>(256);
+    double *exact = pinned<double>(512), *normals = pinned<double>(256);
     draw<State><<<1, 32>>>(exact, normals);
     digest(name, exact, 512);
     for (int at = 0; at < 8; at++) printf("%.2f%c", normals[8 * 5 + at], at < 7 ? ' ' : '\n');

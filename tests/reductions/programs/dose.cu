@@ -24,9 +24,9 @@ int main()
     float *cells;
     double *total;
     int *hits;
-    cudaMallocManaged(&cells, 4 * sizeof *cells);
-    cudaMallocManaged(&total, sizeof *total);
-    cudaMallocManaged(&hits, sizeof *hits);
+    cudaMallocHost(&cells, 4 * sizeof *cells);
+    cudaMallocHost(&total, sizeof *total);
+    cudaMallocHost(&hits, sizeof *hits);
     for (int pass = 0; pass < 2; pass++) {
         cells[0] = cells[1] = cells[2] = cells[3] = *total = *hits = 0;
         deposit<<<N / BLOCK, BLOCK>>>(cells, total, hits, std::atoi(std::getenv("STRIDE")));

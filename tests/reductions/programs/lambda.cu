@@ -7,7 +7,7 @@ template <class T> __global__ void add(T *total, T term) { atomicAdd(total, term
 int main()
 {
     double *total, sum = 0;
-    cudaMallocManaged(&total, 32);
+    cudaMallocHost(&total, 32);
     each<<<1, 1024>>>([=] __device__(int i) {
         double own = 0;
         for (int k = 1; k <= i; k++) own += 1.0 / k;
