@@ -59,6 +59,7 @@ def digits(job: Job, listener: Listener | None = None) -> Digits:
         unexplained = {(where, line) for where, line, _ in rounder.allowing(spread).fields(spread.reference, plain[0])}
         found = tuple(replace(item, beyond=True) if (item.where, item.line) in unexplained else item for item in found)
         if job.precise:
+            side.context.announce("running in higher precision")
             found, note = with_precise(found, judge, from_plain, precise_run(instrument, side, timeout))
         return Digits(
             configuration=side.text,

@@ -21,7 +21,6 @@ from ciel.oracle import Observation
 from ciel.program.build import Program
 from ciel.rounding.compensation import compensated
 from ciel.rounding.format_uses import Sources, is_harmless, outside_functions
-from ciel.rounding.fortran_retyping import fortran_retyping
 from ciel.rounding.retyping import Retyping
 from ciel.sides.built import BuiltSide, build_side, discard
 from ciel.sides.host_runner import refuse_races
@@ -65,7 +64,6 @@ def precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> Pr
 
     Kernels for a GPU are run on the CPU. No failure of the program raises; it gives a note.
     """
-    side.context.announce("running in higher precision")
     try:
         if side.build.compiler.uses_gpu:
             side = _on_the_cpu(side)
@@ -88,6 +86,8 @@ def _precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> P
         instrument.read(unread)
     readings = instrument.readings[side]
     if any(unit.language is Language.FORTRAN for unit in readings):
+        from ciel.rounding.fortran_retyping import fortran_retyping
+
         retyping = fortran_retyping(instrument, side)
         stored = instrument.build(side, [retyping])
         return _three_runs(instrument, side, stored, replace(retyping, as_written=True), _limit(side, timeout)[0])

@@ -74,7 +74,8 @@ class Retyping(Probe):
         )
 
     def runtime(self, compiler: Compiler) -> Runtime:
-        flags = ["-O1", "-frounding-math", "-U_FORTIFY_SOURCE", *(f"-D{name}" for name in self._defines())]
+        # Its time goes to the library's functions, so optimising it would only delay a job with a cold cache.
+        flags = ["-O0", "-frounding-math", "-U_FORTIFY_SOURCE", *(f"-D{name}" for name in self._defines())]
         # -ffast-math at the link would flush subnormals in the whole process.
         return Runtime([compiler.support_object(_NATIVE / "wide.c", *flags)], ["-O1", "-fno-fast-math", "-lm"])
 
