@@ -47,8 +47,8 @@ def run_of(side: BuiltSide, program: Program | None = None, env: Mapping[str, st
 def instrumented_runs(side: BuiltSide) -> dict[str, Run]:
     instrument = Instrumenter(side)
     sites = instrument.read()
-    program = instrument.build(side, [RandomRounding(sites)])
     plain = [run_of(side)()] * 2
+    program = instrument.build(side, [RandomRounding(sites, run_seconds=plain[0].run.seconds)])
     rounder = Rounder(instrument, side, sites, calibrate(side.context.job.rules, plain, plain), TIMEOUT, program)
     marks = side.context.runner.folder("survey") / "sites"
     marks.write_bytes(bytes(max(sites) + 1))

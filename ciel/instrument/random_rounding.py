@@ -16,6 +16,8 @@ from ciel.toolchain.families import Device
 _ROUTE = Route(numbers_stores=True)
 _WRAPPED = ("cudaDeviceReset", "cudaLaunchKernelExC", "cudaLaunchCooperativeKernel")
 _ASSEMBLY = RANDOM_RUNTIME.with_name("random_x86_64.S")
+LONG_RUN = 0.04
+"""Seconds."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class RandomRounding(Probe):
 
     sites: Points
     on_gpu: bool = False
+    run_seconds: float = 0.0
+    """Of the plain program. It decides only whether the runtime is worth the time to optimise it."""
 
     def points(self) -> Points:
         return self.sites
@@ -45,14 +49,15 @@ class RandomRounding(Probe):
         return promoted_fortran(target, points)
 
     def runtime(self, compiler: Compiler) -> Runtime:
-        objects = [*rounding_objects(compiler), promotion_runtime(compiler), *fortran_runtime(compiler)]
+        objects = [*self._objects(compiler), promotion_runtime(compiler), *fortran_runtime(compiler)]
         if compiler.device is not Device.NVIDIA:
             return Runtime(objects)
         wraps = [word for name in _WRAPPED for word in ("-Xlinker", f"--wrap={name}")]
         return Runtime(objects, [*wraps, "-lpthread"])
 
-
-def rounding_objects(compiler: Compiler) -> list[Path]:
-    """What rounding at random adds to the runtime of promotion."""
-    defines = ["-DCIEL_STEERS_KERNELS"] if compiler.device is Device.NVIDIA else []
-    return [compiler.support_object(RANDOM_RUNTIME, *RANDOM_FLAGS, *defines), compiler.support_object(_ASSEMBLY)]
+    def _objects(self, compiler: Compiler) -> list[Path]:
+        """What rounding at random adds to the runtime of promotion."""
+        defines = ["-DCIEL_STEERS_KERNELS"] if compiler.device is Device.NVIDIA else []
+        if self.run_seconds >= LONG_RUN and not self.on_gpu:
+            defines.append("-DCIEL_RUNS_LONG")
+        return [compiler.support_object(RANDOM_RUNTIME, *RANDOM_FLAGS, *defines), compiler.support_object(_ASSEMBLY)]

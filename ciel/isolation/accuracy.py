@@ -116,7 +116,8 @@ def measure_accuracy(baseline: Baseline, instrument: Instrumenter, survey: Surve
     sites = frozenset(instrument.catalogue.sites)
 
     def measure() -> Accuracy | None:
-        program = survey.program_with(instrument, RandomRounding(sites)) if survey else None
+        probe = RandomRounding(sites, run_seconds=baseline.good_run.run.seconds)
+        program = survey.program_with(instrument, probe) if survey else None
         rounder = Rounder(instrument, good, sites, baseline.judge, baseline.timeout(good), program)
         spread = rounder.spread()
         if not spread:

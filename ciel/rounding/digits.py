@@ -42,7 +42,8 @@ def digits(job: Job, listener: Listener | None = None) -> Digits:
         sites = reading.result()
         timeout = max(job.timeout or _LEAST_SECONDS, _SLOWDOWN * plain[0].run.seconds)
         strays = runner.start(lambda: find_strays(instrument, side, timeout))
-        program = poisoned_program(instrument, side, RandomRounding(sites)) if sites else None
+        probe = RandomRounding(sites, run_seconds=plain[0].run.seconds)
+        program = poisoned_program(instrument, side, probe) if sites else None
         rounder = Rounder(instrument, side, sites, judge, timeout, program)
         spread = rounder.spread()
         if not spread:

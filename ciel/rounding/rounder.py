@@ -25,7 +25,7 @@ from ciel.rounding.compensation import compensated
 from ciel.rounding.plan import Plan, Role, Tally, empty_tallies, read_tallies
 from ciel.search import OutOfBudgetError
 from ciel.sides.built import BuiltSide
-from ciel.source.model import Form, Site
+from ciel.source.model import Form, Format, Site
 from ciel.toolchain.families import Device
 from ciel.toolchain.process import Ending
 
@@ -180,6 +180,13 @@ class Rounder:
 
 def _role(site: Site, accumulates: bool) -> Role:
     """The conversion that stores a running sum accumulates too."""
+    is_real = site.format in (Format.FLOAT, Format.DOUBLE) and site.form in (Form.BINARY, Form.COMPOUND)
+    if (
+        is_real
+        and site.operation in ("mul", "div")
+        and (site.form is Form.BINARY or site.operands[0].format is site.format)
+    ):
+        return Role.RANDOM  # only sums and stores round otherwise, and this role has the quickest code
     if accumulates or site.form is Form.ALGORITHM:
         return Role.CARRIED
     return Role.SUMMED if site.form in (Form.COMPOUND, Form.STEP) else Role.RANDOM

@@ -60,8 +60,8 @@ def runtime_of():
     with Runner(1) as runner:
 
         @functools.cache
-        def objects(name):
+        def objects(name, run_seconds=0.0):
             compiler = Compiler(Configuration.parse(name), {Language.C}, runner, Cache())
-            return RandomRounding(frozenset()).runtime(compiler).objects
+            return RandomRounding(frozenset(), run_seconds=run_seconds).runtime(compiler).objects
 
         yield objects

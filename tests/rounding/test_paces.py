@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from ciel.instrument.random_rounding import LONG_RUN
 from ciel.promote.promotion import HEADER
 from ciel.rounding.plan import Plan, Role, empty_tallies, read_tallies
 
@@ -26,6 +27,7 @@ PLANS = {
     "enlarged": Plan(dict.fromkeys(SITES, Role.RANDOM), 3, steps=65),
     "summed": Plan(dict.fromkeys(SITES, Role.SUMMED), 2),
     "carried": Plan(dict.fromkeys(SITES, Role.CARRIED), 3, steps=3),
+    "shaken": Plan(dict.fromkeys(SITES, Role.SHAKEN), 2, steps=17),
     "recording": Plan(dict.fromkeys(SITES, Role.RANDOM), 1, records=True),
     "recording to nearest": Plan(records=True),
 }
@@ -40,14 +42,14 @@ def run(tmp_path_factory, runtime_of):
     """Gives the program's lines, and the tallies of + - * /."""
 
     @functools.cache
-    def built(configuration):
+    def built(configuration, run_seconds):
         program, words = tmp_path_factory.mktemp("paces") / "paces", configuration.split()
-        inputs = [PROGRAMS / "paces.c", *runtime_of(words[0]), "-lm"]
+        inputs = [PROGRAMS / "paces.c", *runtime_of(words[0], run_seconds), "-lm"]
         subprocess.run([*words, "-w", "-DCIEL_ROUNDS_RANDOMLY", "-include", HEADER, *inputs, "-o", program], check=True)
         return program
 
-    def run(configuration, plan, *arguments, launcher=()):
-        program, env = built(configuration), dict(os.environ)
+    def run(configuration, plan, *arguments, launcher=(), run_seconds=0.0):
+        program, env = built(configuration, run_seconds), dict(os.environ)
         orders, tallies = program.with_name("orders"), program.with_name("tallies")
         tallies.write_bytes(empty_tallies(max(SITES) if plan and plan.records else 0))
         if plan:
@@ -73,6 +75,11 @@ def run(tmp_path_factory, runtime_of):
 def test_quick_paths_give_what_the_careful_one_does(run, configuration, mode):
     for name, plan in PLANS.items():
         assert run(configuration, plan, "quick", *mode) == run(configuration, plan, "careful", *mode), name
+
+
+def test_the_runtime_for_long_runs_gives_the_same_bits(run):
+    for name, plan in PLANS.items():
+        assert run("gcc -O2", plan, "quick", run_seconds=LONG_RUN) == run("gcc -O2", plan, "careful"), name
 
 
 def test_each_way_of_rounding_gives_other_sums(run):

@@ -146,9 +146,9 @@ def test_a_function_stays_in_its_range(evaluate):
 def test_infinities_stay_and_subnormal_products_move(evaluate):
     cases = [("d", "mul", 1e300, 1e300, 0), ("d", "div", 1, 0, 0), ("f", "add", 2.0**127, 2.0**127, 0)]
     cases += [("d", "mul", 1e-160, 1.1e-160, 0)]
-    first, second = evaluate(cases, 0), evaluate(cases, 1)
-    assert first[:3] == second[:3] == [mp.inf] * 3
-    assert abs(first[3] - second[3]) == mp.ldexp(1, -1074)
+    runs = [evaluate(cases, seed) for seed in range(8)]
+    assert all(run[:3] == [mp.inf] * 3 for run in runs)
+    assert max(run[3] for run in runs) - min(run[3] for run in runs) == mp.ldexp(1, -1074)
 
 
 @pytest.mark.parametrize(("format", "magic"), [("d", 1.5 * 2**52), ("d", 2.0**52), ("d", 1.5 * 2**36), ("f", 12582912)])

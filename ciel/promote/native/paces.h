@@ -10,20 +10,21 @@
 #define CIEL_PACE_WARY 3    /* is always looked at closely */
 #define CIEL_PACE_SAMPLED 4 /* has been counted, and is tallied only now and then */
 #define CIEL_PACE_QUICK 5   /* rounds as its role says */
-/* These two need no call in an optimised program; see random/entries.h. */
+/* These two need no call in an optimised program; see random/entries.h. They are given only where there is AVX. */
 #define CIEL_PACE_NEAREST 6
 #define CIEL_PACE_DIRECTED 7
-/* What such a site leaves as it is. A digit for each class of value, as vfixupimm reads them: NaNs, zeros, infinities. */
+/* What such a site leaves of a float as it is. A digit for each class of value, as vfixupimm reads them: NaNs, zeros, infinities. */
 #define CIEL_KEPT 0x110111
 
 #ifndef __ASSEMBLER__
 #ifdef __cplusplus
 extern "C" {
 #endif
-/* Both are by site number. Only a site with a key can be DIRECTED. */
+/* All are by site number. Only a site with a key can be DIRECTED. */
 enum { CIEL_KEYS = 1 << 18 };
 extern unsigned char ciel_runtime_paces[] __attribute__((visibility("hidden")));
-extern ciel_u ciel_random_keys[] __attribute__((visibility("hidden")));
+extern ciel_u ciel_random_keys_f[] __attribute__((visibility("hidden")));
+extern ciel_u ciel_random_keys_d[] __attribute__((visibility("hidden")));
 #ifdef __cplusplus
 }
 #endif

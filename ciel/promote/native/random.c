@@ -3,8 +3,10 @@
  *   CIEL_TALLIES  a file with a `struct ciel_tally` for each site, in which the run records what it saw; if it has
  *                 only the first, the run just marks that to show that it was steered */
 #if defined(__x86_64__) && defined(__LP64__)
-/* What runs often is in random_x86_64.S, so none of this file is worth the time to optimise it. */
 #define HAS_ASSEMBLY
+#endif
+/* What runs most is in random_x86_64.S, so for a short run none of this file is worth the time to optimise it. */
+#if defined(HAS_ASSEMBLY) && !defined(CIEL_RUNS_LONG)
 #ifdef __clang__
 #pragma clang optimize off
 #else
@@ -16,13 +18,11 @@
 #include "runtime.h"
 
 #include "random/steering.h"
-#ifdef HAS_ASSEMBLY
 #include "random/layout.h"
-#endif
 
 #if defined(__x86_64__) || defined(__i386__)
 #define HAS_FMA (__builtin_cpu_init(), __builtin_cpu_supports("fma"))
-#define HAS_DIRECTED_ROUNDING (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq"))
+#define HAS_DIRECTED_ROUNDING (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("pclmul"))
 #else
 #define HAS_FMA 1
 #define HAS_DIRECTED_ROUNDING 0
@@ -31,7 +31,7 @@
 double floor(double);
 ciel_l nextafterl(ciel_l, ciel_l);
 
-ciel_u ciel_random_keys[CIEL_KEYS + 1]; /* they are read in pairs */
+ciel_u ciel_random_keys_f[CIEL_KEYS + 1], ciel_random_keys_d[CIEL_KEYS + 1]; /* they are read in pairs */
 HIDDEN struct ciel_steering steering __asm__("ciel_random_steering");
 static int started, has_fma;
 
@@ -79,7 +79,13 @@ static APART ciel_u turn_of(unsigned number, ciel_u sum)
  * gives the other bit. With no key, it moves in the twin. */
 #define KEY(order) ((order)->twin ? -(order)->key : (order)->key)
 #define GOES_UP(order, bits) ((__typeof__(bits))((bits) * KEY(order)) >> (8 * sizeof(bits) - 1))
-#define CIEL_MOVES(order, bits, error) ((order)->key ? GOES_UP(order, bits) == ((error) > 0) : (order)->twin != 0)
+/* A double's product takes too long. It moves if an odd number of its bits are in a mask: those of the key's fraction, and
+ * in one twin the exponent's top two, of which one is set from 2^-511 to 2^513. So a zero or an infinity stays. */
+#define MASK(order) \
+    (((order)->key & CIEL_FRACTION_BITS) | (((order)->key >> 32 ^ (order)->twin) >> 31 ? CIEL_TWIN_BITS : 0))
+#define CIEL_MOVES(order, bits, error) \
+    (!(order)->key ? (order)->twin != 0 \
+     : DIGITS == 53 ? __builtin_parityll((bits) & MASK(order)) : GOES_UP(order, bits) == ((error) > 0))
 #include "random/decisions.h"
 
 /* `moved` goes `up` steps along the real line. */

@@ -1,8 +1,8 @@
 /* The + - * / of random/entries.h at a site that is neither NEAREST nor DIRECTED. Each gives what the careful path gives, and
  * calls that for anything unusual.
  *
- * They are called from the middle of a program's own code, past its red zone, and change only r8 to r11, xmm11 to xmm15
- * and the flags. So the compiler need not spill around a site, which would cost more time than the operation does. */
+ * They are called from the middle of a program's own code, past its red zone, and change only r8 to r11, xmm0, xmm12 to
+ * xmm15 and the flags. So the compiler need not spill around a site, which would cost more time than the operation does. */
 #if defined(__x86_64__) && defined(__LP64__)
 #include "paces.h"
 #include "random/layout.h"
@@ -12,7 +12,7 @@
 #define B %xmm15
 #define RESULT %xmm13
 #define ERROR %xmm12
-#define SPARE %xmm11
+#define SPARE %xmm0
 #define RETURN ret $128
 
 /* The arguments of most macros: `f` names the format, `s` is its letter in an instruction, and `w` that of its word. */
@@ -25,6 +25,30 @@
 .else
     movq \value, %\register
 .endif
+.endm
+
+/* Sizes compare as these words do. */
+.macro size_of f, value, register
+.ifc \f, f
+    vmovd \value, %\register\()d
+    shl $33, %\register
+.else
+    vmovq \value, %\register
+    add %\register, %\register
+.endif
+.endm
+
+/* As `mixed`, into r10. */
+.macro mix_operands f
+.ifc \f, f
+    vmovd A, %r10d
+    vmovd B, %r11d
+.else
+    vmovq A, %r10
+    vmovq B, %r11
+.endif
+    lea (%r11, %r11, 2), %r11
+    add %r11, %r10
 .endm
 
 /* Sets "above" unless the size is from SAFE to a quarter of the largest. */
@@ -77,15 +101,27 @@
 
 /* As `either`. From here on, r9 points to the site's order. */
 .macro either f, s, w
-    word_of \f, RESULT, r10
-    imul CIEL_ORDER_KEY(%r9), %r10
-    xor CIEL_ORDER_TWIN - 4(%r9), %r10
-.ifc \f, f
-    shr $32, %r10
-.endif
-    vmovq %r10, SPARE
     vxorps RESULT, ERROR, A                 /* whether the true result is the smaller in size */
+.ifc \f, f
+    vmovd RESULT, %r10d
+    imul CIEL_ORDER_KEY(%r9), %r10d
+    xor CIEL_ORDER_TWIN(%r9), %r10d
+    vmovd %r10d, SPARE
     vxorps ERROR, SPARE, SPARE              /* whether it lies on the chosen side */
+.else
+    mov CIEL_ORDER_KEY(%r9), %r10           /* the mask */
+    mov CIEL_ORDER_TWIN - 4(%r9), %r11
+    xor %r10, %r11
+    sar $63, %r11
+    and twin_bits(%rip), %r11
+    and fraction_bits(%rip), %r10
+    or %r11, %r10
+    vmovq RESULT, %r11
+    and %r11, %r10
+    popcnt %r10, %r10
+    shl $63, %r10
+    vmovq %r10, SPARE
+.endif
     vxorps B, B, B
     vcmpneq_oqs\s B, ERROR, ERROR
     vandps ERROR, SPARE, SPARE
@@ -97,71 +133,68 @@
     RETURN
 .endm
 
-/* As `unbiased`, for a sum that does not creep. */
-.macro unbiased f, s, w
-unbiased_\f:
-    vucomis\s zero(%rip), ERROR
-    je 2f
+/* As `summed`, for a sum that does not creep; and a SHAKEN one that does not cancel. No branch asks whether an ordinary
+ * sum is exact, which a processor cannot foresee. */
+.macro summed f, s, w
+summed_\f:
     cmpl $CIEL_ROLE_CARRIED, CIEL_ORDER_ROLE(%r9)
-    jne 1f
-    vandps size_\f(%rip), RESULT, SPARE
-    vmuls\s few_\f(%rip), SPARE, SPARE
-    vmovq ERROR, %r10
-    vandps size_\f(%rip), A, ERROR
-    vucomis\s ERROR, SPARE
-    ja careful_\f
-    vandps size_\f(%rip), B, ERROR
-    vucomis\s ERROR, SPARE
-    ja careful_\f
-    vmovq %r10, ERROR
-1:
-.ifc \f, f
-    vmovd RESULT, %r8d
-    vmovd ERROR, %r11d
-.else
-    vmovq RESULT, %r8
-    vmovq ERROR, %r11
-.endif
-    mov %r8, %r10                           /* the hash */
-    imul CIEL_ORDER_KEY(%r9), %r10
-    xor %r8, %r11
-    shr $32, %r10
-    xor %r11, %r10
+    jb 1f
+    ja 3f
+    size_of \f, RESULT, r10
+    sub few_\f(%rip), %r10
+    size_of \f, A, r11
+    cmp %r10, %r11
+    jb 2f
+    size_of \f, B, r11
+    cmp %r10, %r11
+    jb 2f
+1:  mix_operands \f
     imul CIEL_ORDER_KEY(%r9), %r10
     mov %r10, %r11
     shr $32, %r11
     xor %r11, %r10
     imul golden(%rip), %r10
-    vxorps RESULT, ERROR, A                 /* one step toward the true result, as a word in B and as a size in A */
-    vmovq one(%rip), B
-    vblendvp\s A, minus_one(%rip), B, B
-    vpadd\w B, RESULT, A
-    vsubs\s RESULT, A, A
-    vandps size_\f(%rip), A, A
-    mov %r10, %r11                          /* whether it carries, in SPARE */
-    shr $41, %r11
-    or $1, %r11d
-    vcvtsi2s\s %r11d, B, SPARE
-    vmuls\s fraction_\f(%rip), SPARE, SPARE
-    vmuls\s A, SPARE, SPARE
-    vandps size_\f(%rip), ERROR, ERROR
-    vcmplts\s ERROR, SPARE, SPARE
-    shr $40, %r10                           /* how it wanders, in ERROR */
-    and $2, %r10d
-    dec %r10d
-    mov CIEL_ORDER_TWIN(%r9), %r11d
-    shr $31, %r11d
-    xor %r11d, %r8d
-    and $1, %r8d
-    neg %r8d
-    and %r8d, %r10d
-    vmovd %r10d, ERROR
-    vmovd CIEL_ORDER_STEPS(%r9), A
-    vpsignd ERROR, A, ERROR
-    vblendvp\s SPARE, A, ERROR, ERROR
-    vpmuldq B, ERROR, ERROR
-    vpadd\w ERROR, RESULT, RESULT
-2:  RETURN
+    vmovd RESULT, %r8d                      /* how it wanders, in B */
+    shl $31, %r8d
+    xor CIEL_ORDER_TWIN(%r9), %r8d
+    sar $31, %r8d
+    and CIEL_ORDER_STEPS(%r9), %r8d
+    shr $41, %r10
+    sbb %r11, %r11
+    xor %r11, %r8
+    sub %r11, %r8
+    vmovq %r8, B
+    or $1, %r10d                            /* the part of a step from which it carries, in A */
+.ifc \f, d
+    shl $29, %r10
+.endif
+    vmovq %r10, A
+    vandps exponent_\f(%rip), RESULT, SPARE
+    vpsub\w digits_\f(%rip), SPARE, SPARE
+    vorps SPARE, A, A
+    vsubs\s SPARE, A, A
+    vandps size_\f(%rip), ERROR, SPARE
+    vcmplts\s SPARE, A, A
+    vmovd CIEL_ORDER_STEPS(%r9), SPARE
+    vblendvp\s A, SPARE, B, B               /* the steps toward the true result */
+    vxorps RESULT, ERROR, A
+    vpcmpgt\w minus_one(%rip), A, A
+    vpxor A, B, B
+    vpsub\w B, A, B
+    vcmpneq_oqs\s zero(%rip), ERROR, ERROR
+    vpand ERROR, B, B
+    vpadd\w B, RESULT, RESULT
+    RETURN
+2:  vucomis\s zero(%rip), ERROR
+    jne careful_\f
+    RETURN
+3:  size_of \f, A, r11
+    sub sixteen_\f(%rip), %r11
+    jb 4f
+    size_of \f, RESULT, r10
+    cmp %r10, %r11
+    ja careful_\f
+4:  RETURN
 .endm
 
 /* Goes on to the careful path if the result `is_notable`. */
@@ -200,15 +233,7 @@ unbiased_\f:
     pop %r11
     ja careful_\f
     vmovq %r11, ERROR
-.ifc \f, f
-    vmovd A, %r10d
-    vmovd B, %r11d
-.else
-    vmovq A, %r10
-    vmovq B, %r11
-.endif
-    lea (%r11, %r11, 2), %r11
-    add %r11, %r10
+    mix_operands \f
     imul golden(%rip), %r10
     dec %r10
     cmp sampled(%rip), %r10
@@ -239,7 +264,10 @@ unbiased_\f:
 4:  cmpl $CIEL_ROLE_RANDOM, CIEL_ORDER_ROLE(%r9)
     jb 8f
 .if \is_sum
-    ja unbiased_\f
+    ja summed_\f
+.else
+    cmpl $CIEL_ROLE_CARRIED, CIEL_ORDER_ROLE(%r9)
+    ja 8f
 .endif
     either \f, \s, \w
 5:  sample \name, \f, \s
@@ -273,7 +301,7 @@ careful_\f:
 .endr
     sub $192, %rsp
     and $-64, %rsp
-.irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+.irp n, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
     movaps %xmm\n, 16 * \n(%rsp)
 .endr
     xor %ebx, %ebx
@@ -296,14 +324,14 @@ careful_\f:
     call ciel_random_carefully_\f
     test %ebx, %ebx
     jz 2f
-    movaps %xmm0, XSAVE_SIZE + 176(%rsp)
+    movaps %xmm0, XSAVE_SIZE(%rsp)
     mov $WIDE_REGISTERS, %eax
     xor %edx, %edx
     xrstor (%rsp)
     add $XSAVE_SIZE, %rsp
-    movaps 176(%rsp), %xmm0
+    movaps (%rsp), %xmm0
 2:  movaps %xmm0, RESULT
-.irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+.irp n, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
     movaps 16 * \n(%rsp), %xmm\n
 .endr
     lea -48(%rbp), %rsp
@@ -314,18 +342,24 @@ careful_\f:
 .endm
 
 /* For a call by the usual convention, at a site that is steered. It does what random/entries.h does in line. */
-.macro by_convention name, code, f, s, multiply
+.macro by_convention name, code, f, s
     cmp $\code, %eax
     jne 2f
     cmp $CIEL_PACE_DIRECTED, %ecx
     jne 1f
     v\name\()s\s B, A, RESULT
-    v\name\()s\s {ru-sae}, B, A, %xmm0
-    v\name\()s\s {rd-sae}, B, A, %xmm1
-    lea ciel_random_keys(%rip), %rax
-    \multiply (%rax, %rdi, 8), RESULT, SPARE
-    vblendvp\s SPARE, %xmm0, %xmm1, %xmm0
-    vfixupimms\s $0, kept(%rip), RESULT, %xmm0
+    v\name\()s\s {ru-sae}, B, A, %xmm1
+    v\name\()s\s {rd-sae}, B, A, %xmm2
+    lea ciel_random_keys_\f(%rip), %rax
+.ifc \f, f
+    vpmuludq (%rax, %rdi, 8), RESULT, %xmm0
+    vblendvps %xmm0, %xmm1, %xmm2, %xmm0
+    vfixupimmss $0, kept(%rip), RESULT, %xmm0
+.else
+    vpclmulqdq $0, (%rax, %rdi, 8), RESULT, %xmm0
+    vpternlogq $0x96, RESULT, %xmm2, %xmm1
+    vblendvpd %xmm0, %xmm1, RESULT, %xmm0
+.endif
     ret
 1:  sub $128, %rsp
     call ciel_random_\name\()_\f
@@ -342,7 +376,7 @@ careful_\f:
 \name:
 .endm
 
-.macro format f, s, w, multiply
+.macro format f, s, w
     function ciel_random_arithmetic_\f
     mov %edi, SITE
     mov %edi, %eax
@@ -352,28 +386,28 @@ careful_\f:
     movzbl (%rcx, %rdi), %ecx
     movaps %xmm0, A
     movaps %xmm1, B
-    by_convention mul, 2, \f, \s, \multiply
-    by_convention add, 0, \f, \s, \multiply
-    by_convention sub, 1, \f, \s, \multiply
-    by_convention div, 3, \f, \s, \multiply
+    by_convention mul, 2, \f, \s
+    by_convention add, 0, \f, \s
+    by_convention sub, 1, \f, \s
+    by_convention div, 3, \f, \s
     ud2
     .size ciel_random_arithmetic_\f, . - ciel_random_arithmetic_\f
     entry add, \f, \s, \w, 1
     entry sub, \f, \s, \w, 1
     entry mul, \f, \s, \w, 0
     entry div, \f, \s, \w, 0
-    unbiased \f, \s, \w
+    summed \f, \s, \w
     careful \f
 .endm
 
     .set WIDE_REGISTERS, 0xe6               /* of SSE, AVX and AVX-512 */
     .set XSAVE_SIZE, 2688
-    .hidden ciel_runtime_paces, ciel_runtime_started, ciel_random_steering, ciel_random_keys
+    .hidden ciel_runtime_paces, ciel_runtime_started, ciel_random_steering, ciel_random_keys_f, ciel_random_keys_d
     .hidden ciel_random_carefully_f, ciel_random_carefully_d
 
     .text
-    format f, s, d, vpmulld
-    format d, d, q, vpmullq
+    format f, s, d
+    format d, d, q
 
 /* In ebx and the zero flag. A virtual machine takes long to say, so it is asked once. */
 has_xsave:
@@ -400,15 +434,21 @@ sign_f: .quad 1 << 31, 0
 size_f: .quad (1 << 31) - 1, 0
 sign_d: .quad 0x8000000000000000, 0
 size_d: .quad 0x7fffffffffffffff, 0
-one: .quad 1
+exponent_f: .quad 0xff << 23, 0
+exponent_d: .quad 0x7ff << 52, 0
+digits_f: .quad 23 << 23, 0
+digits_d: .quad 52 << 52, 0
+twin_bits: .quad CIEL_TWIN_BITS
+fraction_bits: .quad CIEL_FRACTION_BITS
 kept: .quad CIEL_KEPT
 golden: .quad 0x9e3779b97f4a7c15
 sampled: .quad 0x03ffffffffffffff           /* one hash in CIEL_SAMPLED */
 cancels: .double 16                         /* CIEL_CANCELS */
-few_d: .quad (1023 - 50) << 52              /* half of CIEL_CREEPS steps, over the sum */
-fraction_d: .quad (1023 - 23) << 52
-few_f: .long (127 - 21) << 23
-fraction_f: .long (127 - 23) << 23
+/* Ratios, as the differences of two sizes. */
+few_f: .quad 21 << 56                       /* the sum over half of CIEL_CREEPS steps */
+few_d: .quad 50 << 53
+sixteen_f: .quad 4 << 56                    /* CIEL_CANCELS */
+sixteen_d: .quad 4 << 53
 #endif
 
     .section .note.GNU-stack, "", %progbits

@@ -20,7 +20,9 @@
 #define LIKELY(condition) __builtin_expect(condition, 1)
 /* With a cold cache a small program waits longer for these files to compile than for them to run, so what seldom runs
  * is not optimised. */
-#ifdef __clang__
+#ifdef CIEL_RUNS_LONG
+#define SELDOM APART
+#elif defined(__clang__)
 #define SELDOM __attribute__((optnone, noinline))
 #else
 #define SELDOM __attribute__((optimize("O0"), noinline))

@@ -14,15 +14,15 @@
 #ifdef __AVX__
 #define CIEL_V "v"
 #define CIEL_INTO_RESULT(name, b) CIEL_ON_3("v" name, b, "%[a]", "%[result]")
+#define CIEL_BLEND(s, from, into) CIEL_ON_4("vblendvp" s, CIEL_XMM(0), from, into, into)
 #else
 #define CIEL_V ""
 #define CIEL_INTO_RESULT(name, b) CIEL_ON_2("movaps", "%[a]", "%[result]") CIEL_ON_2(name, b, "%[result]")
+#define CIEL_BLEND(s, from, into) CIEL_ON_3("blendvp" s, CIEL_XMM(0), from, into) /* a step quicker than AVX's */
 #endif
 #define CIEL_XMM(n) "%%xmm" #n
 #define CIEL_SUFFIX_f "s"
 #define CIEL_SUFFIX_d "d"
-#define CIEL_HASH_f "vpmulld"
-#define CIEL_HASH_d "vpmullq"
 
 #define CIEL_NUMBER_OF(site) ((unsigned)(site) / (unsigned)CIEL_OPERATIONS)
 /* Sets the carry flag if the site needs the call. */
@@ -31,26 +31,33 @@
 
 #define CIEL_DOES(site, name) ((unsigned)(site) % (unsigned)CIEL_OPERATIONS == (unsigned)CIEL_##name)
 
-/* A site is DIRECTED only on a processor with AVX-512, whose instructions can round up or down. It gives what `either`
- * does; the last step leaves a zero, an infinity or a NaN as it was. The paces below NEAREST go to random_x86_64.S. The
- * compiler sees none of these branches, which would double its time. */
+/* From the result rounded up (in xmm13) and down (in xmm14), the one that `either` gives. A float's last step leaves a
+ * zero, an infinity or a NaN as it was. A double's hash never moves those, and bit 63 of the product is that parity. */
+#define CIEL_CHOOSE_f \
+    CIEL_ON_3("vpmuludq", "%[key]", "%[result]", CIEL_XMM(0)) CIEL_BLEND("s", CIEL_XMM(13), CIEL_XMM(14)) \
+    CIEL_ON_4("vfixupimmss", "%[none]", "%[kept]", "%[result]", CIEL_XMM(14)) CIEL_ON_2("vmovaps", CIEL_XMM(14), "%[result]")
+#define CIEL_CHOOSE_d \
+    CIEL_ON_4("vpclmulqdq", "%[none]", "%[key]", "%[result]", CIEL_XMM(0)) \
+    CIEL_ON_4("vpternlogq", "%[all_three]", "%[result]", CIEL_XMM(14), CIEL_XMM(13)) CIEL_BLEND("d", CIEL_XMM(13), "%[result]")
+
+/* A site is DIRECTED only on a processor with AVX-512, whose instructions can round up or down. The paces below NEAREST
+ * go to random_x86_64.S. The compiler sees none of these branches, which would double its time. */
 #define CIEL_COMPUTE(f, name) \
     if (CIEL_DOES(site, name)) { \
-        __asm__(CIEL_INTO_RESULT(#name "s" CIEL_SUFFIX_##f, "%[b]") CIEL_READ_PACE "je .Lciel_done%=\n jb .Lciel_call%=\n" \
+        __asm__(CIEL_READ_PACE "jb .Lciel_call%=\n" \
+                CIEL_ON_3("v" #name "s" CIEL_SUFFIX_##f, "%[b]", "%[a]", "%[result]") "je .Lciel_done%=\n" \
                 CIEL_ON_4("v" #name "s" CIEL_SUFFIX_##f, "%{ru-sae%}", "%[b]", "%[a]", CIEL_XMM(13)) \
                 CIEL_ON_4("v" #name "s" CIEL_SUFFIX_##f, "%{rd-sae%}", "%[b]", "%[a]", CIEL_XMM(14)) \
-                CIEL_ON_3(CIEL_HASH_##f, "%[key]", "%[result]", CIEL_XMM(15)) \
-                CIEL_ON_4("vblendvp" CIEL_SUFFIX_##f, CIEL_XMM(15), CIEL_XMM(13), CIEL_XMM(14), CIEL_XMM(13)) \
-                CIEL_ON_4("vfixupimms" CIEL_SUFFIX_##f, "%[none]", "%[kept]", "%[result]", CIEL_XMM(13)) \
-                ".Lciel_back%=:\n" CIEL_ON_2(CIEL_V "movaps", CIEL_XMM(13), "%[result]") \
-                ".Lciel_done%=:\n .subsection 1\n .Lciel_call%=:\n" \
+                CIEL_CHOOSE_##f ".Lciel_done%=:\n .subsection 1\n .Lciel_call%=:\n" \
                 CIEL_ON_2(CIEL_V "movaps", "%[a]", CIEL_XMM(14)) CIEL_ON_2(CIEL_V "movaps", "%[b]", CIEL_XMM(15)) \
                 CIEL_ON_2("mov", "%[site]", "%%r8d") "lea {-128(%%rsp), %%rsp|rsp, [rsp - 128]}\n" \
-                "call ciel_random_" #name "_" #f "\n jmp .Lciel_back%=\n .previous" \
+                "call ciel_random_" #name "_" #f "\n" CIEL_ON_2(CIEL_V "movaps", CIEL_XMM(13), "%[result]") \
+                "jmp .Lciel_done%=\n .previous" \
                 : [result] "=&x"(result) \
-                : [a] "x"(a), [b] "x"(b), [site] "ri"(site), CIEL_PACE_OPERANDS(site), [kept] "m"(ciel_kept_##f), [none] "n"(0), \
-                  [key] "m"(*(const ciel_keys *)&ciel_random_keys[CIEL_NUMBER_OF(site) % (unsigned)CIEL_KEYS]) \
-                : "r8", "r9", "r10", "r11", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "cc"); \
+                : [a] "x"(a), [b] "x"(b), [site] "ri"(site), CIEL_PACE_OPERANDS(site), [kept] "m"(ciel_kept), \
+                  [none] "n"(0), [all_three] "n"(0x96), \
+                  [key] "m"(*(const ciel_keys *)&ciel_random_keys_##f[CIEL_NUMBER_OF(site) % (unsigned)CIEL_KEYS]) \
+                : "r8", "r9", "r10", "r11", "xmm0", "xmm12", "xmm13", "xmm14", "xmm15", "cc"); \
         return result; \
     }
 
@@ -65,8 +72,7 @@ typedef ciel_u ciel_keys __attribute__((vector_size(16), aligned(8)));
 typedef unsigned ciel_lane_bits __attribute__((vector_size(16)));
 static const ciel_lane_bits ciel_sign_f = {0x80000000u}, ciel_sign_d = {0, 0x80000000u};
 static const ciel_lane_bits ciel_size_f = {0x7fffffffu}, ciel_size_d = {0xffffffffu, 0x7fffffffu};
-static const unsigned ciel_kept_f = CIEL_KEPT;
-static const ciel_u ciel_kept_d = CIEL_KEPT;
+static const unsigned ciel_kept = CIEL_KEPT;
 
 #define CIEL_IN_LINE(f) \
     static __inline__ __attribute__((always_inline)) ciel_##f ciel_in_line_op1_##f(int site, ciel_##f a) \

@@ -47,17 +47,16 @@ CIEL_STEP T F(either)(const struct ciel_order *order, T result, T error)
 
 /* For a running sum. The nearer neighbour is the likelier, so that the mean is the true result. So that a small error
  * still shows, half of the results that this leaves alone take a step up or down; that half is told by the last bit,
- * which the step changes, so a loop that waits for the sum to stand still does end. `turn` tells equal operations apart. */
-CIEL_STEP T F(unbiased)(const struct ciel_order *order, T result, T error, ciel_u turn)
+ * which the step changes, so a loop that waits for the sum to stand still does end. `hash` is of the operands, which are
+ * known long before the error is. */
+CIEL_STEP T F(unbiased)(const struct ciel_order *order, T result, T error, ciel_u hash)
 {
-    int toward = (error > 0) - (error < 0);
-    ciel_u word = F(bits)(result), hash = (word * order->key >> 32 ^ F(bits)(error) ^ word) + turn;
-    T step = CIEL_SIZE(CIEL_MINUS(F(moved)(result, toward), result));
-    int carries, wanders = (int)(word ^ order->twin >> 31) & 1;
+    int toward = (error > 0) - (error < 0), carries, wanders = (int)(F(bits)(result) ^ order->twin >> 31) & 1;
+    T step = CIEL_MINUS(F(moved)(CIEL_SIZE(result), 1), CIEL_SIZE(result));
     hash *= order->key;
     hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15ull;
-    carries = CIEL_SIZE(error) > CIEL_TIMES(step, CIEL_TIMES((T)((int)(hash >> 42) * 2 + 1), (T)1 / (1 << 23)));
-    return F(moved)(result, order->steps * toward * (carries | (((int)(hash >> 40 & 2) - 1) & -(wanders & ~carries))));
+    carries = CIEL_SIZE(error) > CIEL_TIMES(step, CIEL_TIMES((T)((int)(hash >> 41) | 1), (T)1 / (1 << 23)));
+    return F(moved)(result, order->steps * toward * (carries | ((1 - (int)(hash >> 39 & 2)) & -(wanders & ~carries))));
 }
 
 /* Whether a term is worth only a few steps of the sum. */
@@ -90,7 +89,17 @@ CIEL_STEP int F(cancels)(int operation, T a, T b, T result)
     return !(F(is_short)(a) && F(is_short)(b)) && !F(is_magic)(b);
 }
 
-CIEL_STEP ciel_u F(hash)(T a, T b) { return (F(bits)(a) + 3ull * F(bits)(b)) * 0x9e3779b97f4a7c15ull; }
+CIEL_STEP ciel_u F(mixed)(T a, T b) { return F(bits)(a) + 3ull * F(bits)(b); }
+CIEL_STEP ciel_u F(hash)(T a, T b) { return F(mixed)(a, b) * 0x9e3779b97f4a7c15ull; }
+
+/* A sum or its store at a site that is SUMMED or CARRIED. The turn tells equal operations apart. */
+CIEL_STEP T F(summed)(const struct ciel_order *order, unsigned number, int operation, T a, T b, T result, T error)
+{
+    int is_stored = operation == CIEL_convert;
+    int creeps = order->role == CIEL_CARRIED && error != 0 && (is_stored || F(creeps)(a, b, result));
+    ciel_u turn = creeps ? CIEL_TURN(number, F(bits)(result)) : 0;
+    return F(unbiased)(order, result, error, F(mixed)(a, is_stored ? error : b) + turn);
+}
 
 /* Whether `tally` would note anything of a site that has been counted. */
 CIEL_STEP int F(is_notable)(const struct ciel_tally *tally, int operation, T a, T b, T result, T error)
@@ -154,10 +163,8 @@ CIEL_STEP T F(steered)(const struct ciel_steering *steering, unsigned number, in
     case CIEL_NUDGED:
         return CIEL_SIZE(result) > TINY ? F(moved)(result, sign) : result;
     case CIEL_SUMMED: case CIEL_CARRIED:
-        if (result != 0 && (operation <= CIEL_sub || operation == CIEL_convert)) {
-            int creeps = order.role == CIEL_CARRIED && error != 0 && (operation == CIEL_convert || F(creeps)(a, b, result));
-            return F(unbiased)(&order, result, error, creeps ? CIEL_TURN(number, F(bits)(result)) : 0);
-        }
+        if (result != 0 && (operation <= CIEL_sub || operation == CIEL_convert))
+            return F(summed)(&order, number, operation, a, b, result, error);
     }
     return F(either)(&order, result, error);
 }

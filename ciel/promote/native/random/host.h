@@ -1,11 +1,20 @@
 /* The entries of random.c. */
 
+/* A product without carries meets its factors' bits in opposite order. */
+static SELDOM ciel_u mirrored(ciel_u word)
+{
+    ciel_u mirror = 0;
+    for (int n = 0; n < 64; n++)
+        mirror = mirror << 1 | (word >> n & 1);
+    return mirror;
+}
+
 /* For a site that has been looked at closely. */
 static SELDOM int next_pace(int site)
 {
     const struct ciel_order *order = &steering.orders[NUMBER(site)];
     unsigned long flushing;
-    if (order->role > CIEL_CARRIED || !order->key || !has_fma)
+    if (order->role > (steering.tallies ? CIEL_CARRIED : CIEL_SHAKEN) || !order->key || !has_fma)
         return CIEL_PACE_WARY;
     if (steering.tallies) {
         const struct ciel_tally *tally = &steering.tallies[NUMBER(site)];
@@ -20,7 +29,8 @@ static SELDOM int next_pace(int site)
         return flushing ? CIEL_PACE_PLAIN : CIEL_PACE_NEAREST;
     if (flushing || order->role != CIEL_RANDOM || order->steps != 1 || NUMBER(site) >= CIEL_KEYS || !HAS_DIRECTED_ROUNDING)
         return CIEL_PACE_QUICK;
-    ciel_random_keys[NUMBER(site)] = KEY(order);
+    ciel_random_keys_f[NUMBER(site)] = KEY(order);
+    ciel_random_keys_d[NUMBER(site)] = mirrored(MASK(order));
     return CIEL_PACE_DIRECTED;
 }
 #define SET_PACE(site, pace) __atomic_store_n(&PACE(site), pace, __ATOMIC_RELEASE)
@@ -58,18 +68,18 @@ STEERED(l, ciel_l, 0)
     static T rounded_##f(int site, int operation, T a, T b, T c, T result) \
     { \
         const struct ciel_order *order = &steering.orders[NUMBER(site)]; \
-        int pace = PACE(site), is_stored = operation == CIEL_convert; \
-        if (pace < CIEL_PACE_SAMPLED || ((operation == CIEL_div || operation == CIEL_sqrt) && a != 0 && !safe_##f(a))) \
+        int pace = PACE(site); \
+        if (pace < CIEL_PACE_SAMPLED || order->role == CIEL_SHAKEN || \
+            ((operation == CIEL_div || operation == CIEL_sqrt) && a != 0 && !safe_##f(a))) \
             return ciel_random_steered_##f(site, a, b, c, result); \
         T error = f##_error(operation, a, b, c, result); \
         if (pace == CIEL_PACE_SAMPLED && f##_is_notable(&steering.tallies[NUMBER(site)], operation, a, b, result, error)) \
             return ciel_random_steered_##f(site, a, b, c, result); \
         if (order->role == CIEL_NEAREST) \
             return result; \
-        if (order->role == CIEL_RANDOM || (operation > CIEL_sub && !is_stored)) \
+        if (order->role == CIEL_RANDOM || (operation > CIEL_sub && operation != CIEL_convert)) \
             return f##_either(order, result, error); \
-        int creeps = order->role == CIEL_CARRIED && error != 0 && (is_stored || f##_creeps(a, b, result)); \
-        return f##_unbiased(order, result, error, creeps ? turn_of(NUMBER(site), f##_bits(result)) : 0); \
+        return f##_summed(order, NUMBER(site), operation, a, b, result, error); \
     } \
     T ciel_random_rounded_##f(int site, T a, T b, T c, T result) { return rounded_##f(site, OPERATION(site), a, b, c, result); }
 ROUNDED(f, ciel_f)

@@ -10,9 +10,14 @@
 #define CIEL_TALLY_SIZE 56
 #define CIEL_STEERING_TALLIES 8
 
-#ifndef __ASSEMBLER__
+/* Of a double. */
+#define CIEL_FRACTION_BITS 0x000fffffffffffff
+#define CIEL_TWIN_BITS 0x6000000000000000
+
+#if defined(HAS_ASSEMBLY) && !defined(__ASSEMBLER__)
 #define CIEL_IS_AT(type, member, offset) (__builtin_offsetof(struct ciel_##type, member) == offset)
-_Static_assert(CIEL_ROLE_RANDOM == CIEL_RANDOM && CIEL_ROLE_CARRIED == CIEL_CARRIED && sizeof(struct ciel_order) == 32 &&
+_Static_assert(CIEL_ROLE_RANDOM == CIEL_RANDOM && CIEL_ROLE_CARRIED == CIEL_CARRIED && CIEL_SHAKEN == CIEL_CARRIED + 1 &&
+                   sizeof(struct ciel_order) == 32 &&
                    CIEL_OPERATIONS == 128 && CIEL_SAMPLED == 64 && CIEL_CANCELS == 16 && CIEL_CREEPS == 8 &&
                    CIEL_IS_AT(order, key, CIEL_ORDER_KEY) && CIEL_IS_AT(order, twin, CIEL_ORDER_TWIN) &&
                    CIEL_IS_AT(order, role, CIEL_ORDER_ROLE) && CIEL_IS_AT(order, steps, CIEL_ORDER_STEPS) &&
