@@ -90,7 +90,7 @@ class Examiner:
         readings = self._instrument.readings[side]
         units = [unit for unit, reading in readings.items() if self._instrument.held_by(reading, self._sites)]
         merged: Listing = {}
-        for listing in self._context.runner.map(lambda unit: listing_of(side, unit), units):
+        for listing in self._context.runner.map(lambda unit: listing_of(self._instrument, side, unit), units):
             for place, emitted in listing.items():
                 merged.setdefault(place, []).extend(emitted)
         return merged

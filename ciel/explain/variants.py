@@ -1,12 +1,16 @@
 """Runs of a side under other flags. Each is made once, and those on a GPU are rationed."""
 
+import contextlib
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 
-from ciel.errors import CielError
+from ciel.errors import BuildError, CielError
+from ciel.instrument.lean import LEAN, lean_flags
 from ciel.oracle import Observation
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide, build_side
+from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.flags import Flag
 
 _GPU_STARTS = 3
@@ -51,7 +55,14 @@ class Variants:
         if not self.may_start(side):
             return None
         try:
-            variant = build_side(self._context, side.spec.under(configuration.with_flags(flags)))
+            variant = self._built(side, configuration.with_flags(flags))
             return variant.run_once(variant.build.plain, baseline.timeout(side))
         except CielError:
             return None
+
+    def _built(self, side: BuiltSide, configuration: Configuration) -> BuiltSide:
+        if self._context.job.sources and all(lean_flags(unit, configuration.flags) for unit in side.build.units):
+            with contextlib.suppress(BuildError):
+                lean = replace(configuration, flags=(*configuration.flags, LEAN))
+                return build_side(self._context, side.spec.under(lean))
+        return build_side(self._context, side.spec.under(configuration))

@@ -2,8 +2,9 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from ciel import portable, source
 from ciel.instrument.lean import lean_flags
@@ -50,6 +51,10 @@ class Dialect:
     """The NVIDIA architecture that kernels are compiled for."""
     lean: tuple[str, ...] = ()
     """Flags that only make it quicker to compile."""
+
+    def whole(self) -> Self:
+        """Without the `lean` flags."""
+        return replace(self, arguments=tuple(word for word in self.arguments if word not in self.lean), lean=())
 
     def flags(self, device: bool = False, toolkit: bool = False) -> list[str] | None:
         """With `toolkit`, by NVIDIA's own headers, which are slow to read; None when there are none."""

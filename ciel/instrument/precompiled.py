@@ -27,6 +27,7 @@ _WORTH_IT_AFTER = 2
 _MOST, _ROOM = 6, 2 << 30
 """How many are kept, and the bytes that must be free for another: one can take hundreds of megabytes."""
 _OPENING, _PLAIN = {"if", "ifdef", "ifndef"}, {"include", "define", "undef", "else", "elif", "endif", "line"}
+_OF_CXX = re.compile(r"<\w+>")
 _LASTING_PRAGMA = re.compile(r"#\s*pragma\s+(GCC|STDC|pack)\b")
 
 
@@ -44,9 +45,9 @@ class Precompiler:
         """Copies and flags that compile to the same code as these."""
         if unit.language is not Language.CXX or side.build.compiler_of(unit).family.name != GCC.name:
             return copies, flags
-        if LEAN in flags:
-            return copies, flags
         start, rest = split(copies.files[copies.main])
+        if LEAN in flags and not _OF_CXX.search(start):
+            return copies, flags
         others = {name: text for name, text in copies.files.items() if name != copies.main}
         if "include" not in start or any(map(_LASTING_PRAGMA.search, others.values())):
             return copies, flags

@@ -86,9 +86,12 @@ class Reader:
     def _reading(self, view: View, like: View | None) -> Reading:
         dialect = self._dialects.of(view.unit, view.compiler)
         if like and _reads_alike(other := self.read(like, "bad"), dialect, like, view):
-            return replace(other, dialect=dialect)
+            return replace(other, dialect=dialect if other.dialect.lean else dialect.whole())
         try:
             parsed = _parse(view, dialect)
+            if dialect.lean and parsed.errors:
+                dialect = dialect.whole()
+                parsed = _parse(view, dialect)
         except CielError as error:
             name = os.path.relpath(view.unit.source, view.root)
             parsed = ParsedUnit(name, errors=(str(error),))

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ciel.instrument.builder import Instrumenter
-from ciel.instrument.lean import lean_flags
 from ciel.machine import instructions as code
 from ciel.program.listing import Listing, instructions
 from ciel.sides.baseline import Baseline
@@ -25,11 +24,11 @@ class Hint(enum.Enum):
     VECTORISED = enum.auto()
 
 
-def listing_of(side: BuiltSide, unit: Unit) -> Listing:
-    """Made once in a job."""
-    context, flags = side.context, side.build.compiler.configuration.flags
+def listing_of(instrument: Instrumenter, side: BuiltSide, unit: Unit) -> Listing:
+    """Of a unit that has been read. Made once in a job."""
+    context, lean = side.context, instrument.readings[side][unit].dialect.lean
     listing: Listing = context.shared.get(
-        ("listing", side, unit), lambda: instructions(side.build, unit, context.runner, lean_flags(unit, flags))
+        ("listing", side, unit), lambda: instructions(side.build, unit, context.runner, lean)
     )
     return listing
 
@@ -39,7 +38,7 @@ def hinted_sites(baseline: Baseline, instrument: Instrumenter, slow_runs: bool =
     if len(catalogue.sites) < _WORTH_A_COMPILE and not slow_runs:
         return {}
     readings = {unit: reading for unit, reading in instrument.readings[baseline.bad].items() if reading.sites}
-    listings = runner.map(lambda unit: listing_of(baseline.bad, unit), readings)
+    listings = runner.map(lambda unit: listing_of(instrument, baseline.bad, unit), readings)
     found = {}
     for reading, listing in zip(readings.values(), listings, strict=True):
         paths = {name: Path(os.path.realpath(file.path)) for name, file in reading.parsed.files.items()}
