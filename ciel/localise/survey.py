@@ -57,6 +57,7 @@ class Survey:
     run: Observation
     seen: Mapping[int, Seen]
     """For the sites that could be watched: those in code that the good side runs on the host."""
+    promotion: Probe
     guards: ExtraFlags
     in_bounds: bool | None
     """Whether every access was seen to be; None when that was not looked at."""
@@ -68,6 +69,8 @@ class Survey:
 
     def program_with(self, instrument: Instrumenter, probe: RandomRounding) -> Program:
         """Built as the survey's was, so that only units with other edits are compiled. Raises `BuildError`."""
+        if probe == self.promotion:
+            return self.program
         return _sanitized(instrument.build(self.baseline.good, [probe, _for(self.baseline.good, self.guards)]))
 
     @property
@@ -140,7 +143,7 @@ def take_survey(baseline: Baseline, instrument: Instrumenter, sites: Trial) -> S
     watched -= {number for number in watched if instrument.catalogue.sites[number].form is Form.LITERAL}
     complete = run.run.ending is Ending.EXITED and any(marks)
     seen = {number: Seen(marks[number]) for number in watched - instrument.unbuildable(promotion)} if complete else {}
-    return Survey(baseline, program, run, seen, guards, guards is _BOUNDS if checked else None)
+    return Survey(baseline, program, run, seen, promotion, guards, guards is _BOUNDS if checked else None)
 
 
 def poisoned_program(instrument: Instrumenter, side: BuiltSide, probe: Probe) -> Program | None:
