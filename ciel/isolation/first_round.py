@@ -29,6 +29,7 @@ def first_round(context: Context, reader: Reader) -> Baseline:
     baseline = measure(context, when_built)
     building = sum(built_after) if context.runner.jobs > 1 else max(built_after)  # with one job they took turns
     context.round_seconds = building + baseline.good_run.run.seconds + baseline.bad_run.run.seconds
+    context.runner.links_quickly = bool(context.job.sources)  # the plain builds are as the user makes them
     return baseline
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ciel import portable
 from ciel.errors import BuildError, CielError
-from ciel.toolchain import cross, fortran, witness
+from ciel.toolchain import cross, fortran, linkers, witness
 from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.configuration import Configuration
@@ -209,7 +209,16 @@ class Compiler:
             "-o",
             output,
         ]
-        self._call(command, cwd, f"{self.configuration.text!r} cannot link the program")
+        summary, refusal = f"{self.configuration.text!r} cannot link the program", (linkers.QUICK, compiler)
+        is_quick = self._runner.links_quickly and refusal not in self._runner.shared and not self.is_cross
+        if is_quick and linkers.may_link_quickly(self.family, self.languages, [*self.configuration.flags, *extra]):
+            try:
+                self._call([*command, linkers.QUICK], cwd, summary)
+            except BuildError:
+                self._call(command, cwd, summary)
+                self._runner.shared.get(refusal, bytes)
+        else:
+            self._call(command, cwd, summary)
 
     def support_object(self, source: Path, *flags: str) -> Path:
         """One of Ciel's own C files, compiled with none of the configuration's arithmetic flags, and cached."""

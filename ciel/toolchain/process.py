@@ -111,6 +111,8 @@ class Runner:
         self.read: set[str] = set()
         """The files outside the scratch folder that compilers and linkers have looked for, while `notes_reads`."""
         self.notes_reads = True
+        self.links_quickly = False
+        """Whether a program may be linked by another linker than its compiler's usual one."""
         self._slots = threading.Semaphore(self.jobs)
         self._lock = threading.Lock()
         self._groups: set[int] = set()
