@@ -11,11 +11,15 @@ from ciel.sides.baseline import Baseline, measure
 from ciel.sides.built import BuiltSide, shared_clock
 from ciel.sides.context import Context
 from ciel.toolchain.compiler import Compiler
+from ciel.toolchain.process import FEW_JOBS
 from ciel.toolchain.sandbox import tracer
+
+_BRIEF_RUN = 0.03
+"""Seconds."""
 
 
 def first_round(context: Context, reader: Reader) -> Baseline:
-    """Also tells the context how long a round is."""
+    """Also tells the context how long a round is, and the runner which shortcuts the later builds may take."""
     start_more, built_after = _start_early(context, reader), []
     tracer(context.runner)  # what a cold cache costs is no part of a round
     shared_clock(context)
@@ -26,10 +30,13 @@ def first_round(context: Context, reader: Reader) -> Baseline:
         if start_more:
             start_more(side)
 
+    context.keeps_assembly = True
     baseline = measure(context, when_built)
+    context.keeps_assembly = False
     building = sum(built_after) if context.runner.jobs > 1 else max(built_after)  # with one job they took turns
     context.round_seconds = building + baseline.good_run.run.seconds + baseline.bad_run.run.seconds
     context.runner.links_quickly = bool(context.job.sources)  # the plain builds are as the user makes them
+    context.runner.has_brief_runs = max(baseline.good_run.run.seconds, baseline.bad_run.run.seconds) < _BRIEF_RUN
     return baseline
 
 
@@ -45,9 +52,13 @@ def _start_early(context: Context, reader: Reader) -> Callable[[BuiltSide], obje
     if runner.jobs > 2 * len(units):
         runner.start(lambda: promotion_runtime(compiler))
 
+    built: list[BuiltSide] = []
+
     def build_runtime(side: BuiltSide) -> None:
+        built.append(side)
         runner.start(lambda: promotion_runtime(side.build.compiler))
-        if job.explain and side.name == "good" and not side.build.compiler.uses_gpu:
-            runner.start(lambda: RandomRounding(frozenset()).runtime(side.build.compiler))
+        good = next((item.build.compiler for item in built if item.name == "good"), None)
+        if job.explain and good and not good.uses_gpu and (len(built) > 1 or runner.jobs > FEW_JOBS):
+            runner.start(lambda: RandomRounding(frozenset()).runtime(good))
 
     return build_runtime

@@ -61,7 +61,7 @@ def _start(job: Job, run: str | None) -> tuple[str, Program]:
 
 
 class DirectBuild:
-    """`run` is the user's command for the program, if there is one."""
+    """`run` is the user's command for the program, if there is one. `keeps_assembly` makes its listings free."""
 
     notes: Sequence[str] = ()
     link_flags: Sequence[str] = ()
@@ -74,9 +74,10 @@ class DirectBuild:
         workspace: Workspace,
         runner: Runner,
         run: str | None = None,
+        keeps_assembly: bool = False,
     ) -> None:
         self.compiler, self.root, self.units, self.workspace = compiler, job.folder, units, workspace
-        self._runner = runner
+        self._runner, self._keeps_assembly = runner, keeps_assembly
         self._name, self._start = _start(job, run)
         self._others = {unit.language: _compiler_for(unit, compiler, runner) for unit in units}
         self._modules = [runner.folder("modules")] if Language.FORTRAN in self._others else []
@@ -106,6 +107,8 @@ class DirectBuild:
         return [[*first, *(unit for unit in self.units if unit not in ordered)], *rest]
 
     def _compile_plainly(self, unit: Unit) -> Path:
+        if self._keeps_assembly and not self._modules:
+            return self.compiler_of(unit).compile_by_assembly(unit)
         return self.compiler_of(unit).compile(unit, modules=Modules(self._modules, *self._modules))
 
     def compiler_of(self, unit: Unit) -> Compiler:

@@ -26,7 +26,11 @@ _CALLER = re.compile(r"@\[ (.+?):(\d+)(?::\d+)? ")
 
 def instructions(build: Build, unit: Unit, runner: Runner, lean: Sequence[str] = ()) -> Listing:
     """By real path and line, from one more compile with line tables, which change no code. Nor may the `lean` flags.
-    Empty if that fails."""
+    Empty if that fails. The plain build may have kept its text."""
+    listing: Listing = {}
+    if kept := build.compiler_of(unit).assembly.get(unit):
+        _read(kept.read_text("latin-1"), unit.cwd, listing)
+        return listing
     folder, family = runner.folder("listing"), build.compiler_of(unit).family
     on_gpu = unit.language.has_kernels and build.compiler.device is not Device.HOST
     try:
@@ -36,7 +40,6 @@ def instructions(build: Build, unit: Unit, runner: Runner, lean: Sequence[str] =
         else:
             flags = ["-w", *lean, "-g1", "-fno-lto", "-S", *["--offload-device-only"] * on_gpu]
             outputs = [build.compile(unit, extra=flags)]
-        listing: Listing = {}
         for output in outputs:
             _read(output.read_text("latin-1"), unit.cwd, listing)
             output.unlink()

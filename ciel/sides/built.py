@@ -129,7 +129,7 @@ def build_side(context: Context, side: Side, will_run: bool = True) -> BuiltSide
         if will_run:
             compiler.require_gpu()
             compiler.require_emulator(side.run)
-        build = DirectBuild(job, units, compiler, context.workspace(), runner, side.run)
+        build = DirectBuild(job, units, compiler, context.workspace(), runner, side.run, context.keeps_assembly)
     else:
         from ciel.capture import capture
 

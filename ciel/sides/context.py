@@ -43,6 +43,8 @@ class Context:
         self._started = time.monotonic()
         self._share = 1.0
         self.round_seconds: float | None = None
+        self.keeps_assembly = False
+        """Whether the sides that are built now are likely to be asked for their instructions."""
         self._workspace: Memo[Workspace] = Memo()
         self.shared: Memo[Any] = Memo()
         """What several stages need and should make once, by keys of their own choosing."""

@@ -1,5 +1,6 @@
 """Compiling and linking under one configuration."""
 
+import contextlib
 import functools
 import os
 import re
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from ciel import portable
 from ciel.errors import BuildError, CielError
-from ciel.toolchain import cross, fortran, linkers, witness
+from ciel.toolchain import cross, fortran, witness
 from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.configuration import Configuration
@@ -23,11 +24,13 @@ from ciel.toolchain.memo import Memo
 from ciel.toolchain.natives import build_native, host_compiler, plain_name
 from ciel.toolchain.process import BUILD_TIMEOUT, Runner
 from ciel.toolchain.sandbox import run_contained
+from ciel.toolchain.simple import QUICK_LINKER, is_simple
 from ciel.toolchain.unit import Language, Unit
 
 STUB_HEADERS = Path(__file__).with_name("native") / "stubs"
 # The flags that choose an ABI, which Ciel's own objects must share with the program.
 _ABI_FLAGS = r"-m(32|64|x32)|--?target[= ].*|--sysroot=.*"
+_OWN_TEXT_FLAGS = r"-g.*|-masm.*|-f(profile|test-coverage|.*prefix-map|syntax-only).*"
 _LOOSENING_FLAGS = (
     r"-Ofast|-m.*|-f(?!no-fast-math).*(math|fp-|signed-zeros|honor|cx-|precision|openmp|approx|complex).*"
 )
@@ -55,6 +58,7 @@ class Compiler:
         self.languages = frozenset(languages)
         self.device = configuration.device if any(language.has_kernels for language in languages) else None
         """Where kernels run; None when the program has no CUDA or HIP source."""
+        self.assembly: dict[Unit, Path] = {}
         self._runner = runner
         self._cache = cache
         self._support: Memo[Path] = Memo()
@@ -195,6 +199,20 @@ class Compiler:
             self._call([*command, *self._language_flags(unit), "-c", name, "-o", output], unit.cwd, summary)
         return output
 
+    def compile_by_assembly(self, unit: Unit) -> Path:
+        """As `compile`. If that gives the same object, it goes by a text with line tables, kept in `assembly`."""
+        flags = (*self.configuration.flags, *unit.flags)
+        is_plain = self.family.name == GCC.name and is_simple(self.family, self.languages, flags)
+        if is_plain and not self.configuration.has_flag(_OWN_TEXT_FLAGS):
+            with contextlib.suppress(CielError):  # an error is shown as the usual command gives it
+                text = self.compile(unit, extra=["-g1", "-S"])
+                output = text.with_name("assembled.o")
+                self._call([*self._driver(unit.language), "-c", "-x", "assembler", text, "-o", output], unit.cwd, "")
+                self._call([self.tool("objcopy"), "--remove-section=.debug_*", output], unit.cwd, "")
+                self.assembly[unit] = text
+                return output
+        return self.compile(unit)
+
     def link(self, inputs: Sequence[str | Path], output: Path, cwd: Path, extra: Sequence[str] = ()) -> None:
         """Link `inputs` (objects, libraries and linker flags, in order) into `output`. Raises `BuildError`."""
         compiler, *flags = self._driver(None)
@@ -209,11 +227,11 @@ class Compiler:
             "-o",
             output,
         ]
-        summary, refusal = f"{self.configuration.text!r} cannot link the program", (linkers.QUICK, compiler)
+        summary, refusal = f"{self.configuration.text!r} cannot link the program", (QUICK_LINKER, compiler)
         is_quick = self._runner.links_quickly and refusal not in self._runner.shared and not self.is_cross
-        if is_quick and linkers.may_link_quickly(self.family, self.languages, [*self.configuration.flags, *extra]):
+        if is_quick and is_simple(self.family, self.languages, [*self.configuration.flags, *extra]):
             try:
-                self._call([*command, linkers.QUICK], cwd, summary)
+                self._call([*command, QUICK_LINKER], cwd, summary)
             except BuildError:
                 self._call(command, cwd, summary)
                 self._runner.shared.get(refusal, bytes)
@@ -223,6 +241,11 @@ class Compiler:
     def support_object(self, source: Path, *flags: str) -> Path:
         """One of Ciel's own C files, compiled with none of the configuration's arithmetic flags, and cached."""
         return self._support.get((source, flags), lambda: self._build_support(source, flags))
+
+    @property
+    def support_level(self) -> str:
+        """For a support object that is right at any level, and slow to optimise."""
+        return "-O0" if self._runner.has_brief_runs else "-O2"
 
     def support_library(self, source: Path, *flags: str) -> Path:
         """One of Ciel's own C files as a library for its target, by a path that can stand in LD_PRELOAD."""

@@ -28,6 +28,8 @@ R = TypeVar("R")
 
 BUILD_TIMEOUT = 3600.0
 """Seconds that one compilation or link may take."""
+FEW_JOBS = 2
+"""With no more, work that may not be needed takes a core from work that is."""
 OUTPUT_LIMIT = 256 << 20
 """Bytes of standard output, or of standard error, after which a process is stopped."""
 _LEAST_FREE = 16 << 20
@@ -113,6 +115,8 @@ class Runner:
         self.notes_reads = True
         self.links_quickly = False
         """Whether a program may be linked by another linker than its compiler's usual one."""
+        self.has_brief_runs = False
+        """Whether the program is known to end within some milliseconds, so that only builds cost time."""
         self._slots = threading.Semaphore(self.jobs)
         self._lock = threading.Lock()
         self._groups: set[int] = set()

@@ -7,18 +7,18 @@ from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.families import GCC
-from ciel.toolchain.linkers import may_link_quickly
 from ciel.toolchain.process import Runner
+from ciel.toolchain.simple import is_simple
 from ciel.toolchain.unit import Language, Unit
 
 
 def test_flags_that_only_compile_allow_another_linker():
-    assert may_link_quickly(GCC, [Language.CXX], ["-O3", "-ffast-math", "-march=native", "-std=c++17", "-Wall"])
+    assert is_simple(GCC, [Language.CXX], ["-O3", "-ffast-math", "-march=native", "-std=c++17", "-Wall"])
 
 
 @pytest.mark.parametrize("flag", ["-lblas", "-Wl,--wrap=sin", "-flto", "-fuse-ld=lld", "-static", "-m32", "lib.a"])
 def test_a_flag_for_the_link_keeps_the_usual_linker(flag):
-    assert not may_link_quickly(GCC, [Language.C], ["-O2", flag])
+    assert not is_simple(GCC, [Language.C], ["-O2", flag])
 
 
 def test_a_quick_linker_that_fails_is_tried_no_more(write, tmp_path, monkeypatch):
@@ -39,3 +39,14 @@ def test_a_quick_linker_that_fails_is_tried_no_more(write, tmp_path, monkeypatch
         program.unlink()
         compiler.link([made], program, folder)
         assert runner.run([program]).status == 3
+
+
+def test_an_object_made_by_way_of_its_assembly_holds_the_same_code_and_no_more(write):
+    folder = write("a.cpp", "double f(double *x) { return x[0] / x[1] + 0.1; }\n")
+    unit = Unit("a.cpp", "a.cpp", folder, Language.CXX)
+    with Runner(1) as runner:
+        compiler = Compiler(Configuration.parse("g++ -O2"), [Language.CXX], runner, Cache())
+        made = compiler.compile(unit), compiler.compile_by_assembly(unit)
+        plain, assembled = (runner.run(["objdump", "-srt", path.name], cwd=path.parent).stdout for path in made)
+        assert plain.partition(b"\n\n")[2] == assembled.partition(b"\n\n")[2]
+        assert ".loc" in compiler.assembly[unit].read_text()
