@@ -36,6 +36,7 @@ class _LazyGroup(click.Group):
             from ciel.toolchain.sandbox import cache_tracer
 
             threading.Thread(target=cache_tracer).start()
+            os.putenv("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads spin; children get only `os.environ`
         command: click.Command = importlib.import_module(f"ciel.cli.{cmd_name}").command
         return command
 
@@ -77,6 +78,8 @@ def run() -> None:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         _fail(f"{place}{error.strerror or error}")
+    finally:
+        gc.freeze()  # or the last collections take a twentieth of a second
 
 
 def _fail(message: str) -> None:

@@ -9,14 +9,17 @@ from ciel.result import Birth, Culprit
 from ciel.sides.baseline import Baseline
 from ciel.toolchain.families import Device
 from ciel.toolchain.gpu import nvidia_gpu
-from native_detectors.nvidia.architectures import HOPPER
 from native_detectors.record import Detection, Event, Kind, Role
 
 _INFINITIES = {Kind.POSITIVE_INFINITY, Kind.NEGATIVE_INFINITY}
 
 
 def is_wanted(baseline: Baseline) -> bool:
-    gpu = nvidia_gpu() if baseline.bad.build.compiler.device is Device.NVIDIA else None
+    if baseline.bad.build.compiler.device is not Device.NVIDIA:
+        return False
+    from native_detectors.nvidia.architectures import HOPPER
+
+    gpu = nvidia_gpu()
     return gpu is not None and gpu.architecture == f"sm_{HOPPER.number}"
 
 
