@@ -80,7 +80,8 @@ class Checks(Probe):
 
     def runtime(self, compiler: Compiler) -> Runtime:
         api = _APIS.get(compiler.device)
-        made = compiler.support_object(source.RUNTIME, *source.runtime_flags(api), *self.defines)
+        level = () if self.long_run else ("-O1",)
+        made = compiler.support_object(source.RUNTIME, *source.runtime_flags(api), *level, *self.defines)
         fortran = fortran_runtime(compiler)
         if fortran:
             headers = [word for header in (HEADER, source.HEADER, _HEADER) for word in ("-include", str(header))]

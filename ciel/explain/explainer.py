@@ -1,6 +1,6 @@
 """Gathers the evidence for a confirmed answer, all at once, and adds what follows from it to the result."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import partial
 
@@ -37,7 +37,15 @@ def flags_alone(baseline: Baseline, trigger: bool = True) -> Flags | None:
     return baseline.context.attempt("find the flags that matter", lambda: search.run(trigger))
 
 
-def explained(result: Result, baseline: Baseline, instrument: Instrumenter, trials: Trials, sites: Trial) -> Result:
+def explained(
+    result: Result,
+    baseline: Baseline,
+    instrument: Instrumenter,
+    trials: Trials,
+    sites: Trial,
+    beside_flags: Callable[[], object] = lambda: None,
+) -> Result:
+    """`beside_flags` starts other work when the search for flags begins."""
     context = baseline.context
     found: dict[int, Finding] = {}
     examiner = Examiner(baseline, instrument, sites)
@@ -50,6 +58,7 @@ def explained(result: Result, baseline: Baseline, instrument: Instrumenter, tria
             replace(item, cause=Cause.UNKNOWN.value, explanation=unknown) for item in result.culprits
         )
         found = explainer.findings
+        beside_flags()
         flags = context.attempt("find the flags that matter", explainer.flags)
         flags = with_files(flags, baseline, instrument, sites)
         result = replace(result, culprits=culprits, flags=flags)

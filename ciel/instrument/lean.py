@@ -20,7 +20,9 @@ _WITHOUT_ALGORITHMS = "chrono|functional|limits|memory|numeric|stdexcept|tuple|t
 _STANDARD = rf"(?:{_OF_C})\.h|c(?:{_OF_C})|{_WITH_ALGORITHMS}|{_WITHOUT_ALGORITHMS}"
 _OUT_OF_SIGHT = re.compile(rf"__STDCPP|__cpp_lib|__gnu_cxx|##|\\\s|\binclude\b(?!\s*<(?:{_STANDARD})>)")
 _UNQUALIFIED = re.compile(rf"\busing\s+namespace\b|\bnamespace\s+std\b|<(?:{_WITHOUT_ALGORITHMS})>")
-_SPECIAL = re.compile(r"\b(\w*(laguerre|legendre|ellint_.|bessel(_.)?|neumann)|beta|expint|hermite|riemann_zeta)[fl]?\b")
+_SPECIAL = re.compile(
+    r"\b(\w*(laguerre|legendre|ellint_.|bessel(_.)?|neumann)|beta|expint|hermite|riemann_zeta)[fl]?\b"
+)
 
 
 def lean_flags(unit: Unit, flags: tuple[str, ...]) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from ciel.localise.survey import Survey
 from ciel.result import Flags, Result
 from ciel.search import Ending, Trial
 from ciel.sides.baseline import Baseline
+from ciel.toolchain.process import FEW_JOBS
 
 if TYPE_CHECKING:
     from ciel.isolation.accuracy import Accuracy
@@ -61,10 +63,14 @@ def explained(result: Result, instrument: Instrumenter, answer: Answer, survey: 
 
     baseline, sites = answer.trials.baseline, answer.found.sites
     context = baseline.context
-    notes = context.runner.start(lambda: annotate(baseline, instrument, sites, survey)) if context.job.explain else None
-    result = explainer.explained(result, baseline, instrument, answer.trials, sites)
-    culprits = map(explainer.with_flush, map(notes.result(), result.culprits)) if notes else result.culprits
-    return replace(result, culprits=tuple(culprits))
+    checks = functools.cache(lambda: context.runner.start(lambda: annotate(baseline, instrument, sites, survey)))
+    # With few cores the checks wait for the search for flags, which goes step by step and leaves one idle.
+    if context.job.explain and context.runner.jobs > FEW_JOBS:
+        checks()
+    result = explainer.explained(result, baseline, instrument, answer.trials, sites, beside_flags=checks)
+    if not context.job.explain:
+        return result
+    return replace(result, culprits=tuple(map(explainer.with_flush, map(checks().result(), result.culprits))))
 
 
 def unexplained_on_gpu(result: Result, baseline: Baseline, instrument: Instrumenter, sites: Trial) -> Result | None:

@@ -11,6 +11,7 @@ What only some jobs need is imported where it is used, since a small job takes l
 from __future__ import annotations
 
 import functools
+import importlib
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -39,6 +40,12 @@ FEW_UNITS = 2
 """Up to this many units are all read; of more, those that matter are found first."""
 _FIRST_SHARE = 0.5
 """Of the budget, for the search for identical output."""
+
+
+def _import_for_explaining() -> None:
+    """It takes as long as a small program's survey, which leaves a core idle."""
+    for name in ("rounding.precise", "isolation.accuracy", "detect.annotate"):
+        importlib.import_module(f"ciel.{name}")
 
 
 class Strategy:
@@ -128,6 +135,8 @@ class Strategy:
         self._context.announce("reading the sources")
         read = self._instrument.read(set(keys))
         result = self._by_calls()
+        if self._job.explain and not result:
+            self._context.runner.start(_import_for_explaining)
         localiser = None if result else self._localiser_for(read)
         if not localiser:
             return result
@@ -135,6 +144,7 @@ class Strategy:
         if bug:
             return bug
         if self._has_numbers:
+            self._wider.start_if_cheap()
             most = self._most_at_first(localiser)
             answer = None
             if most:

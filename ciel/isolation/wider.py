@@ -18,6 +18,7 @@ class WiderRun:
 
     def __init__(self, baseline: Baseline, instrument: Instrumenter) -> None:
         self._context, self._run = baseline.context, functools.partial(_precise_run, baseline, instrument)
+        self._baseline, self._instrument = baseline, instrument
         self._started: Future[PreciseRun | None] | None = None
 
     def start(self) -> None:
@@ -28,8 +29,18 @@ class WiderRun:
                 lambda: context.attempt("run the program in higher precision", self._run)
             )
 
+    def start_if_cheap(self) -> None:
+        """Before it is known to be needed, for a core that the search leaves idle."""
+        baseline, context = self._baseline, self._context
+        is_read = all(len(units) == len(side.build.units) for side, units in self._instrument.readings.items())
+        is_small = len(context.job.sources) == 1 and context.runner.has_brief_runs
+        if is_read and is_small and context.runner.jobs > 1 and not baseline.good.build.compiler.device:
+            self.start()
+
     def result(self) -> PreciseRun | None:
         self.start()
+        if self._started and not self._started.done():
+            self._context.announce("running in higher precision")
         return self._started.result() if self._started else None
 
 

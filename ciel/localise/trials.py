@@ -15,9 +15,9 @@ from ciel.search import Trial
 from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
 from ciel.toolchain.memo import Memo
-from ciel.toolchain.process import Ending
+from ciel.toolchain.process import FEW_JOBS, Ending
 
-# Trials in a batch and in a pack, by whether a side uses a GPU. They do not depend on -j, so neither does the answer.
+# Trials in a batch and in a pack, by whether a side uses a GPU.
 _BATCH = {False: 12, True: 32}
 _PACK = {False: 6, True: 32}
 
@@ -57,12 +57,18 @@ class Trials:
 
     @property
     def width(self) -> int:
-        return _BATCH[self._on_gpu] if self.packs else self._context.runner.jobs
+        """The first pack often holds the answer, so it goes alone where the other core has work: the good side's
+        pack, or what the explanation will need."""
+        jobs = self._context.runner.jobs
+        if not self.packs:
+            return jobs
+        is_busy = jobs <= FEW_JOBS and (self._context.job.explain or not self.steady)
+        return (_PACK if is_busy and not self._pairs else _BATCH)[self._on_gpu]
 
     @property
     def alone(self) -> int:
-        """How many sites to try singly before bisecting."""
-        return self.width - 3 if self.packs else 1
+        """How many sites to try singly before bisecting. It does not depend on -j, so neither does the answer."""
+        return _BATCH[self._on_gpu] - 3 if self.packs else 1
 
     def __call__(self, trials: Sequence[Trial]) -> list[bool]:
         self._context.check_budget()
