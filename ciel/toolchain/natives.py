@@ -28,7 +28,9 @@ def host_compiler(names: tuple[str, ...] = ("cc", "gcc", "clang")) -> str:
 @functools.cache
 def native_digest(folder: Path) -> str:
     """Covers every native file under `folder`, since they include each other."""
-    return digest(*(path.read_bytes() for path in sorted(folder.rglob("*")) if path.suffix in (".c", ".h", ".S")))
+    return digest(
+        *(path.read_bytes() for path in sorted(folder.rglob("*")) if path.suffix in (".c", ".cpp", ".h", ".S"))
+    )
 
 
 def build_native(
@@ -39,13 +41,14 @@ def build_native(
     cache: Cache,
     compiler: Path | None = None,
     env: Mapping[str, str] | None = None,
+    slot: bool = True,
 ) -> Path:
     """A file called `name` in the scratch folder: an object, a library or an executable, as `flags` say.
 
     The sources share a folder, and include nothing of Ciel's from outside it. Raises `BuildError`.
     """
     compiler = compiler or Path(host_compiler())
-    language = "assembler-with-cpp" if sources[0].suffix == ".S" else "c"
+    language = {".S": "assembler-with-cpp", ".cpp": "c++"}.get(sources[0].suffix, "c")
     command = [str(compiler), "-w", "-x", language, *map(str, sources), "-x", "none", *flags]
     versions = str(compiler.stat().st_mtime_ns), os.confstr("CS_GNU_LIBC_VERSION") or ""
     key = digest(*command, *versions, native_digest(sources[0].parent))
@@ -54,7 +57,7 @@ def build_native(
     def build() -> bytes:
         data = cache.get(key)
         if data is None:
-            finished = runner.run([*command, "-o", output], env=env, timeout=BUILD_TIMEOUT)
+            finished = runner.run([*command, "-o", output], env=env, timeout=BUILD_TIMEOUT, slot=slot)
             if not finished.ok:
                 raise BuildError(f"{compiler} cannot compile Ciel's own {sources[0].name}", finished.errors)
             data = output.read_bytes()
