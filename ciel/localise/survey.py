@@ -126,7 +126,7 @@ def take_survey(baseline: Baseline, instrument: Instrumenter, sites: Trial) -> S
     # A project's own build may link what a sanitizer cannot live with.
     checked = bool(context.job.sources) and not good.build.compiler.device and not lacks_guards(good)
     will_round = not context.job.test and (context.job.explain or len(sites) > _LIKELY_WIDESPREAD)
-    promotion = RandomRounding(sites) if will_round else Promotion(sites)
+    promotion = RandomRounding(sites, run_seconds=baseline.good_run.run.seconds) if will_round else Promotion(sites)
     record = context.runner.folder("survey") / "sites"
     for guards in (_BOUNDS, _POISON, _NO_GUARD) if checked else (_POISON, _NO_GUARD):
         program = _guarded(instrument, good, promotion, guards)

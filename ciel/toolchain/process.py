@@ -264,6 +264,7 @@ class Runner:
                 try:
                     self._track(child.pid, running=True)
                     ending, stdout, stderr = _collect(child, None if timeout is None else started + timeout, echo)
+                    seconds = time.monotonic() - started
                 finally:
                     if self._grace and not _has_exited(child):
                         _kill(child.pid, signal.SIGTERM)
@@ -277,7 +278,7 @@ class Runner:
             raise self.full()
         if ending is Ending.EXITED and child.returncode < 0:
             ending = Ending.CRASHED
-        seconds = timeout if timeout and ending is Ending.TIMED_OUT else time.monotonic() - started
+        seconds = timeout if timeout and ending is Ending.TIMED_OUT else seconds
         return Finished(ending, abs(child.returncode), stdout, stderr, seconds)
 
     @contextlib.contextmanager
