@@ -125,7 +125,7 @@ class Trials:
     def _without_neutral(self, trial: Trial) -> Trial:
         """Without the sites that change nothing in a strict build, once the good side has been seen to be one."""
         sites = self._instrument.catalogue.sites
-        if self.strength is Strength.WIDE:
+        if self.strength is Strength.WIDE or not trial:
             return trial
         neutral = frozenset(number for number, site in sites.items() if is_neutral(site))
         (run,) = self.observe(self.baseline.good, [neutral])
