@@ -31,6 +31,7 @@ from ciel.toolchain.unit import Language, Unit
 
 Runs = dict[BuiltSide, Observation]
 _SLIGHT = 1e-9
+_USUAL_FAULTS = (Fault.UNINITIALISED, Fault.ORDER)
 _MOST_SUSPECTS = 6
 _FINDERS = {
     Fault.UNINITIALISED: slots.slots,
@@ -140,6 +141,7 @@ class Repairer:
         self.runs = {side: baseline.plain_run(side) for side in (baseline.good, baseline.bad)}
         """What each side does before a change."""
         self._strict = {side: side.build.compiler.strict_flags for side in self.host_sides}
+        self._scan_ahead()
         runs = self.observe(Variant(), [side for side in self.host_sides if self._strict[side]])
         self.differs_when_strict = runs is not None and not self.agree(runs)
         """Whether the sides still differ with strict arithmetic. If not, changes are tried on them as they are."""
@@ -148,19 +150,27 @@ class Repairer:
         else:
             self._strict = dict.fromkeys(self.host_sides, ())
 
+    def _scan_ahead(self) -> None:
+        """Reading a C++ unit again takes as long as building it, and most searches ask for these two faults."""
+        side, runner = self.host_sides[0], self.context.runner
+        if runner.jobs > 1 and len(side.build.units) == len(self.keys) == 1:
+            self._instrument.read()
+            units = list(self._instrument.readings[side])
+            runner.start(lambda: [self._scanned(unit, sought) for sought in _USUAL_FAULTS for unit in units])
+
+    def _scanned(self, unit: Unit, sought: Fault) -> tuple[Suspect, ...]:
+        side = self.host_sides[0]
+        if unit.language is Language.FORTRAN:
+            return self._scans.get((unit, sought), lambda: self._scan_fortran(side, unit, sought))
+        reading = self._instrument.readings[side][unit]
+        return self._scans.get((unit, sought), lambda: scan(side, unit, reading, sought))
+
     def suspects(self, sought: Fault, keys: Collection[str]) -> list[Suspect]:
         """Those in the units with these keys. Each gets a number, which it keeps."""
         self.context.check_budget()
-        side = self.host_sides[0]
         self._instrument.read(keys)
-        readings = self._instrument.readings[side]
-
-        def scanned(unit: Unit) -> tuple[Suspect, ...]:
-            if unit.language is Language.FORTRAN:
-                return self._scans.get((unit, sought), lambda: self._scan_fortran(side, unit, sought))
-            return self._scans.get((unit, sought), lambda: scan(side, unit, readings[unit], sought))
-
-        scans = self.context.runner.map(scanned, [unit for unit in readings if unit.key in keys])
+        units = [unit for unit in self._instrument.readings[self.host_sides[0]] if unit.key in keys]
+        scans = self.context.runner.map(lambda unit: self._scanned(unit, sought), units)
         found = list(dict.fromkeys(suspect for suspects in scans for suspect in suspects))
         for suspect in found:
             self.numbers.setdefault(suspect, len(self.numbers) + 1)
