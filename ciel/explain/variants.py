@@ -1,6 +1,5 @@
 """Runs of a side under other flags. Each is made once, and those on a GPU are rationed."""
 
-import contextlib
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -62,7 +61,10 @@ class Variants:
 
     def _built(self, side: BuiltSide, configuration: Configuration) -> BuiltSide:
         if self._context.job.sources and all(lean_flags(unit, configuration.flags) for unit in side.build.units):
-            with contextlib.suppress(BuildError):
-                lean = replace(configuration, flags=(*configuration.flags, LEAN))
+            lean = replace(configuration, flags=(*configuration.flags, LEAN))
+            try:
                 return build_side(self._context, side.spec.under(lean))
+            except BuildError as error:
+                if not any(unit.spelled in error.errors for unit in side.build.units):  # a flag was refused
+                    raise
         return build_side(self._context, side.spec.under(configuration))
