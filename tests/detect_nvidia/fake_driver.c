@@ -30,6 +30,17 @@ SAME_INDEX(cuGraphExecKernelNodeSetParams_v2)
 SAME_INDEX(cuGraphAddNode)
 SAME_INDEX(cuGraphNodeSetParams)
 SAME_INDEX(cuGraphExecNodeSetParams)
+#define SAME_PLACE(name, member) SAME(8 * (INDEX_##name & PLACE), offsetof(name##_params, member))
+SAME_PLACE(cuLibraryGetGlobal, library)
+SAME_PLACE(cuLibraryEnumerateKernels, lib)
+SAME_PLACE(cuKernelGetAttribute, kernel)
+SAME_PLACE(cuKernelSetAttribute, kernel)
+SAME_PLACE(cuKernelSetCacheConfig, kernel)
+SAME_PLACE(cuKernelGetParamInfo, kernel)
+SAME_PLACE(cuOccupancyMaxActiveBlocksPerMultiprocessor, func)
+SAME_PLACE(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, func)
+SAME_PLACE(cuOccupancyMaxPotentialBlockSize, func)
+SAME_PLACE(cuOccupancyMaxActiveClusters, func)
 
 enum { FUNCTION = 1, KERNEL, PROCESSOR_COUNT = 2, MOST = 64 };
 
@@ -192,6 +203,15 @@ CUresult cuModuleUnload(CUmodule module) { TRACED(cuModuleUnload, unload(p.hmod)
 CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
     TRACED(cuKernelGetFunction, function_of(p.pFunc, p.kernel), function, kernel)
 }
+CUresult cuKernelSetAttribute(CUfunction_attribute which, int value, CUkernel kernel, CUdevice device) {
+    CUfunction function;
+    TRACED(cuKernelSetAttribute, function_of(&function, kernel) ?: cuFuncSetAttribute(function, which, value), which, value, kernel)
+}
+/* A library is its module, which is loaded at once. */
+CUresult fake_library(CUlibrary *library, const void *image) {
+    TRACED(cuLibraryLoadData, load_image((CUmodule *)library, image, false), library, image)
+}
+CUresult cuLibraryGetModule(CUmodule *module, CUlibrary library) { return *module = (CUmodule)library, CUDA_SUCCESS; }
 CUresult cuDevicePrimaryCtxReset(CUdevice device) { TRACED(cuDevicePrimaryCtxReset_v2, reset(), device) }
 CUresult cuStreamSynchronize(CUstream stream) { TRACED(cuStreamSynchronize, unsafe(), stream) }
 CUresult cuCtxSynchronize(void) { TRACED(cuCtxSynchronize_v2, unsafe(), context) }

@@ -37,11 +37,6 @@ def driver(tmp_path_factory):
     return path
 
 
-@pytest.fixture(scope="module")
-def namesake(compile_cubin):
-    return compile_cubin(HERE / "variables.cu", "-DOPERATOR=*", arch="sm_90")
-
-
 @pytest.fixture
 def program(driver, variables, namesake, write, monkeypatch):
     """Makes a command of a script, in which A and B are cubins whose kernels `add` differ."""
@@ -138,6 +133,18 @@ def test_kernels_of_one_name_are_told_apart_and_handles_may_be_reused(watch):
     """)
     assert [line.split()[2] for line in ran] == ["adds", "multiplies", "adds", "multiplies", "multiplies", "adds"]
     assert all("patched" in line for line in ran) and nans(found) == 3
+
+
+def test_namesakes_are_told_apart_whichever_call_loaded_them(watch):
+    _, ran = watch("""
+        kernels, libraries = [kernel(A, "add"), kernel(B, "add")], [c_void_p(), c_void_p()]
+        for what, library, path in zip(kernels, libraries, (A, B)):
+            assert not driver.cuKernelSetAttribute(8, 99_000, what, 0)
+            assert not driver.fake_library(byref(library), Path(path).read_bytes())
+        for what in (*kernels, *(function(library, "add") for library in libraries)):
+            launch(what)
+    """)
+    assert ran == [PATCHED, "add patched multiplies"] * 2
 
 
 def test_a_kernel_whose_module_is_in_doubt_runs_untouched(watch):

@@ -1,5 +1,5 @@
-/* The machine code of the loaded modules. CUPTI shows it while the driver may hold its own locks, so nothing here
- * calls the driver, and nobody calls the driver while holding this lock. */
+/* The machine code of the loaded modules. CUPTI shows it while the driver may hold its own locks, so nothing calls
+ * the driver then, and nobody calls the driver while holding this lock. */
 
 static struct cubin {
     struct cubin *older;
@@ -14,6 +14,7 @@ static pthread_mutex_t cubins_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint64_t unloads; /* after one, any handle may mean something else */
 static __thread bool loading_copy;
 static __thread uint32_t announcements, announced_id; /* within the present call of the driver */
+static __thread handle announced_context;
 
 static const char *section_names(const char *image, size_t size, size_t *name_bytes) {
     Elf64_Ehdr header;
@@ -49,7 +50,7 @@ static void keep_cubin(const struct resource *resource) {
     pthread_mutex_lock(&cubins_lock);
     cubin->older = cubins, cubins = cubin;
     pthread_mutex_unlock(&cubins_lock);
-    announcements++, announced_id = module->id;
+    announcements++, announced_id = module->id, announced_context = resource->context;
 }
 
 static void forget_cubin(const struct resource *resource) {
@@ -72,6 +73,23 @@ static void attribute_announcement(handle module) {
     while (cubin && cubin->id != announced_id) cubin = cubin->older;
     if (cubin) cubin->module = module;
     pthread_mutex_unlock(&cubins_lock);
+}
+
+static bool find_module(handle *module, handle named, int detail) {
+    handle function, current;
+    if (detail & OF_MODULE) return *module = named;
+    if (!(detail & OF_LIBRARY) && !nv.cuFuncGetModule(module, named)) return true;
+    /* In another context, asking for it would load it again. */
+    if (nv.cuCtxGetCurrent(&current) || current != announced_context) return false;
+    if (detail & OF_LIBRARY) return !nv.cuLibraryGetModule(module, named);
+    return !nv.cuKernelGetFunction(&function, named) && !nv.cuFuncGetModule(module, function);
+}
+
+/* A library's module is loaded by whichever call first needs it. */
+static void attribute_loading(const char *parameters, int detail) {
+    handle named = ((handle *)parameters)[detail & PLACE], module;
+    if (announcements == 1 && named && find_module(&module, detail & GIVEN ? *(handle *)named : named, detail))
+        attribute_announcement(module);
 }
 
 /* Writes the files that may hold the kernel: the module's if that is known, else all of the context's that have the

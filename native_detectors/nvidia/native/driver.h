@@ -67,8 +67,7 @@ enum purpose {
     SETS_ANY_NODE,
     LAUNCHES_GRAPH,
     LAUNCHES_OTHERWISE,
-    GIVES_MODULE,
-    GIVES_FUNCTION,
+    MAY_LOAD,
     UNLOADS,
     WAITS,
     WAITS_FOR_ALL,
@@ -76,8 +75,12 @@ enum purpose {
     ENDS_CONTEXT,
 };
 
-/* The name, CUPTI's number, the purpose, and a detail: for a launch whether stream 0 is the thread's own, and for a
- * node the index of the parameter that describes it. */
+/* The handle in a call that may load a module: its place among the words of the parameters, whether that word points
+ * to it, and what it is if not a kernel or a function. */
+enum { PLACE = 7, GIVEN = 8, OF_MODULE = 16, OF_LIBRARY = 32 };
+
+/* The name, CUPTI's number, the purpose, and a detail: for a launch whether stream 0 is the thread's own, for a node
+ * the index of the parameter that describes it, and for a call that may load a module its handle. */
 #define WATCHED_CALLS(X) \
     X(cuLaunchKernel, 307, LAUNCHES, 0) \
     X(cuLaunchKernel_ptsz, 442, LAUNCHES, 1) \
@@ -101,12 +104,25 @@ enum purpose {
     X(cuGraphAddKernelNode, 502, LAUNCHES_OTHERWISE, 0) \
     X(cuGraphKernelNodeSetParams, 521, LAUNCHES_OTHERWISE, 0) \
     X(cuGraphExecKernelNodeSetParams, 538, LAUNCHES_OTHERWISE, 0) \
-    X(cuModuleLoad, 18, GIVES_MODULE, 0) \
-    X(cuModuleLoadData, 19, GIVES_MODULE, 0) \
-    X(cuModuleLoadDataEx, 20, GIVES_MODULE, 0) \
-    X(cuModuleLoadFatBinary, 21, GIVES_MODULE, 0) \
-    X(cuLibraryGetModule, 682, GIVES_MODULE, 0) \
-    X(cuKernelGetFunction, 683, GIVES_FUNCTION, 0) \
+    X(cuModuleLoad, 18, MAY_LOAD, GIVEN | OF_MODULE) \
+    X(cuModuleLoadData, 19, MAY_LOAD, GIVEN | OF_MODULE) \
+    X(cuModuleLoadDataEx, 20, MAY_LOAD, GIVEN | OF_MODULE) \
+    X(cuModuleLoadFatBinary, 21, MAY_LOAD, GIVEN | OF_MODULE) \
+    X(cuLibraryGetModule, 682, MAY_LOAD, GIVEN | OF_MODULE) \
+    X(cuLibraryLoadData, 678, MAY_LOAD, GIVEN | OF_LIBRARY) \
+    X(cuLibraryLoadFromFile, 679, MAY_LOAD, GIVEN | OF_LIBRARY) \
+    X(cuLibraryGetGlobal, 684, MAY_LOAD, 2 | OF_LIBRARY) \
+    X(cuLibraryEnumerateKernels, 740, MAY_LOAD, 2 | OF_LIBRARY) \
+    X(cuLibraryGetKernel, 681, MAY_LOAD, GIVEN) \
+    X(cuKernelGetFunction, 683, MAY_LOAD, GIVEN) \
+    X(cuKernelGetAttribute, 686, MAY_LOAD, 2) \
+    X(cuKernelSetAttribute, 687, MAY_LOAD, 1) \
+    X(cuKernelSetCacheConfig, 688, MAY_LOAD, 0) \
+    X(cuKernelGetParamInfo, 734, MAY_LOAD, 0) \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 374, MAY_LOAD, 1) \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, 451, MAY_LOAD, 1) \
+    X(cuOccupancyMaxPotentialBlockSize, 384, MAY_LOAD, 2) \
+    X(cuOccupancyMaxActiveClusters, 676, MAY_LOAD, 1) \
     X(cuModuleUnload, 22, UNLOADS, 0) \
     X(cuLibraryUnload, 680, UNLOADS, 0) \
     X(cuEventSynchronize, 121, WAITS, 0) \
@@ -139,6 +155,7 @@ enum purpose {
     X(cuFuncSetAttribute, handle, int, int) \
     X(cuGetErrorName, int, const char **) \
     X(cuKernelGetFunction, handle *, handle) \
+    X(cuLibraryGetModule, handle *, handle) \
     X(cuMemAlloc_v2, device_address *, size_t) \
     X(cuMemcpyDtoDAsync_v2, device_address, device_address, size_t, handle) \
     X(cuMemcpyDtoHAsync_v2, void *, device_address, size_t, handle) \

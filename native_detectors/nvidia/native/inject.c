@@ -124,8 +124,7 @@ static void on_entry(const struct call *call, struct watched what) {
             if (context->table_count && !context->has_ended) mark_unread(context, true);
         break;
     case LAUNCHES_OTHERWISE: process->other_launches++; break;
-    case GIVES_MODULE:
-    case GIVES_FUNCTION: announcements = 0; break;
+    case MAY_LOAD: announcements = 0; break;
     case MAY_END_CONTEXT: collect_all(NOW); break;
     case ENDS_CONTEXT: collect_all(AFTER_WAITING); break;
     }
@@ -133,17 +132,14 @@ static void on_entry(const struct call *call, struct watched what) {
 
 static void on_return(const struct call *call, struct watched what) {
     int error = call->result ? *call->result : 0;
-    handle module, current;
+    handle current;
     if (swap.place) {
         *swap.place = swap.original, swap.place = NULL;
         if (error) disown(swap.copy, error);
     }
     if (error) return;
     switch (what.purpose) {
-    case GIVES_MODULE: attribute_announcement(**(handle **)call->parameters); break;
-    case GIVES_FUNCTION:
-        if (!nv.cuFuncGetModule(&module, **(handle **)call->parameters)) attribute_announcement(module);
-        break;
+    case MAY_LOAD: attribute_loading(call->parameters, what.detail); break;
     case UNLOADS: unloads++; break;
     case WAITS:
     case WAITS_FOR_ALL:
