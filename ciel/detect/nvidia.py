@@ -19,6 +19,7 @@ from ciel.toolchain.cache import Cache
 from ciel.toolchain.compiler import toolkit_folder
 from ciel.toolchain.natives import plain_name, preloadable
 from ciel.toolchain.process import Finished, Runner
+from ciel.toolchain.server import serving
 from native_detectors import nvidia
 from native_detectors.nvidia import exchange, report
 from native_detectors.nvidia.cubin import Cubin
@@ -65,7 +66,7 @@ class KernelWatch:
         }
 
     def serving(self) -> contextlib.AbstractContextManager[None]:
-        return self._patcher.serving(self._runner)
+        return serving(self._shared, self._patcher.answer, self._runner)
 
     def saw_driver(self) -> bool:
         return bool(exchange.read_processes(self._shared))

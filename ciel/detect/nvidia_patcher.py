@@ -1,15 +1,13 @@
 """Answers the injected library's requests for patched kernels, from the cache where it can."""
 
-import contextlib
 import functools
 import re
-import socket
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ciel.toolchain.cache import Cache, digest
-from ciel.toolchain.process import Runner
 from native_detectors import nvidia
 from native_detectors.nvidia import RefusalError, exchange
 from native_detectors.nvidia.architectures import known
@@ -18,8 +16,6 @@ from native_detectors.nvidia.patch import Patch, essence, patch
 from native_detectors.nvidia.report import Answer, Demangler
 
 _CUBINS_HELD = 8
-_PATIENCE = 60.0
-"""Seconds for a process to send its request or take its reply."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +40,7 @@ class Patcher:
         self, folder: Path, options: GpuOptions, cache: Cache, demangle: Demangler, self_test: Callable[[], str | None]
     ) -> None:
         """`self_test` gives the fault, if any, of the checks on a GPU that they are not proven on."""
-        self._self_test = self_test
+        self._self_test, self._lock = self_test, threading.Lock()
         self._folder, self._options, self._cache, self._demangle = folder, options, cache, demangle
         self.answers: list[Answer] = []
         """By the number of their records."""
@@ -52,30 +48,9 @@ class Patcher:
         self._digest = functools.cache(lambda file: digest(self.cubin(file).data))
         self._version = digest(*(path.read_bytes() for path in sorted(Path(nvidia.__file__).parent.glob("*.py"))))
 
-    @contextlib.contextmanager
-    def serving(self, runner: Runner) -> Iterator[None]:
-        with socket.socket(socket.AF_UNIX) as listener:
-            listener.bind(str(self._folder / exchange.SOCKET))
-            listener.listen(socket.SOMAXCONN)
-            server = runner.start(lambda: self._serve(listener))
-            try:
-                yield
-            finally:
-                listener.shutdown(socket.SHUT_RDWR)
-            server.result()
-
-    def _serve(self, listener: socket.socket) -> None:
-        while True:
-            try:
-                channel, _ = listener.accept()
-            except OSError:
-                return
-            with channel, contextlib.suppress(OSError, ValueError):  # Its process may have been killed.
-                channel.settimeout(_PATIENCE)
-                data = b""
-                while not data.endswith(b"\0") and (part := channel.recv(1 << 16)):
-                    data += part
-                channel.sendall(self._reply(exchange.Request.parse(data)))
+    def answer(self, request: bytes) -> bytes:
+        with self._lock:
+            return self._reply(exchange.Request.parse(request)) if request.endswith(b"\0") else b""
 
     def _reply(self, request: exchange.Request) -> bytes:
         number = len(self.answers)

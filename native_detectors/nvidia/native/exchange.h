@@ -4,6 +4,7 @@
 enum { PROBLEM_BYTES = 224 };
 enum verdict { REFUSED, NOTHING_TO_CHECK, PATCHED };
 enum { CELLS_ADDRESS, CHANGES_ADDRESS, FIRST_VARIABLE };
+enum { CELL_WORDS = 2, CELLS_OF_A_SITE = 14, KINDS = 4, SUBNORMAL = 3 }; /* as in site.py */
 
 static struct process {
     uint64_t unread_contexts, graph_launches, other_launches, unanswered_launches;
@@ -96,7 +97,7 @@ static char *ask(const char *request, struct reply *reply) {
     do failed = connect(channel, (struct sockaddr *)&address, sizeof address);
     while (failed && errno == EINTR);
     char *rest = NULL;
-    if (!failed && write_all(channel, request, strlen(request) + 1, true) &&
+    if (!failed && write_all(channel, request, strlen(request) + 1, true) && !shutdown(channel, SHUT_WR) &&
         read_all(channel, (char *)reply, sizeof *reply)) {
         size_t size = reply->fixups * sizeof(struct fixup) + reply->name_bytes + reply->image_bytes;
         if ((rest = malloc(size + 1)) && !read_all(channel, rest, size)) free(rest), rest = NULL;
