@@ -2,13 +2,13 @@
 
 enum { MOST_COPIES = 1 << 15 };
 enum { PATIENCE = 20 }; /* reading at waits takes at most one part in this of the time */
-enum reading { IF_DUE, NOW, AFTER_WAITING };
+enum reading { IF_DUE, IF_CHANGED, NOW, AFTER_WAITING };
 
 struct table {
     device_address cells;
     size_t bytes;
     struct record *record;
-    uint64_t changes_read;
+    uint64_t changes_read, births;
 };
 
 static struct context {
@@ -84,6 +84,17 @@ static int fetch(struct context *context, void *to, device_address from, size_t 
     return error ? error : nv.cuStreamSynchronize(context->stream);
 }
 
+/* The cells that have counted a NaN or an infinity. */
+static uint64_t births_in(const struct table *table) {
+    const uint64_t *counts = (const uint64_t *)table->record->cells;
+    uint64_t births = 0;
+    for (size_t cell = 0; cell < table->bytes / (CELL_WORDS * sizeof *counts); cell++)
+        births += counts[CELL_WORDS * cell] && cell % CELLS_OF_A_SITE % KINDS != SUBNORMAL;
+    return births;
+}
+
+static uint64_t all_births;
+
 /* A table that was read while its kernel ran may have been read too soon, so the last reading takes them all. */
 static int read_tables(struct context *context, bool all) {
     int error = fetch(context, context->changes_now, context->changes, sizeof(uint64_t) * context->table_count);
@@ -92,6 +103,7 @@ static int read_tables(struct context *context, bool all) {
         if (context->changes_now[index] != (all ? 0 : table->changes_read)) {
             error = fetch(context, table->record->cells, table->cells, table->bytes);
             table->changes_read = context->changes_now[index];
+            all_births -= table->births, all_births += table->births = births_in(table);
         }
     }
     return error;
@@ -104,7 +116,7 @@ static void collect(struct context *context, enum reading reading, bool is_idle)
     if (reading == IF_DUE && (!context->is_unread || start < context->due)) return;
     if (nv.cuCtxGetId(context->handle, &id) || id != context->id || nv.cuCtxPushCurrent_v2(context->handle)) return;
     int error = reading == AFTER_WAITING ? nv.cuCtxSynchronize() : 0;
-    if (!error) error = read_tables(context, reading != IF_DUE);
+    if (!error) error = read_tables(context, reading >= NOW);
     if (error) complain(process->problem, error, "the counts could not be read from the GPU");
     else if (is_idle || reading == AFTER_WAITING) mark_unread(context, false);
     handle popped;

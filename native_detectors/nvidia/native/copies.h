@@ -13,6 +13,10 @@ struct copy {
     handle function;
     struct span *constants;
     size_t constant_count;
+    struct room {
+        uint64_t threads, shared; /* of the block that the rest was asked for; 0 threads if it was not */
+        int before, after;        /* the blocks that a processor holds, of the kernel and of the copy */
+    } room;
 };
 
 struct kernel {
@@ -154,22 +158,31 @@ static bool match_attributes(const struct kernel *kernel, struct copy *copy) {
         int wanted, held;
         if (attribute == CLUSTER_IS_REQUIRED || nv.cuFuncGetAttribute(&wanted, attribute, kernel->function)) continue;
         int error = nv.cuFuncGetAttribute(&held, attribute, copy->function);
-        if (!error && held != wanted) error = nv.cuFuncSetAttribute(copy->function, attribute, wanted);
+        if (!error && held != wanted) error = nv.cuFuncSetAttribute(copy->function, attribute, wanted), copy->room.threads = 0;
         if (error) return complain(copy->record->problem, error, "its copy did not take attribute %d", attribute);
     }
     return true;
 }
 
+static struct room room_for(const struct kernel *kernel, const struct copy *copy, uint64_t threads, uint64_t shared) {
+    struct room room = {threads, shared};
+    int most;
+    if (nv.cuFuncGetAttribute(&most, MOST_THREADS, copy->function) || threads > (uint64_t)most ||
+        nv.cuOccupancyMaxActiveBlocksPerMultiprocessor(&room.before, kernel->function, threads, shared) ||
+        nv.cuOccupancyMaxActiveBlocksPerMultiprocessor(&room.after, copy->function, threads, shared))
+        room.after = 0;
+    return room;
+}
+
 /* More registers mean fewer blocks at a time. A grid that was resident all at once may depend on that. */
-static bool has_room(const struct kernel *kernel, const struct copy *copy, const struct shape *shape, bool together) {
+static bool has_room(const struct kernel *kernel, struct copy *copy, const struct shape *shape, bool together) {
     uint64_t threads = (uint64_t)shape->block[0] * shape->block[1] * shape->block[2];
     uint64_t blocks = (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2];
     uint64_t processors = kernel->context->processors;
-    int most, before, after;
-    if (nv.cuFuncGetAttribute(&most, MOST_THREADS, copy->function) || threads > (uint64_t)most) return false;
-    if (nv.cuOccupancyMaxActiveBlocksPerMultiprocessor(&before, kernel->function, threads, shape->shared) ||
-        nv.cuOccupancyMaxActiveBlocksPerMultiprocessor(&after, copy->function, threads, shape->shared) || !processors)
-        return false;
+    if (copy->room.threads != threads || copy->room.shared != shape->shared)
+        copy->room = room_for(kernel, copy, threads, shape->shared);
+    int before = copy->room.before, after = copy->room.after;
+    if (!processors) return false;
     return after > 0 && (after >= before || blocks <= after * processors || (!together && blocks > before * processors));
 }
 

@@ -69,6 +69,16 @@ static void at_exit(void) {
     leave();
 }
 
+/* For the agent, which has just waited for a compiled graph. */
+static uint64_t count_births(void) {
+    if (getpid() != owner) return 0;
+    enter();
+    collect_all(IF_CHANGED);
+    uint64_t births = all_births;
+    leave();
+    return births;
+}
+
 static void replace(void **place, void *value, struct copy *copy) {
     static bool is_registered;
     /* Handlers run latest first, so by now this one comes before those that shut the runtime and the driver down. */
@@ -124,7 +134,6 @@ static void on_entry(const struct call *call, struct watched what) {
             if (context->table_count && !context->has_ended) mark_unread(context, true);
         break;
     case LAUNCHES_OTHERWISE: process->other_launches++; break;
-    case MAY_LOAD: announcements = 0; break;
     case MAY_END_CONTEXT: collect_all(NOW); break;
     case ENDS_CONTEXT: collect_all(AFTER_WAITING); break;
     }
@@ -169,13 +178,24 @@ static bool starts_kernels(struct watched what) {
     }
 }
 
+/* Most calls need neither the lock nor the driver, and a framework makes many. */
+static bool needs_work(const struct call *call, struct watched what) {
+    if (what.purpose == MAY_LOAD) return call->site == ON_ENTRY ? announcements = 0 : announcements;
+    if (!starts_kernels(what)) return true;
+    if (call->site != ON_ENTRY) return swap.place;
+    find_caller();
+    if (!(caller & 1) || what.purpose == LAUNCHES_GRAPH) return true;
+    if (caller != AGENT) __atomic_fetch_add(&process->product_launches, 1, __ATOMIC_RELAXED);
+    return false;
+}
+
 static void on_callback(void *unused, int domain, uint32_t id, const void *data) {
     (void)unused;
     if (getpid() != owner) return;
     if (domain == RESOURCE_DOMAIN) return on_resource(id, data);
     if (is_inside || id >= WATCHED_IDS) return;
     const struct call *call = data;
-    if (domain == DRIVER_DOMAIN && call->site == ON_ENTRY && starts_kernels(watched[id])) find_caller();
+    if (domain == DRIVER_DOMAIN && !needs_work(call, watched[id])) return;
     enter();
     if (domain == DRIVER_DOMAIN) (call->site == ON_ENTRY ? on_entry : on_return)(call, watched[id]);
     else if (call->site == ON_ENTRY) collect_all(AFTER_WAITING);
@@ -229,6 +249,7 @@ __attribute__((visibility("default"))) int InitializeInjection(void) {
     if (every && atoll(every) > 0) sample = atoll(every);
     owner = getpid();
     python_caller = dlsym(RTLD_DEFAULT, "ciel_python_launcher");
-    subscribe(cupti);
+    uint64_t (**births)(void) = dlsym(RTLD_DEFAULT, "ciel_python_kernel_births");
+    if (subscribe(cupti) && births) *births = count_births;
     return 1;
 }

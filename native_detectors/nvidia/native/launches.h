@@ -23,15 +23,14 @@ static bool is_elsewhere(const struct launch *launch, const struct context *cont
     return owner && owner != context->handle;
 }
 
-static bool prepare(struct kernel *kernel, struct copy *copy, const struct launch *launch) {
+static bool prepare(struct copy *copy, const struct launch *launch) {
     if (launch->is_node && copy->constant_count)
         return complain(copy->record->problem, 0, "its module has constants and it was added to a graph as a node");
-    return match_attributes(kernel, copy) && refresh_constants(copy, launch->stream);
+    return refresh_constants(copy, launch->stream);
 }
 
 /* Returns the copy to launch, or NULL to leave the launch as it is. */
 static struct copy *choose_copy(const struct launch *launch) {
-    if (caller & 1) return process->product_launches += caller != AGENT, NULL;
     struct context *context = current_context();
     bool in_graph = launch->is_node || is_captured(launch);
     if (!context || !launch->given || is_elsewhere(launch, context, in_graph)) return process->other_launches++, NULL;
@@ -39,14 +38,16 @@ static struct copy *choose_copy(const struct launch *launch) {
     if (kernel && kernel->is_ours) return mark_unread(context, true), NULL;
     struct copy *copy = kernel ? copy_of(kernel, false) : NULL;
     bool is_skipped = copy && copy->verdict == PATCHED && !in_graph && kernel->launches++ % sample;
-    if (copy && copy->verdict == PATCHED && !is_skipped && !copy->borrows && match_attributes(kernel, copy) &&
-        !has_room(kernel, copy, &launch->shape, launch->is_cooperative))
+    bool matches = copy && copy->verdict == PATCHED && !is_skipped && match_attributes(kernel, copy);
+    if (matches && !copy->borrows && !has_room(kernel, copy, &launch->shape, launch->is_cooperative)) {
         copy = copy_of(kernel, true);
+        matches = copy && copy->verdict == PATCHED && match_attributes(kernel, copy);
+    }
     if (!copy) return process->unanswered_launches++, NULL;
     struct record *record = copy->record;
     record->launches++, record->in_graphs += in_graph, record->sampled_out += is_skipped;
     record->checked += copy->verdict == NOTHING_TO_CHECK;
-    if (copy->verdict != PATCHED || is_skipped || !prepare(kernel, copy, launch)) return NULL;
+    if (!matches || !prepare(copy, launch)) return NULL;
     record->checked++;
     note_caller(copy->number);
     mark_unread(context, true);
