@@ -1,46 +1,36 @@
-"""Times the steady steps of a transformer's training. Run it plainly, and under `ciel detect --binary`.
+"""How much slower `ciel detect --binary` makes the steady steps of a transformer's training.
 
-    python benchmarks/torch_training.py WAY:WIDTH:BATCH:LENGTH...      such as bfloat16:512:16:512 or float:128:4:64
+    python benchmarks/torch_training.py [--python PYTHON] WAY:WIDTH:BATCH:LENGTH... [-- OPTION...]
 
-With no GPU it gives the processor time of one thread.
+A case is like bfloat16:512:16:512 or float:128:4:64. A step's time is the median of 7 stretches of 15 steps. With no
+GPU it is the processor time of one thread.
 """
 
+import argparse
+import subprocess
 import sys
-import time
+from pathlib import Path
 
-import torch
-from torch import nn
-
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-WORDS, LAYERS, WARMING, STEPS = 1000, 4, 3, 10
+STEPS = Path(__file__).with_name("torch_steps.py")
 
 
-def now() -> float:
-    if DEVICE == "cpu":
-        return time.process_time()
-    torch.cuda.synchronize()
-    return time.perf_counter()
-
-
-def train(way: str, width: int, batch: int, length: int) -> str:
-    torch.manual_seed(0)
-    layers = [nn.TransformerEncoderLayer(width, 8, 4 * width, 0, "gelu", batch_first=True) for _ in range(LAYERS)]
-    model = nn.Sequential(nn.Embedding(WORDS, width), *layers, nn.Linear(width, WORDS)).to(DEVICE)
-    optimiser = torch.optim.AdamW(model.parameters(), 1e-4, foreach=True)
-    words, times = torch.randint(WORDS, (batch, length), device=DEVICE), []
-    for step in range(WARMING + STEPS):
-        times += [now()] if step == WARMING else []
-        with torch.autocast(DEVICE, torch.bfloat16, way == "bfloat16"):
-            loss = nn.functional.cross_entropy(model(words).flatten(0, 1), words.roll(1, 1).flatten())
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-    last = loss.item()
-    return f"{1000 * (now() - times[0]) / STEPS:.1f} ms a step, loss {last.hex()}"
+def main() -> None:
+    words = [*sys.argv[1:], "--"]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("cases", nargs="+", metavar="CASE")
+    parser.add_argument("--python", default=sys.executable)
+    options = parser.parse_args(words[: words.index("--")])
+    ciel = [sys.executable, "-m", "ciel", "detect", "--binary", "--fail-on", "nan,inf", *words[words.index("--") + 1 :]]
+    outputs = (
+        subprocess.check_output([*prefix, options.python, STEPS, *options.cases], stdin=subprocess.DEVNULL, text=True)
+        for prefix in ((), ciel)
+    )
+    for case, *lines in zip(options.cases, *map(str.splitlines, outputs), strict=True):
+        (plain, loss), (watched, watched_loss) = map(str.split, lines)
+        times = f"{1000 * float(plain):.1f} ms plain, {1000 * float(watched):.1f} ms watched"
+        bits = "the same" if loss == watched_loss else "ANOTHER"
+        print(f"{case:22}{float(watched) / float(plain):5.2f} times: {times}; {bits} first loss")
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(1)
-    for case in sys.argv[1:]:
-        way, *sizes = case.split(":")
-        print(case, train(way, *map(int, sizes)), flush=True)
+    main()

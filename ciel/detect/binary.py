@@ -55,7 +55,7 @@ def detect_binary(
     python = PythonWatch(folder, runner, cache, env or {}, products=bool(gpu and gpu.products), tensors=tensors)
     variables = _environment(library, path, env or {}) | python.variables
     watch = KernelWatch(command[0], folder, gpu, runner, cache, variables) if gpu else None
-    with watch.serving() if watch else contextlib.nullcontext():
+    with python.serving(), watch.serving() if watch else contextlib.nullcontext():
         variables |= watch.variables if watch else {}
         finished = runner.run(command, cwd=folder, env=variables, stdin=stdin, timeout=timeout, echo=True)
     found = table.read(path)
@@ -98,7 +98,7 @@ def detect_kernels(
     _executable(command[0], folder)
     watch = KernelWatch(command[0], folder, gpu, runner, cache, env or {})
     python = PythonWatch(folder, runner, cache, env or {}, products=gpu.products, tensors=tensors)
-    with watch.serving():
+    with python.serving(), watch.serving():
         variables = {**(env or {}), **watch.variables, **python.variables}
         finished = runner.run(command, cwd=folder, env=variables, stdin=stdin, timeout=timeout, echo=True)
     notes = ("The host's arithmetic was not watched.",)

@@ -137,8 +137,7 @@ def _is_settled(event: Event, caller: Caller, tensors: Tensors, is_explained: bo
     if event.role is not Role.ORIGIN:
         return True
     if caller.activity is Activity.GRAPH:
-        replays = tensors.replays.get(caller)
-        return is_explained or bool(replays and (replays.met_origin if event.kernel else time <= replays.latest))
+        return is_explained or caller in tensors.judged_graphs
     # A math function answers for its own result. But a sum that overflows, as in a variance, can end as a wrong zero.
     overflows = event.kind is Kind.POSITIVE_INFINITY and event.operation in _OVERFLOWING
     overflows = overflows and not (event.function or "").startswith(_VECTOR_MATH)

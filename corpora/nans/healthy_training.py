@@ -36,7 +36,12 @@ def train(way):
     # So large a scale overflows in the first steps.
     scaler = torch.amp.GradScaler(device, init_scale=2.0**24, backoff_factor=1 / 16, enabled=is_half)
     modes = {"compiled": "default", "graphs": "reduce-overhead"}
-    forward = torch.compile(model, mode=modes[way]) if way in modes else model
+    forward = model
+    if way in modes:
+        # Neither atomics in the embedding's gradient nor a choice of kernels by their times would repeat to the bit.
+        model[0].requires_grad_(False)
+        forward = torch.compile(model, mode=modes[way])
+        torch._inductor.config.deterministic = True
     words = torch.randint(WORDS, (4, LENGTH), device=device)
     for _ in range(8):
         with torch.autocast(device, torch.float16 if is_half else torch.bfloat16, is_half or way == "bfloat16"):

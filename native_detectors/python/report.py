@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,20 +22,14 @@ class Birth(NamedTuple):
     """The range of a divisor held zero."""
 
 
-class Replays(NamedTuple):
-    """Of one compiled graph, run again one operator at a time."""
-
-    latest: int
-    met_origin: bool
-
-
 @dataclass(frozen=True, kw_only=True)
 class Tensors:
     """What all the Python processes of a run saw."""
 
     callers: Mapping[int, Caller] = field(default_factory=dict)
     births: Sequence[Birth] = ()
-    replays: Mapping[Caller, Replays] = field(default_factory=dict)
+    judged_graphs: Set[Caller] = frozenset()
+    """The calls of compiled graphs that were run again, one operator at a time, for each new event inside them."""
     doubts: Mapping[Caller, int] = field(default_factory=dict)
     """The operators of each process that did not live to judge them all, with the time up to which it did."""
     is_whole: bool = False
@@ -47,6 +41,8 @@ def read(folder: Path, spell: Callable[[str], str]) -> Tensors:
     """`spell` gives a file's name for the user."""
     places = list(_callers(folder / "places", spell))
     callers = {key: caller for key, caller, _ in places}
+    # The products that a graph calls run under its key made odd.
+    callers |= {key | 1: caller for key, caller in callers.items() if caller.activity is Activity.GRAPH}
     by_name = {path.name: json.loads(path.read_text()) for path in sorted(folder.glob("process-*"))}
     states = list(by_name.values())
     doubts: dict[Caller, int] = {}
@@ -56,14 +52,11 @@ def read(folder: Path, spell: Callable[[str], str]) -> Tensors:
             doubts[caller] = min(since, doubts.get(caller, since))
     has_gaps = any(state["doubtful_from"] or state["has_unread_operators"] for state in states)
     births = [_birth(origin, callers) for state in states for origin in state["origins"]]
-    replays: dict[Caller, Replays] = {}
-    for key, latest, met_origin in (row for state in states for row in state["replays"]):
-        earlier = replays.get(callers[key], Replays(0, False))
-        replays[callers[key]] = Replays(max(latest, earlier.latest), met_origin or earlier.met_origin)
+    graphs = {(callers[key], is_judged) for state in states for key, is_judged in state["graphs"]}
     return Tensors(
         callers=callers,
         births=sorted(births, key=lambda birth: birth.time),
-        replays=replays,
+        judged_graphs={caller for caller, _ in graphs if (caller, False) not in graphs},
         doubts=doubts,
         is_whole=bool(states) and not doubts and not has_gaps,
         notes=list(dict.fromkeys(_notes(folder, states))),

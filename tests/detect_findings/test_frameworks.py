@@ -64,6 +64,65 @@ def test_values_are_followed_through_views_layers_workers_and_numpy(write, detec
     assert run.findings[1]["module"] == "1 (LayerNorm)" and ("read", 12) in run.fates(3)
 
 
+def test_an_operand_is_read_to_its_ends_and_no_further(write, detect, python_with):
+    start = """
+        import torch
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        def view(dtype, shape, choose):
+            whole = torch.full(shape, 1000, dtype=dtype, device=device)
+            whole[..., ::2] = -1000
+            part = choose(whole).fill_(1)
+            part[(-1,) * part.dim()], part[(0,) * part.dim()] = -3, 7
+            return part
+        """
+    views = [
+        "(3000, 1024), lambda x: x",
+        "(1001,), lambda x: x[1:]",
+        "(40, 96), lambda x: x[:, 32:64]",
+        "(40, 97), lambda x: x[3:, 1:50].T",
+        "(90,), lambda x: x[::3]",
+        "(6, 6, 6), lambda x: x[1:5, 1:5, 1:5]",
+    ]
+    forms = ("half", "bfloat16", "float", "double")
+    lines = [f"print(view(torch.{dtype}, {view}).sqrt().sum().item())" for dtype in forms for view in views]
+    lines.append("torch._foreach_sqrt_([view(torch.float, (n, 8), lambda x: x[1:]) for n in range(3, 80)])")
+    run = detect(write("main.py", start + "\n        ".join(lines)), "--binary", "--", python_with("torch"), "main.py")
+    ranges = [(finding["format"], finding["tensors"][0].partition("] ")[2]) for finding in run.findings]
+    assert ranges == [(form, "-3 to 7") for form in forms for _ in views] + [("float", "-3 to 7")], run.report
+    assert run.findings[-1]["count"] == 77
+
+
+def test_each_layer_and_line_keeps_its_name_when_the_stacks_repeat(write, detect, python_with):
+    script = """
+        import torch
+        class Root(torch.nn.Module):
+            def forward(self, x):
+                return x.sqrt() - 1.5
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        model = torch.nn.Sequential(Root(), Root(), Root())
+        for start in (1e4, 1e4, 9.0):
+            print(model(torch.full((4,), start, device=device)).sum().item())
+        """
+    run = detect(write("main.py", script), "--binary", "--", python_with("torch"), "main.py")
+    assert run.places("module", "count") == [(4, "2 (Root)", 1)], run.report
+
+
+def test_what_a_signal_raises_inside_an_operator_reaches_the_program(write, detect, python_with):
+    script = """
+        import ctypes, functools, operator, signal, torch
+        x = torch.ones(2)
+        steps = functools.partial(getattr(ctypes.CDLL(None), "raise"), signal.SIGINT.value), x.sinh
+        try:
+            list(map(operator.methodcaller("__call__"), steps))
+            while True:
+                pass
+        except KeyboardInterrupt:
+            print(x.neg().sqrt().sum().item())
+        """
+    run = detect(write("main.py", script), "--binary", "--timeout", 300, "--", python_with("torch"), "main.py")
+    assert (run.output, run.places("kind")) == ("nan\n", [(9, "nan")]), run.report
+
+
 def test_tensors_that_cannot_be_read_are_left_to_the_instructions(write, detect, python_with):
     script = """
         import torch
@@ -104,6 +163,60 @@ def test_a_killed_worker_puts_only_its_own_operators_in_doubt(write, detect, pyt
 def test_a_compiled_graph_is_replayed_to_find_the_line(detect, python_with):
     run = detect(CORPUS, "--binary", "--", python_with("torch"), "compiled_gradient.py")
     assert run.places("kind", "backward") == [(12, "division-by-zero", "sqrt")], run.report
+
+
+def test_an_overflow_that_a_compiled_graph_hides_is_found_in_a_later_step(write, detect, python_with):
+    script = """
+        import torch
+        @torch.compile
+        def normalise(x):
+            variance = (x * x).mean(1, keepdim=True)
+            return (x * variance.rsqrt()).softmax(1)
+        x = torch.rand(5, 12, device="cuda" if torch.cuda.is_available() else "cpu")
+        for scale in (1, 2, 3, 1e30):
+            print(normalise(x * scale).isfinite().all().item())
+        """
+    run = detect(write("main.py", script), "--binary", "--", python_with("torch"), "main.py")
+    assert (run.output, run.places("kind")) == ("True\n" * 4, [(4, "+inf")]), run.report
+
+
+KERNELS = {
+    "cupy": """
+        import cupy
+        x = cupy.arange(64, dtype="f")
+        cupy.sqrt(x)
+        print(cupy.sqrt(x - 1).sum())  # HERE
+        """,
+    "triton": """
+        import torch, triton, triton.language as tl
+        @triton.jit
+        def roots(x):
+            at = x + tl.arange(0, 64)
+            tl.store(at, tl.sqrt(tl.load(at)))  # HERE
+        x = torch.arange(64.0, device="cuda") - 1
+        roots[(1,)](x)
+        print(x.sum().item())
+        """,
+    "numba_cuda": """
+        import math, numpy
+        from numba import cuda
+        @cuda.jit
+        def roots(x):
+            x[cuda.grid(1)] = math.sqrt(x[cuda.grid(1)])
+        x = cuda.to_device(numpy.arange(64, dtype="f") - 1)
+        roots[1, 64](x)  # HERE
+        print(x.copy_to_host().sum())
+        """,
+}
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("package", KERNELS)
+def test_a_kernel_from_python_gets_its_line(write, detect, python_with, package):
+    run = detect(write("main.py", KERNELS[package]), "--binary", "--", python_with(package), "main.py")
+    [line] = [number for number, text in enumerate(KERNELS[package].split("\n")) if text.endswith("HERE")]
+    assert (run.output, run.places("kind")[:1]) == ("nan\n", [(line, "nan")]), run.report
+    assert run.findings[0]["file"] == "main.py" and len(run.findings) == 1, run.report
 
 
 def test_jax_finds_a_value_that_never_leaves_its_graph_and_prints_once(write, detect, python_with):

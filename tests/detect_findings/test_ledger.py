@@ -10,7 +10,7 @@ from ciel.detect.findings import find
 from native_detectors.python.agent.ledger import MINUS, Call, Ledger, Memory, Reading
 from native_detectors.python.agent.operators import Operator
 from native_detectors.python.agent.places import Line, Site
-from native_detectors.python.report import Birth, Replays, Tensors
+from native_detectors.python.report import Birth, Tensors
 from native_detectors.record import Activity, Caller, Event, Finding, Kind, Role
 
 UNSCALE = "_amp_foreach_non_finite_check_and_unscale_"
@@ -133,7 +133,7 @@ def nan_at_line_2(left_out):
         (in_kernel(caller(Activity.OPERATOR), kind=Kind.POSITIVE_INFINITY), Tensors(), [5]),
         (in_kernel(caller(Activity.MATH_FUNCTION), kind=Kind.POSITIVE_INFINITY), Tensors(), []),
         (in_kernel(caller(Activity.GRAPH)), Tensors(), [5]),
-        (in_kernel(caller(Activity.GRAPH)), Tensors(replays={caller(Activity.GRAPH): Replays(9, False)}), [5]),
+        (in_kernel(caller(Activity.GRAPH)), Tensors(judged_graphs={caller(Activity.GRAPH)}), []),
         (replace(in_kernel(caller(Activity.PROGRAM)), file="kernels.py", line=30), Tensors(), [30]),
         (replace(in_kernel(caller(Activity.PROGRAM)), file="kernels.cu", line=30), Tensors(), [5]),
     ],

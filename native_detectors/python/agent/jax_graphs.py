@@ -73,12 +73,13 @@ class Watcher:
             reading.set(float(parts.min()), float(parts.max()))
         return reading
 
-    def fetch(self) -> None:
+    def fetch(self) -> Sequence[Call]:
         pending, self._pending = self._pending, []
         for reading, ends in pending:
             low, high, has_nan = map(float, numpy.asarray(ends))
             reading.set(numpy.nan if has_nan else low, high)
             reading.on_gpu = ends.platform() != "cpu"
+        return ()
 
     def _keep(self, array: Any, reading: Reading) -> None:
         self._readings[id(array)] = reading

@@ -13,7 +13,17 @@ from .session import Session
 jax: Any = sys.modules["jax"]
 
 _MOST_STEPS = 20_000
-_CALLS = ("jit", "pjit", "closed_call", "core_call", "custom_jvp_call", "custom_vjp_call", "checkpoint", "remat2")
+_CALLS = (
+    "jit",
+    "pjit",
+    "closed_call",
+    "core_call",
+    "eval_jaxpr",
+    "custom_jvp_call",
+    "custom_vjp_call",
+    "checkpoint",
+    "remat2",
+)
 
 
 class _Value(NamedTuple):
@@ -51,7 +61,7 @@ class Replay:
     def run(self, graph: Any, args: Sequence[Any], line: Line) -> list[Reading | None] | None:
         try:
             return [value.reading for value in self._graph(graph, list(map(self._value, args)), line, is_call=True)]
-        except _UnreplayableError:
+        except Exception:  # Also if this JAX describes a primitive in a new way.
             return None
 
     def _value(self, data: Any) -> _Value:
@@ -107,7 +117,10 @@ class Replay:
         return self._entered(name, args, data if equation.primitive.multiple_results else [data], line)
 
     def _scan(self, params: dict[str, Any], args: list[_Value], line: Line) -> list[_Value]:
-        first, count = params["num_consts"], params["num_carry"]
+        if "ft_in" in params:  # from JAX 0.11 on
+            first, count, _ = map(len, params["ft_in"].unpack())
+        else:
+            first, count = params["num_consts"], params["num_carry"]
         constants, carry, rows = args[:first], args[first : first + count], args[first + count :]
         order, steps = slice(None, None, -1 if params["reverse"] else 1), []
         for index in range(params["length"])[order]:

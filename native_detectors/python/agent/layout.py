@@ -11,7 +11,7 @@ import sys
 from types import FrameType
 
 _WORD, _TAG_BITS = 8, 3
-_FRAME_BYTES, _STATE_BYTES, _CODE_BYTES = 112, 128, 160
+_FRAME_BYTES, _LOCALS_BYTES, _STATE_BYTES, _CODE_BYTES = 112, 400, 128, 160
 
 
 def find_layout() -> list[int]:
@@ -51,8 +51,13 @@ def _probe(memory: int) -> list[int]:
         _offset(first, id(code)),
         position,
         first_instruction,
+        _first_local(object(), memory),
         *(_offset(fields, id(item)) for item in (type(code), code.co_filename, code.co_name)),
     ]
+
+
+def _first_local(marker: object, memory: int) -> int:
+    return _offset(os.pread(memory, _LOCALS_BYTES, _address(memory, sys._getframe())), id(marker))
 
 
 def _address(memory: int, frame: FrameType) -> int:

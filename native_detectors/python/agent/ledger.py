@@ -7,6 +7,7 @@ A result that is not finite, from operands that are, has its `Origin` at that ca
 tensor that held its value was used up by an operator that left the value out, as `where` does.
 """
 
+import itertools
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -84,19 +85,13 @@ class Cargo:
 class Memory:
     """What is known of the memory behind a tensor and its views."""
 
-    __slots__ = ("cargo", "intrusions", "is_parameter", "is_private", "reading", "unwritten")
+    __slots__ = ("cargo", "is_parameter", "unwritten")
 
     def __init__(self) -> None:
         self.cargo: Sequence[Cargo] = ()
-        self.reading: tuple[object, Reading] | None = None
-        """Of all of it, with what must stay the same for that to hold."""
         self.unwritten: Site | None = None
         """Where it was allocated, until something has filled it."""
-        self.intrusions = 0
-        """Their count at that time. If it has grown, code that is not watched may have filled it."""
         self.is_parameter = False
-        self.is_private = False
-        """It holds what an operator saves for its backward pass, in a form of its own."""
 
 
 class Reading:
@@ -136,10 +131,9 @@ class Call(NamedTuple):
 class Ledger:
     def __init__(self) -> None:
         self.calls: list[Call] = []
-        self.fetchers: list[Callable[[], None]] = []
-        """Each fills in one framework's readings."""
+        self.fetchers: list[Callable[[], Iterable[Call]]] = []
+        """Each fills in one framework's readings, and gives the later calls that it has noted itself."""
         self.origins: dict[tuple[int, str, bool], Origin] = {}
-        self.births = 0
         self.scaler_has_stepped = False
         self._caught: set[Origin] = set()
         """By the loss scaler, since it last chose a scale."""
@@ -147,9 +141,7 @@ class Ledger:
 
     def settle(self) -> None:
         now, calls, self.calls = time.monotonic_ns(), self.calls, []
-        for fetch in self.fetchers:
-            fetch()
-        for call in calls:
+        for call in itertools.chain(calls, *(fetch() for fetch in self.fetchers)):
             self.enter(call)
         self.settled = now
 
@@ -207,8 +199,6 @@ class Ledger:
         memory = reading.memory
         if reading.is_whole:
             memory.cargo = cargo
-            if not cargo:
-                memory.unwritten = None
         elif cargo:
             # A loop that fills a tensor row by row must not make the list grow.
             known = {(item.kinds, item.sources): item for item in memory.cargo}
@@ -271,7 +261,6 @@ class Ledger:
 
     def _computed(self, call: Call, kinds: int, result: Reading) -> Origin:
         origin, operator = self._origin(call, call.site, "computed", kinds, result), call.site.operator
-        self.births += 1
         if origin.count == 1:
             origin.operands = [_operand(reading) for reading in call.inputs[:_SHOWN_TENSORS]]
         if operator.has_pole and not kinds & NAN:

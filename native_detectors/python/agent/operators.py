@@ -37,8 +37,8 @@ class Operator:
         self.has_pole = plain in _POLES
         """Every infinity that it makes is a division by zero."""
         self.divisor = _DIVISORS.get(plain)
-        self.is_product = plain in _PRODUCTS
-        """Nothing that goes wrong inside a sum of products can vanish again."""
+        self.is_product = plain in _PRODUCTS or "attention" in plain
+        """Nothing that goes wrong inside a sum of products can vanish again, and attention answers for its result."""
         self.unscales = plain == "amp_foreach_non_finite_check_and_unscale"
         self.rescales = plain == "amp_update_scale"
         self.reads = plain == "local_scalar_dense"

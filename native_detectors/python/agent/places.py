@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from types import FrameType
@@ -37,8 +38,9 @@ class Site:
 
 class Places:
     def __init__(self, library: str, folder: Path, checks_products: bool) -> None:
-        self._path, self._checks_products = folder / "places", checks_products
+        self._path, self.checks_products = folder / "places", checks_products
         self._sites: dict[tuple[str, str, Line], Site] = {}
+        self.by_key: dict[int, Site] = {}
         self._own: dict[str, bool] = {}
         self._process = ""
         layout = find_layout()
@@ -46,6 +48,7 @@ class Places:
         self._library = native = ctypes.PyDLL(library, os.RTLD_GLOBAL)
         marks = [f"{Path(os.__file__).parent}/", f"{Path(__file__).parents[1]}/", "/site-packages/", "/dist-packages/"]
         marks += [*_GENERATED, *filter(None, [os.environ.get("TORCHINDUCTOR_CACHE_DIR")])]
+        marks += [] if sys.argv[:1] == ["-c"] else ["<string>"]
         arguments = (
             (ctypes.c_int64 * len(layout))(*layout),
             os.fsencode(self._path),
@@ -58,6 +61,9 @@ class Places:
         self.enter.restype, self.enter.argtypes = ctypes.c_uint64, [ctypes.c_uint64]
         self.intrusions = ctypes.c_uint64.in_dll(native, "ciel_python_intrusions")
         self.new_births = ctypes.c_uint64.in_dll(native, "ciel_python_births")
+        # It waits for the device, so it gives the lock up.
+        self.kernel_births = ctypes.CDLL(library).ciel_python_count_kernel_births
+        self.kernel_births.restype = ctypes.c_uint64
         self.workers_launch = ctypes.c_bool.in_dll(native, "ciel_python_workers_launch")
         if connect := getattr(ctypes.pythonapi, "ciel_traps_connect", None):
             connect(native.ciel_python_caller, ctypes.byref(self.new_births))
@@ -93,8 +99,9 @@ class Places:
         site = self._sites.get((operator.name, operator.activity, line))
         if not site:
             # An odd key tells the checks in kernels that the result shows all that they could.
-            key = int.from_bytes(os.urandom(8), "little") & ~3 | 2 | (operator.is_product and not self._checks_products)
+            key = int.from_bytes(os.urandom(8), "little") & ~3 | 2 | (operator.is_product and not self.checks_products)
             site = self._sites[operator.name, operator.activity, line] = Site(key, operator, line)
+            self.by_key[key] = site
             described = {"key": key, "operation": operator.name, "activity": operator.activity, **line._asdict()}
             with self._path.open("a") as file:
                 file.write(json.dumps(described | {"process": self._process}) + "\n")

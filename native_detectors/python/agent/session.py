@@ -23,50 +23,57 @@ Replay = Callable[[], Sequence[Reading | None] | None]
 
 class Session:
     def __init__(self, places: Places, folder: Path) -> None:
-        self.places, self.ledger, self._folder = places, Ledger(), folder
+        self.places, self.ledger, self.folder = places, Ledger(), folder
         self.is_on = True
         self.frameworks: list[str] = []
         self.has_unread_operators = False
         self._problem: str | None = None
-        self._replays: dict[int, tuple[int, bool]] = {}
-        """By the key of a graph's site: when it was last replayed, and whether any replay met an origin."""
+        self._graphs: dict[int, bool] = {}
+        """By the key of a graph's site: whether it could be replayed each time that a new event arose inside it."""
+        self._kernel_births = 0
+        self.when_off: list[Callable[[], None]] = []
         self.begin()
 
     def begin(self) -> None:
         """Also in the child of a fork, which leaves the calls so far to its parent."""
         self.lock = threading.RLock()
-        self._path = self._folder / f"process-{os.urandom(8).hex()}"
+        self._path = self.folder / f"process-{os.urandom(8).hex()}"
         self.places.begin(self._path.name)
-        self._replays.clear()
+        self._graphs.clear()
         self.ledger.calls.clear()
         self.ledger.origins.clear()
         self._saved, self._saved_origins, self._is_whole = 0, 0, True
 
+    def expect_calls(self) -> None:
+        """From now on the process is in doubt until it finishes."""
+        with self.lock:
+            if self._is_whole:
+                self._save(is_whole=False)
+
     def add(self, call: Call) -> None:
         with self.lock:
             self.ledger.calls.append(call)
-            if self._is_whole:
-                self._save(is_whole=False)
+            self.expect_calls()
             if len(self.ledger.calls) >= _BATCH or call.site.operator.reads:
                 self.settle()
 
     def add_graph(self, call: Call, graph: object, replay: Replay, births: int) -> None:
-        """A compiled graph is one call while all is finite, and the traps have seen no more `births` than before it.
-        Otherwise a replay shows what happened inside, and serves for each later call with the same kinds of values
-        from the same origins."""
+        """A compiled graph is one call while all is finite, its kernels meet no new event, and the traps have seen no
+        more `births` than before it. Otherwise a replay shows what happened inside, and serves for each later call with
+        the same kinds of values from the same origins."""
         with self.lock:
             ledger, known = self.ledger, call.site.replays
             self.settle()
             cargo = [ledger.cargo_of(reading, call) for reading in call.inputs]
             kinds = tuple(reading.kinds for reading in (*call.inputs, *call.outputs))
             signature = (id(graph), kinds, tuple(map(sources_of, cargo)))
-            has_trapped = self.places.new_births.value != births
-            if has_trapped or (any(kinds) and signature not in known and len(known) < _MOST_REPLAYS):
-                before, twins = ledger.births, replay()
+            is_new = self.places.kernel_births() != self._kernel_births or self.places.new_births.value != births
+            self._graphs.setdefault(call.site.key, True)
+            if is_new or (any(kinds) and signature not in known and len(known) < _MOST_REPLAYS):
+                twins = replay()
                 ledger.settle()
-                if twins is not None:
-                    has_births = ledger.births > before or self._replays.get(call.site.key, (0, False))[1]
-                    self._replays[call.site.key] = (time.monotonic_ns(), has_births)
+                self._kernel_births = self.places.kernel_births()
+                self._graphs[call.site.key] &= twins is not None or not is_new
                 used = [not any(item.is_held for item in items) for items in cargo]
                 known[signature] = twins is not None and (used, _explained(call.outputs, twins))
             if not known.get(signature):
@@ -95,7 +102,7 @@ class Session:
             try:
                 with self.lock:
                     self.ledger.settle()
-                    self.is_on = False
+                    self._switch_off()
                     self._save(is_whole=True)
             except Exception as error:
                 self.give_up(error)
@@ -104,10 +111,15 @@ class Session:
 
     def give_up(self, error: Exception) -> None:
         """The program goes on unwatched, and what was not settled stays in doubt."""
-        self.is_on = False
+        self._switch_off()
         self._problem = self._problem or f"{type(error).__name__}: {error}".partition("\n")[0]
         with contextlib.suppress(OSError), self.lock:  # The run may be over, or the disk full.
             self._save(is_whole=False)
+
+    def _switch_off(self) -> None:
+        self.is_on = False
+        for action in self.when_off:
+            action()
 
     def _save(self, is_whole: bool) -> None:
         ledger = self.ledger
@@ -116,7 +128,7 @@ class Session:
             "doubtful_from": None if is_whole else ledger.settled,
             "problem": self._problem,
             "has_unread_operators": self.has_unread_operators,
-            "replays": [(key, *replay) for key, replay in self._replays.items()],
+            "graphs": list(self._graphs.items()),
             "origins": [origin.to_json(ledger.scaler_has_stepped) for origin in ledger.origins.values()],
         }
         draft = self._path.with_name(f"draft-{self._path.name}")

@@ -13,7 +13,6 @@ from .operators import Operator
 from .places import Line
 from .session import Session
 from .torch_operators import OTHERS, hide_from_compiler
-from .torch_tensors import inexact, memory_of
 
 torch: Any = sys.modules["torch"]
 
@@ -42,11 +41,11 @@ class Graph:
             return self._compiled(inputs)
         places = watcher.session.places
         births, outer = places.new_births.value, places.enter(begun[0].site.key)
-        watcher.thread.graph = begun[0].site.line
+        watcher.native.enter(begun[0].site.key, False)
         try:
             results = self._compiled(inputs)
         finally:
-            watcher.thread.graph = None
+            watcher.native.enter(0, False)
             places.enter(outer)
         watcher.guarded(self._end, given, results, births, *begun)
         return results
@@ -55,34 +54,37 @@ class Graph:
         watcher, places = self._watcher, self._watcher.session.places
         if not (line := watcher.lines.current(frame)):
             return None
-        readings = watcher.reader.read(inexact(given), are_new=False)
+        site, readings = places.site(_GRAPH, line), watcher.reader.read(given, are_new=False)
+        watcher.native.remember(site.key)
+        watcher.session.expect_calls()
         before = {index: given[index].clone() for index in self._written if self._can_replay}
-        return Call(places.site(_GRAPH, line), readings, (), time.monotonic_ns()), before
+        return Call(site, readings, (), time.monotonic_ns()), before
 
     def _end(self, given: list[Any], results: Sequence[Any], births: int, call: Call, before: dict[int, Any]) -> None:
+        memory_of = self._watcher.reader.memory_of
         values = [*results, *(given[index] for index in self._written)]
         # A graph also returns operands that the backward pass needs, and those it has not written.
-        unchanged = {id(reading.memory) for reading in call.inputs}
-        unchanged -= {id(memory_of(given[index])) for index in self._written}
-        chosen = [at for at, value in enumerate(values) if inexact([value]) and id(memory_of(value)) not in unchanged]
+        unchanged = {reading.memory for reading in call.inputs} - {memory_of(given[index]) for index in self._written}
+        chosen = [at for at, memory in enumerate(map(memory_of, values)) if memory and memory not in unchanged]
         outputs = self._watcher.reader.read([values[at] for at in chosen], are_new=True)
 
         def replay() -> list[Reading | None] | None:
             if not self._can_replay:
                 return None
             for index, earlier in before.items():
-                memory_of(earlier).cargo = memory_of(given[index]).cargo
+                if (twin := memory_of(earlier)) and (real := memory_of(given[index])):
+                    twin.cargo = real.cargo
             inputs = [before.get(index, value) for index, value in enumerate(given)]
             twins = [*self._replay(inputs, call.site.line), *before.values()]
-            return [self._twin(twins[at], real) for at, real in zip(chosen, outputs, strict=True)]
+            return [self._twin(twins[at], values[at], reading) for at, reading in zip(chosen, outputs, strict=True)]
 
         self._watcher.session.add_graph(call._replace(outputs=outputs), self, replay, births)
 
-    def _twin(self, tensor: Any, real: Reading) -> Reading | None:
-        if memory_of(tensor).is_private:
-            real.memory.is_private, real.kinds = True, 0
-            return None
-        return self._watcher.reader.read([tensor], are_new=False)[0]
+    def _twin(self, twin: Any, real: Any, reading: Reading) -> Reading | None:
+        found = self._watcher.reader.read([twin], are_new=False)
+        if not found and (label := self._watcher.reader.label(real)):
+            label.is_private, reading.kinds = True, 0
+        return found[0] if found else None
 
     def _replay(self, inputs: Sequence[Any], outer: Line) -> Sequence[Any]:
         thread, line_of = self._watcher.thread, self._line_of
@@ -96,11 +98,13 @@ class Graph:
         interpreter.run_node = run_at_its_line
         devices = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
         included = torch._C._dispatch_tls_local_include_set()
+        self._watcher.native.enter(0, True)
         try:
             with torch.random.fork_rng(devices), torch._C._ForceDispatchKeyGuard(included, OTHERS):
                 results: Sequence[Any] = interpreter.run(*inputs, enable_io_processing=False)
         finally:
             thread.replayed = None
+            self._watcher.native.enter(0, False)
         return results
 
     def _line_of(self, node: Any) -> Line | None:
@@ -136,24 +140,6 @@ def _is_pure(target: Any) -> bool:
     return getattr(target, "__module__", None) in _PURE_PYTHON
 
 
-def _unwatched(compiled: Callable[[list[Any]], Any]) -> Callable[[list[Any]], Any]:
-    """For mode="reduce-overhead", which raises an error if its pool of memory holds a tensor that it does not know,
-    such as a reading. The checks in kernels answer for it."""
-    watcher = torch_operators.watcher
-
-    def run(inputs: list[Any]) -> Any:
-        outer, watcher.thread.is_paused = watcher.thread.is_paused, True
-        try:
-            return compiled(inputs)
-        finally:
-            watcher.thread.is_paused = outer
-            watcher.session.has_unread_operators = True
-            watcher.session.places.intrusions.value += 1
-
-    hide_from_compiler(run)
-    return run
-
-
 def attach(session: Session, module: Any) -> None:
     if not session.is_on:
         return
@@ -164,13 +150,14 @@ def attach(session: Session, module: Any) -> None:
     hide_from_compiler(Graph.__call__)
 
     def compile_and_watch(graph_module: Any, *args: Any, **kwargs: Any) -> Any:
-        # The compiler changes both.
-        graph, has_pool = _or_none(session, copy.deepcopy, graph_module.graph), bool(kwargs.get("cudagraphs"))
+        if cudagraphs := kwargs.get("cudagraphs"):
+            # The same kernels then run one by one, and leave their operands for a replay.
+            cudagraphs.value = False
+        graph = _or_none(session, copy.deepcopy, graph_module.graph)  # The compiler changes it.
         code = compile_graph(graph_module, *args, **kwargs)
-        if compiled := getattr(code, "current_callable", None):
+        if graph and (compiled := getattr(code, "current_callable", None)):
             is_backward = kwargs.get("is_backward", False)
-            watched = graph and not has_pool and _or_none(session, Graph, graph_module, graph, compiled, is_backward)
-            code.current_callable = watched or _unwatched(compiled)
+            code.current_callable = _or_none(session, Graph, graph_module, graph, compiled, is_backward) or compiled
         return code
 
     module._compile_fx_inner = compile_and_watch

@@ -2,28 +2,35 @@
 
 import re
 import sys
-import threading
 import weakref
 from collections.abc import Hashable
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from .places import IMPORTING, Line, Places, line_of
+from .torch_native import Native
 
 torch: Any = sys.modules["torch"]
 
-_REMEMBERED = 1 << 18
-"""The lines of at least so many of autograd's latest nodes are kept."""
+_MOST_STACKS = 1 << 18
 
 
 class Lines:
-    def __init__(self, places: Places) -> None:
-        self._places, self._thread = places, threading.local()
-        self._forward: dict[int, Line | None] = {}
-        """By the number of a node. Each thread counts its own, so None stands for a number that two have used."""
-        self._older: dict[int, Line | None] = {}
-        self._latest = Line()
+    def __init__(self, places: Places, native: Native) -> None:
+        self._places, self._native = places, native
         self._layers: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
+        self._codes: dict[int, CodeType] = {}
+        self._stacks = 0
+
+    def keep(self, frame: FrameType | None) -> None:
+        """The native watcher knows a stack by its addresses, so no other code may get them."""
+        self._stacks += 1
+        if not self._stacks % _MOST_STACKS:
+            self._native.forget()
+            self._codes.clear()
+        while frame:
+            self._codes[id(frame.f_code)] = frame.f_code
+            frame = frame.f_back
 
     def current(self, frame: FrameType | None) -> Line | None:
         """None while a library is being imported."""
@@ -33,25 +40,11 @@ class Lines:
         if caller and caller.f_code.co_filename.startswith(IMPORTING):
             return None
         if not node:
-            self._latest = line = line_of(caller, self._layer(frame))
-        elif caller:
-            line = line_of(caller, self._layer(frame), None if torch.is_grad_enabled() else _forward_name(node.name()))
-        else:
-            # An operation on a view is wrapped in a node that is made just after its own.
-            number = node._sequence_nr() - node.name().endswith("CopySlices")
-            forward = self._forward.get(number) or self._older.get(number) or self._latest
-            line = forward._replace(backward=_forward_name(node.name()))
-        self._remember(line)
-        return line
-
-    def _remember(self, line: Line) -> None:
-        """Autograd makes an operator's node before the operator runs."""
-        number = torch.autograd._get_sequence_nr() - 1
-        if number != getattr(self._thread, "number", -1):
-            self._thread.number = number
-            self._forward[number] = line if self._forward.get(number, line) == line else None
-            if len(self._forward) > _REMEMBERED:
-                self._older, self._forward = self._forward, {}
+            return line_of(caller, self._layer(frame))
+        if caller:
+            return line_of(caller, self._layer(frame), None if torch.is_grad_enabled() else _forward_name(node.name()))
+        forward = self._places.by_key.get(self._native.forward())
+        return (forward.line if forward else Line())._replace(backward=_forward_name(node.name()))
 
     def _layer(self, frame: FrameType | None) -> str | None:
         frame = _module_call(frame)
@@ -65,6 +58,8 @@ class Lines:
             while frame := _module_call(frame.f_back):
                 path = next((name for name, item in frame.f_locals["self"].named_modules() if item is module), path)
             self._layers[module] = f"{path} ({type(module).__name__})" if path else type(module).__name__
+            if path:  # Another layer may get its address.
+                weakref.finalize(module, self._native.forget).atexit = False
         return self._layers[module]
 
 
@@ -80,4 +75,4 @@ def _forward_name(node: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
-_MODULE_CALL = torch.nn.Module._call_impl.__code__
+_MODULE_CALL = torch.nn.Module.__call__.__code__

@@ -28,8 +28,11 @@ static struct layout {
     int64_t holder; /* of the structure that holds the current frame; -1 if the thread's state holds it itself */
     int64_t current, previous, code;
     int64_t position, first_instruction; /* the latter is -1 if a position is a count, and not a pointer */
-    int64_t type, file, name;
+    int64_t first_local, type, file, name;
 } layout;
+
+/* Here compilers time kernels, on memory that may hold anything. */
+static const char *const TUNERS[] = {"/torch/_inductor/runtime/benchmarking.py", "/triton/testing.py", NULL};
 
 static const char *places_path, *const *library_marks;
 static __thread __attribute__((tls_model("initial-exec"))) uint64_t own_operator;
@@ -41,6 +44,9 @@ _Atomic uint64_t ciel_python_intrusions;
 /* The traps count here each place at which a NaN or an infinity is born for the first time. */
 _Atomic uint64_t ciel_python_births;
 
+/* The checks in kernels set it, to a function that reads their counts and says how many places have had an event. */
+uint64_t (*ciel_python_kernel_births)(void);
+
 /* Whether the framework launches its kernels from threads of its own, as XLA may. */
 bool ciel_python_workers_launch;
 
@@ -48,6 +54,8 @@ bool ciel_python_workers_launch;
 void ciel_python_start(const struct layout *found, const char *path, const char *const *marks) {
     layout = *found, places_path = path, library_marks = marks;
 }
+
+uint64_t ciel_python_count_kernel_births(void) { return ciel_python_kernel_births ? ciel_python_kernel_births() : 0; }
 
 /* Returns the operator that was running. 0 is none. */
 uint64_t ciel_python_enter(uint64_t key) {
@@ -79,11 +87,42 @@ static void spell(void *text, char *out, size_t size) {
     *out = 0;
 }
 
+static bool has_any(const char *file, const char *const *marks) {
+    while (*marks && !strstr(file, *marks)) marks++;
+    return *marks;
+}
+
 /* `file` is spelled as in JSON. */
-bool ciel_python_is_own(const char *file) {
-    for (const char *const *mark = library_marks; *mark; mark++)
-        if (strstr(file, *mark)) return false;
-    return true;
+bool ciel_python_is_own(const char *file) { return !has_any(file, library_marks); }
+
+static char *current_frame(char *thread) {
+    if (thread && layout.holder >= 0) thread = pointer_at(thread, layout.holder);
+    return thread ? pointer_at(thread, layout.current) : NULL;
+}
+
+/* NULL for a frame of the interpreter's own. */
+static char *code_of(const char *frame) {
+    char *code = pointer_at(frame, layout.code);
+    return code && pointer_at(code, layout.type) == &PyCode_Type ? code : NULL;
+}
+
+static uint64_t mixed(uint64_t hash, uintptr_t part) {
+    hash = (hash ^ part) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 29;
+}
+
+/* A hash of where each of the thread's frames stands, and for frames of `method` also of their object. */
+uint64_t ciel_python_stack(uint64_t seed, const void *method) {
+    uint64_t hash = mixed(0, seed);
+    for (char *frame = current_frame(PyGILState_GetThisThreadState()); frame; frame = pointer_at(frame, layout.previous)) {
+        const char *code = code_of(frame), *position = frame + layout.position;
+        if (!code) continue;
+        hash = mixed(hash, (uintptr_t)code);
+        hash = mixed(hash, layout.first_instruction < 0 ? *(const unsigned *)position : *(const uintptr_t *)position);
+        const char *object = code == method ? pointer_at(frame, layout.first_local) : NULL;
+        if (object) hash = mixed(mixed(hash, (uintptr_t)object), (uintptr_t)pointer_at(object, layout.type));
+    }
+    return hash;
 }
 
 static int line_of(const char *frame, char *code) {
@@ -121,14 +160,14 @@ uint64_t ciel_python_caller(void) {
     /* A thread that Python does not know is a worker of the operator that is running. */
     if (!frame && any_operator) return any_operator;
     ciel_python_intrusions++;
-    if (frame && layout.holder >= 0) frame = pointer_at(frame, layout.holder);
-    if (frame) frame = pointer_at(frame, layout.current);
+    frame = current_frame(frame);
     for (int depth = 0; frame && depth < MOST_FRAMES; frame = pointer_at(frame, layout.previous), depth++) {
-        char *code = pointer_at(frame, layout.code);
-        if (!code || pointer_at(code, layout.type) != &PyCode_Type) continue;
+        char *code = code_of(frame);
+        if (!code) continue;
         spell(pointer_at(code, layout.file), file, sizeof file);
         if (ciel_python_is_own(file)) return describe(frame, "program");
         if (strstr(file, "<frozen importlib")) return describe(frame, "start-up");
+        if (has_any(file, TUNERS)) return AGENT;
         if (!innermost) innermost = frame;
     }
     return innermost ? describe(innermost, "program") : 0;
