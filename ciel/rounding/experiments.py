@@ -92,7 +92,9 @@ def _weights(numbers: Sequence[Number], noisy: Sequence[Noisy]) -> dict[int, flo
     }
     # A difference of results is as large as their noise, which is not near zero if they have lost many digits.
     unsteady = [item.spread for item in steady.values() if _has_digits(item) and _moves_by(item, _MANY_PLACES)]
-    near_zero = max([NEAR_ZERO, *(_OVER_NOISE * spread for spread in unsteady if spread < math.inf)])
+    scale = max((_size(item) for item in steady.values() if _has_digits(item)), default=1.0)
+    least = NEAR_ZERO * scale if scale < NEAR_ZERO else NEAR_ZERO  # a program may work in units that make all tiny
+    near_zero = max([least, *(_OVER_NOISE * spread for spread in unsteady if spread < math.inf)])
     results = {rank: number for rank, number in steady.items() if _has_digits(number) or _size(number) >= near_zero}
     kept = results if any(_moves_by(number, _LAST_PLACES) for number in results.values()) else steady
     return {rank: min(number.spread / _size(number), 1.0) for rank, number in kept.items()}
