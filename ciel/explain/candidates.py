@@ -1,6 +1,7 @@
 """Which flags are worth a build, narrowest first, by the causes and the family's table. No compiler is run."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import functools
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ciel.toolchain.arithmetic import Cause, Rule
@@ -71,8 +72,10 @@ class Candidates:
             if step.applies(self.flags):
                 yield [*rest, *self._merged([*parts, self._read(step.added)])]
 
-    def remedies(self, unlikely: Collection[Cause] = ()) -> Iterator[Remedy]:
-        """Where a cause is unknown, those that are `unlikely` are tried last."""
+    def remedies(
+        self, unlikely: Collection[Cause] = (), works: Callable[[Remedy], bool] = lambda _: True
+    ) -> Iterator[Remedy]:
+        """Where a cause is unknown, those that are `unlikely` are tried last. `works` tries a remedy out of turn."""
         yield from self._for_gfortran()
         allowed = self.allowed(self.flags)
         blamed = allowed & set(self.causes)
@@ -82,27 +85,42 @@ class Candidates:
             named += self._read(*[f"-fno-builtin-{name}" for name in self.functions] or ["-frounding-math"])
         if Cause.ROUNDING_MODE in self.causes and not self.family.host_prefix:
             named += [flag for flag in self._read("-frounding-math") if flag not in named]
+        is_in_vain = functools.partial(self._is_in_vain, unlikely=unlikely, works=works)
         if Cause.UNKNOWN in self.causes and not self.on_gpu:  # few GPU programs may be started
             for flag in (*self.avoiding(allowed - blamed - {*unlikely}), *self.avoiding(allowed - blamed)):
-                yield from self._adding([*named, flag])
+                if not is_in_vain(Remedy([flag])):
+                    yield from self._adding([*named, flag])
         if all(rule.avoided_by for rule in self._rules(blamed)):
             yield from self._adding(named)
-        retreats = [step for step in self.family.arithmetic.retreats if step.applies(self.flags)]
         broadest = Remedy()
-        for step in retreats:
-            dropped = matching(step.dropped, self.flags)
-            broadest = Remedy([*self._level_of(dropped), *self._read(step.added)], dropped)
+        for broadest in self._retreats():
             left = blamed & self.allowed(broadest.applied(self.flags))
-            yield Remedy([*broadest.added, *self.avoiding(left)], dropped)
+            if not is_in_vain(broadest):
+                yield Remedy([*broadest.added, *self.avoiding(left)], broadest.dropped)
         if {Cause.CONSTANT_FOLDING, Cause.MATH_LIBRARY} & set(self.causes) and not self.family.host_prefix:
             yield Remedy(self._read("-fno-builtin"))
         if Cause.CONTRACTION in allowed:
             yield Remedy([*broadest.added, *self.avoiding([Cause.CONTRACTION])], broadest.dropped)
         if self.has_fortran and self.family.name == GCC.name and allowed and set(self.causes) - {Cause.CONTRACTION}:
             # Beside what its flags allow, gfortran does these unasked.
-            added = [*broadest.added, *self.avoiding(self.allowed(broadest.applied(self.flags)))]
+            strict = self.avoiding(self.allowed(broadest.applied(self.flags)))
             for more in ("-fno-tree-vectorize", "-fno-tree-vectorize -finline-matmul-limit=0"):
-                yield Remedy([*added, *self._read(more)], broadest.dropped)
+                yield Remedy([*broadest.added, *self._read(more), *strict], broadest.dropped)
+
+    def _is_in_vain(self, remedy: Remedy, unlikely: Collection[Cause], works: Callable[[Remedy], bool]) -> bool:
+        """If taking back all of an umbrella does not help, nor will taking back a part, unless the other side is given
+        some of it. Where no cause is known, that spares many builds."""
+        if set(self.causes) != {Cause.UNKNOWN} or self.on_gpu or not (retreats := list(self._retreats())):
+            return False
+        covered = self.allowed(self.flags) - self.allowed(retreats[-1].applied(self.flags))
+        is_part = remedy in retreats or set(remedy.added) <= set(self.avoiding(covered))
+        return is_part and covered.isdisjoint(unlikely) and not works(retreats[-1])
+
+    def _retreats(self) -> Iterator[Remedy]:
+        for step in self.family.arithmetic.retreats:
+            if step.applies(self.flags):
+                dropped = matching(step.dropped, self.flags)
+                yield Remedy([*self._level_of(dropped), *self._read(step.added)], dropped)
 
     def _for_gfortran(self) -> Iterator[Remedy]:
         """It inlines `matmul` and calls vector functions with no flag for it, and under -Ofast it drops parentheses."""

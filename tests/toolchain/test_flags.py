@@ -124,3 +124,14 @@ def test_the_first_remedy_tried(text, names, functions, added, dropped):
 def test_ofast_is_dropped_since_it_links_the_code_that_flushes():
     side = candidates("gcc -Ofast", "flush-to-zero")
     assert "-O3" in [typed(remedy.applied(side.flags)) for remedy in side.remedies()]
+
+
+def test_the_parts_of_an_umbrella_are_not_tried_if_taking_back_all_of_it_does_not_help():
+    side = candidates("gcc -O3 -ffast-math -mfma", "unknown")
+
+    def tried(works, unlikely=""):
+        return list(dict.fromkeys(typed(item.added) for item in side.remedies(causes(unlikely), lambda _: works)))
+
+    assert tried(works=False) == ["-ffp-contract=off", "", "-fno-fast-math -ffp-contract=off"]
+    assert "-fno-associative-math" in tried(works=True)
+    assert "-fno-associative-math" in tried(works=False, unlikely="finite-math")
