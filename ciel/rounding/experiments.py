@@ -1,7 +1,9 @@
 """Runs that round or shake only some sites, each measured against the spread of the runs that rounded them all."""
 
+import functools
 import math
 from collections.abc import Sequence
+from concurrent.futures import Future, wait
 from typing import NamedTuple
 
 from ciel.oracle import Observation, fields
@@ -32,6 +34,8 @@ class Experiments:
 
     def __init__(self, rounder: Rounder, spread: Spread, most_runs: int) -> None:
         self.rounder, self.left, self._spread = rounder, most_runs, spread
+        self._ahead: list[tuple[Plan, Future[Outcome]]] = []
+        self._bases: dict[int, Spread] = {}
         self._watched = min(spread.moved, _WATCHED)
         self._weights = _weights(spread.worst(self._watched), rounder.judge.noisy)
         self.has_aim = bool(self._weights or spread.reshaped or rounder.failures)
@@ -50,11 +54,27 @@ class Experiments:
         room = 1.0 if self._breaks else _LINEAR / max([*self._weights.values(), 1e-300])
         return int(min(room, most)) | 1
 
-    def run(self, plans: Sequence[Plan]) -> list[Outcome]:
+    def run(self, plans: Sequence[Plan], like: Observation | None = None) -> list[Outcome]:
+        """Each should take no longer than `like`."""
         if len(plans) > self.left:
             raise OutOfBudgetError
         self.left -= len(plans)
-        return self.rounder.side.context.runner.map(self.rounder.run, plans)
+
+        def outcome(plan: Plan) -> Outcome:
+            ahead = next((started for begun, started in self._ahead if begun == plan), None)
+            return ahead.result() if ahead else self.rounder.run(plan, like)
+
+        return self.rounder.side.context.runner.map(outcome, plans)
+
+    def begin(self, plans: Sequence[Plan]) -> None:
+        """Runs that will be asked for, for the cores that those before them leave idle. They count when asked for."""
+        runner = self.rounder.side.context.runner
+        if runner.jobs > 1 and not self.rounder.probe.on_gpu:
+            self._ahead += [(plan, runner.start(functools.partial(self.rounder.run, plan))) for plan in plans]
+
+    def close(self) -> None:
+        """Waits for any that was begun and never asked for."""
+        wait([started for _, started in self._ahead])
 
     def responses(self, *plans: Plan) -> list[Response]:
         return [self.response(outcome.observation) for outcome in self.run(plans)]
@@ -63,7 +83,7 @@ class Experiments:
         """How far `run` lies from `base`, by default the reference. What no random run did, such as to crash, is the
         experiment's own doing and counts for nothing."""
         base = base or self._spread.reference
-        if self._breaks and self.rounder.judge.spread(base, []).effect(run).reshaped:
+        if self._breaks and self._around(base).effect(run).reshaped:
             return Response(1.0, math.inf)
         total = effect = 0.0
         numbers = self._spread.worst(self._watched, base, run)
@@ -76,6 +96,12 @@ class Experiments:
             elif math.isinf(number.spread):
                 total, effect = total + weight, math.inf
         return Response(total / sum(self._weights.values()) if total else 0.0, effect)
+
+    def _around(self, base: Observation) -> Spread:
+        """It holds on to `base`, whose id so stays its own."""
+        if id(base) not in self._bases:
+            self._bases[id(base)] = self.rounder.judge.spread(base, [])
+        return self._bases[id(base)]
 
 
 def _weights(numbers: Sequence[Number], noisy: Sequence[Noisy]) -> dict[int, float]:

@@ -90,7 +90,7 @@ def _decision(experiments: Experiments, changed: Mapping[int, Tally]) -> Magnifi
 
     def reverse(numbers: Sequence[int]) -> Response:
         unusual = {n: Role.LOWER if usual[n] is Role.UPPER else Role.UPPER for n in numbers}
-        (outcome,) = experiments.run([Plan(usual | unusual, reversals=most)])
+        (outcome,) = experiments.run([Plan(usual | unusual, reversals=most)], like=pinned)
         if not outcome.observation.exits_like(pinned):
             return Response(math.inf, math.inf)
         return response(outcome.observation)

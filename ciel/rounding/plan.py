@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 _ORDER = struct.Struct("=QIIiiQ")
 _ALWAYS = 1 << 62
+_TALLIED, _TRACED, _UNWATCHED = range(3)
 _TALLY = struct.Struct("=4Q3d")
 
 
@@ -25,7 +26,7 @@ class Role(enum.IntEnum):
 
 class Tally(NamedTuple):
     evaluations: int = 0
-    """Counted up to about a thousand."""
+    """Counted up to about a thousand. Beyond that it is estimated, but only for additions."""
     inexact: int = 0
     close: int = 0
     checksum: int = 0
@@ -47,7 +48,7 @@ class Plan:
     """Sites whose every inexact result moves."""
     records: bool = False
     traced: int | None = None
-    """A site whose tally is to be a checksum of all its operands."""
+    """The only site to record anything, which is a checksum of all its operands."""
     reversals: Mapping[int, int] = field(default_factory=dict)
     """How often at most a pinned decision is reversed."""
 
@@ -59,8 +60,13 @@ class Plan:
             if number in self.certain and role is not Role.NEAREST:
                 key, role, twin = 0, Role.RANDOM, 1
             reversals = self.reversals.get(number, _ALWAYS)
-            orders.append(_ORDER.pack(key, twin << 31, role, self.steps, number == self.traced, reversals))
+            orders.append(_ORDER.pack(key, twin << 31, role, self.steps, self._watch(number), reversals))
         return b"".join(orders)
+
+    def _watch(self, number: int) -> int:
+        if self.traced is None:
+            return _TALLIED
+        return _TRACED if number == self.traced else _UNWATCHED
 
 
 def empty_tallies(last_site: int) -> bytes:

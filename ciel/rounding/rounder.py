@@ -36,6 +36,8 @@ _FEWEST_RUNS = 4
 _DEAR_SECONDS, _DEAR_ROUNDS = 8.0, 1.5
 _PATIENCE, _LEAST_SECONDS = 25, 5.0
 """A run has hung when it takes this many times as long as the one that rounds to nearest, and this long."""
+_LIKE, _LEAST_FOR_LIKE = 4, 2.0
+"""The same, against a run that does as much work."""
 
 
 @dataclass(frozen=True)
@@ -117,8 +119,8 @@ class Rounder:
         """A judge that sees only what lies beyond the spread."""
         return self.judge.allowing(spread, margin(spread))
 
-    def run(self, plan: Plan) -> Outcome:
-        """Raises `OutOfBudgetError` if the budget is spent before it ends."""
+    def run(self, plan: Plan, like: Observation | None = None) -> Outcome:
+        """Raises `OutOfBudgetError` if the budget is spent before it ends. It should take no longer than `like`."""
         assert self._program
         context, last_site = self.side.context, max(self.sites)
         context.check_budget()
@@ -127,7 +129,7 @@ class Rounder:
         orders.write_bytes(plan.orders(last_site))
         tallies.write_bytes(empty_tallies(last_site if plan.records else 0))
         env = {"CIEL_ORDERS": str(orders), "CIEL_TALLIES": str(tallies)}
-        patience, left = self._patience(), context.allowed_seconds - context.elapsed
+        patience, left = self._patience(like), context.allowed_seconds - context.elapsed
         try:
             observation = self.side.run(self._program, min(patience, max(left, _LEAST_SECONDS)), env)
             if observation.run.ending is Ending.TIMED_OUT and left < patience:
@@ -136,10 +138,12 @@ class Rounder:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def _patience(self) -> float:
+    def _patience(self, like: Observation | None) -> float:
         if not self.reference:
             return self._timeout
         sharing = min(self.side.context.runner.jobs, RUNS) if self.probe.on_gpu else 1
+        if like and like.run.ending is Ending.EXITED:
+            return max(_LEAST_FOR_LIKE, _LIKE * sharing * like.run.seconds)
         return max(_LEAST_SECONDS, _PATIENCE * sharing * self.reference.run.seconds)
 
     def _run_seeds(self, seeds: list[int]) -> None:

@@ -14,13 +14,17 @@ from ciel.rounding.experiments import Experiments
 from ciel.rounding.magnifiers import Magnification, feeds_back, magnification
 from ciel.rounding.plan import Plan, Tally
 from ciel.rounding.rounder import Rounder
-from ciel.rounding.sources import Group, sources
+from ciel.rounding.sources import Group, parts_by_cost, sources
 from ciel.search import OutOfBudgetError
 from ciel.source.model import Format, Site
 
 MOST_RUNS = 25
 """Enough for the first place among a few thousand sites."""
 _QUICK_SECONDS, _QUICK_RUNS = 5.0, 120
+_ENOUGH_SECONDS, _ENOUGH_ROUNDS = 20.0, 5
+_LAST_RUNS = 4
+"""Once a place is found and the larger of those has passed, only so many runs are left."""
+_RUNS_TO_PART = 2
 _PLACES = 5
 _MOST_STEPS, _FOLLOWS = 65, 16
 _FEW, _MANY = 4, 20
@@ -42,47 +46,74 @@ def sensitive(rounder: Rounder, spread: Spread, most_runs: int | None = None) ->
     experiments, catalogue = Experiments(rounder, spread, most_runs), rounder.instrument.catalogue
     if not experiments.has_aim:
         return ()
-    rounder.side.context.announce("looking for sensitive places")
+    context = rounder.side.context
+    context.announce("looking for sensitive places")
+    enough = context.elapsed + max(_ENOUGH_SECONDS, _ENOUGH_ROUNDS * (context.round_seconds or math.inf))
     magnified: Magnification | None = None
     effects: dict[int, float] = {}
     growing: set[int] = set()
-    with contextlib.suppress(OutOfBudgetError):
+    with contextlib.closing(experiments), contextlib.suppress(OutOfBudgetError):
         nearest, outcome = experiments.run([Plan(records=True), Plan(rounder.roles, experiments.seed, records=True)])
+        parts = _parts(rounder, outcome.tallies)
+        experiments.left += len(parts[1:]) * _RUNS_TO_PART
+        if parts and (steps := experiments.steps(_MOST_STEPS)) > 1 and most_runs >= MOST_RUNS:
+            experiments.begin(_enlarging(rounder, parts, experiments.seed, steps))
         magnified = magnification(experiments, nearest.tallies, outcome.tallies)
-        for number, effect in itertools.islice(_sources(experiments, outcome.tallies), _PLACES):
+        for number, effect in itertools.islice(_sources(experiments, parts, outcome.tallies), _PLACES):
             effects[number] = effect
             may_grow = outcome.tallies[number].evaluations >= _MANY and not magnified
             is_large = _GROWTH <= effect / _last_place(catalogue.sites[number]) < math.inf
             if may_grow and is_large and feeds_back(experiments, number):
                 growing.add(number)
+            if context.elapsed > enough:
+                experiments.left = min(experiments.left, _LAST_RUNS)
     return _places(catalogue, magnified, effects, growing)
 
 
-def _sources(experiments: Experiments, tallies: Mapping[int, Tally]) -> Iterator[tuple[int, float]]:
+def _parts(rounder: Rounder, tallies: Mapping[int, Tally]) -> list[Sequence[int]]:
+    """The sites that were inexact in a random run, as the groups to start from."""
+    sites = rounder.instrument.catalogue.sites
+    inexact = sorted((n for n in rounder.roles if tallies.get(n, Tally()).inexact), key=lambda n: sites[n].key)
+    return parts_by_cost(inexact, sites, tallies) if inexact else []
+
+
+def _sources(
+    experiments: Experiments, parts: Sequence[Sequence[int]], tallies: Mapping[int, Tally]
+) -> Iterator[tuple[int, float]]:
     """Sites with the effect of their own rounding. `tallies` are from a random run."""
-    roles, sites = experiments.rounder.roles, experiments.rounder.instrument.catalogue.sites
-    inexact = sorted((number for number in roles if tallies.get(number, Tally()).inexact), key=lambda n: sites[n].key)
+    roles, inexact = experiments.rounder.roles, [number for part in parts for number in part]
     rare = frozenset(number for number in inexact if tallies[number].evaluations <= _FEW)
     if not inexact or experiments.left <= math.log2(len(inexact)):
         return
-    steps, whole = _enlarged(experiments, inexact)
+    steps, groups = _enlarged(experiments, parts)
 
     def plan(numbers: Sequence[int], seed: int) -> Plan:
         return Plan({number: roles[number] for number in numbers}, seed, steps, rare)
 
-    for group in sources(experiments, whole, plan):
+    for group in sources(experiments, groups, plan):
         yield group.sites[0], group.response.effect / steps
 
 
-def _enlarged(experiments: Experiments, inexact: Sequence[int]) -> tuple[int, Group]:
-    """How large to make the errors, and what all sites together then do. Larger errors are of use only if the output
-    follows their size, which one run can hide by chance."""
+def _enlarged(experiments: Experiments, parts: Sequence[Sequence[int]]) -> tuple[int, list[Group]]:
+    """How large to make the errors, and what each part then does. Larger errors are of use only if the output follows
+    their size, which one run can hide by chance."""
+
+    def measured(seed: int, steps: int) -> list[Group]:
+        responses = experiments.responses(*_enlarging(experiments.rounder, parts, seed, steps))
+        return [Group(part, response, seed) for part, response in zip(parts, responses, strict=True)]
+
     steps = experiments.steps(_MOST_STEPS)
     for seed in (experiments.seed, experiments.seed ^ 1) if steps > 1 else ():
-        (response,) = experiments.responses(Plan(experiments.rounder.roles, seed, steps))
-        if response.share > steps / _FOLLOWS * experiments.whole.share:
-            return steps, Group(inexact, response, seed)
-    return 1, Group(inexact, experiments.whole, experiments.seed)
+        groups = measured(seed, steps)
+        if max(group.response.share for group in groups) > steps / _FOLLOWS * experiments.whole.share:
+            return steps, groups
+    return 1, measured(experiments.seed, 1) if parts[1:] else [Group(parts[0], experiments.whole, experiments.seed)]
+
+
+def _enlarging(rounder: Rounder, parts: Sequence[Sequence[int]], seed: int, steps: int) -> list[Plan]:
+    """A run for each part. The first also takes the sites that were exact, as they may no longer be."""
+    first = rounder.roles.keys() - {number for part in parts[1:] for number in part}
+    return [Plan({number: rounder.roles[number] for number in part}, seed, steps) for part in (first, *parts[1:])]
 
 
 def _places(

@@ -2,17 +2,21 @@
 
 import heapq
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ciel.rounding.experiments import Experiments, Response
-from ciel.rounding.plan import Plan
+from ciel.rounding.plan import Plan, Tally
+from ciel.source.model import Site
 
 _DOMINANT = 0.5
 """A half with this part of the whole's share is followed without running the other."""
 _MISSED = 0.1
 """When both halves have less, the rounding that matters was left alone by chance."""
 _NEGLIGIBLE = 0.03
+_NEARLY_AS_BUSY, _FEW_SITES, _MUCH_WORK = 0.25, 0.125, 0.4
+_LONG_WORK = 30_000_000
+"""Evaluations."""
 
 
 class Group(NamedTuple):
@@ -24,12 +28,38 @@ class Group(NamedTuple):
     """False if the response is the whole's, which the other half did not account for."""
 
 
-def sources(experiments: Experiments, whole: Group, plan: Callable[[Sequence[int], int], Plan]) -> Iterator[Group]:
+def parts_by_cost(
+    numbers: Sequence[int], sites: Mapping[int, Site], tallies: Mapping[int, Tally]
+) -> list[Sequence[int]]:
+    """Where a few sites do most of a long run's work, the others and those; or else all as one part.
+
+    Halving by position would keep those few in the group while a neighbour is followed, and make each run slow.
+    """
+
+    def loop(site: Site) -> Hashable:
+        loops = [region for region in site.regions if region[0] == "loop"]
+        return site.file, loops[-1] if loops else site.function
+
+    in_loop: dict[Hashable, int] = {}
+    for number in numbers:
+        in_loop[loop(sites[number])] = max(in_loop.get(loop(sites[number]), 0), tallies[number].evaluations)
+    costs = {n: tallies[n].evaluations if tallies[n].operands else in_loop[loop(sites[n])] for n in numbers}
+    least = _NEARLY_AS_BUSY * max(costs.values())
+    busy = [number for number in numbers if costs[number] >= least]
+    work = sum(costs[number] for number in busy)
+    if len(busy) > _FEW_SITES * len(numbers) or work < max(_LONG_WORK, _MUCH_WORK * sum(costs.values())):
+        return [numbers]
+    return [[number for number in numbers if costs[number] < least], busy]
+
+
+def sources(
+    experiments: Experiments, parts: Sequence[Group], plan: Callable[[Sequence[int], int], Plan]
+) -> Iterator[Group]:
     """Single sites, the likeliest to matter first. `plan` rounds some sites with a seed.
 
     The first costs log2 n runs if one site dominates, and twice that when the runs are there to measure both halves.
     """
-    waiting, strongest = [(-whole.response.share, whole)], 0.0
+    waiting, strongest = sorted((-part.response.share, part) for part in parts), 0.0
     while waiting:
         _, group = heapq.heappop(waiting)
         if group.response.share <= _NEGLIGIBLE * strongest or (strongest and experiments.left < _levels(group)):

@@ -1,9 +1,12 @@
 """One fault at a time, among many operations that all round, must come out as the first sensitive place."""
 
+from types import SimpleNamespace
+
 import pytest
 
-from ciel.rounding.plan import Plan, Role
+from ciel.rounding.plan import Plan, Role, Tally
 from ciel.rounding.sensitive import sensitive
+from ciel.rounding.sources import parts_by_cost
 
 BODY = "\n".join(
     f"        x[i] = x[i] * {1 - n / 997} + sqrt(x[(i + {n}) % 32] + {n}.3) / {n + 40}.7;" for n in range(1, 30)
@@ -101,3 +104,22 @@ def test_a_loop_whose_test_is_pinned_still_ends(rounder_of, tmp_path_factory):
     (test,) = (number for number, site in catalogue.sites.items() if site.operation == "lt")
     outcome = rounder.run(Plan({test: Role.UPPER}, reversals={test: 7}))
     assert outcome.observation.run.stdout == b"108 steps\n"
+
+
+def test_a_few_sites_that_do_most_of_a_long_run_are_searched_apart():
+    """Sites 0 to 2 stand in the inner loop. Only additions are counted to the end."""
+    outer = (("function", 0), ("loop", 10))
+    sites = {n: SimpleNamespace(file="a.c", function="f", regions=outer + (("loop", 20),) * (n < 3)) for n in range(40)}
+
+    def parts(inner, others):
+        sums = {n: Tally(inner if n < 3 else others, operands=1.0) for n in range(0, 40, 2)}
+        return parts_by_cost(list(sites), sites, {n: sums.get(n, Tally(1024)) for n in sites})
+
+    assert parts(10**8, 10**6) == [list(range(3, 40)), [0, 1, 2]]
+    assert parts(10**6, 10**4) == parts(10**8, 10**8) == parts(10**8, 2 * 10**7) == [list(sites)]
+
+
+def test_a_search_that_starts_from_two_parts_finds_the_place(rounder_of, tmp_path_factory, monkeypatch):
+    monkeypatch.setattr("ciel.rounding.sensitive.parts_by_cost", lambda numbers, *_: [numbers[:9], numbers[9:]])
+    rounder = rounder_of(planted(tmp_path_factory, FAULTS["narrowing"][0]), "gcc -O0")
+    assert sensitive(rounder, rounder.spread(), most_runs=25)[0].source[0].endswith("/* planted */")

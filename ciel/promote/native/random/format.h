@@ -126,6 +126,8 @@ CIEL_STEP void F(tally)(struct ciel_tally *tally, int operation, T a, T b, T res
         tally->deepest = size / left;
     if (operation > CIEL_sub || !(early || hash - 1 < ~(ciel_u)0 / CIEL_SAMPLED))
         return;
+    if (!early)
+        CIEL_COUNT(&tally->evaluations, CIEL_SAMPLED);
     CIEL_GATHER(&tally->operands, weight * size);
     CIEL_GATHER(&tally->results, weight * left);
     if (cancels)
@@ -151,9 +153,9 @@ CIEL_STEP T F(steered)(const struct ciel_steering *steering, unsigned number, in
         order.steps = 1; /* more could pass zero */
     if (F(rounds_by_magic)(operation, order.role, a, b))
         error = 0;
-    if (steering->tallies && order.traced)
+    if (steering->tallies && order.watch == CIEL_TRACED)
         CIEL_COUNT(&steering->tallies[number].checksum, F(hash)(a, b));
-    else if (steering->tallies)
+    else if (steering->tallies && order.watch == CIEL_TALLIED)
         F(tally)(&steering->tallies[number], operation, a, b, result, error);
     switch (order.role) {
     case CIEL_NEAREST:

@@ -1,5 +1,7 @@
 /* The entries of random.c. */
 
+#define IS_WATCHED(number) (steering.tallies && steering.orders[number].watch != CIEL_UNWATCHED)
+
 /* A product without carries meets its factors' bits in opposite order. */
 static SELDOM ciel_u mirrored(ciel_u word)
 {
@@ -14,9 +16,9 @@ static SELDOM int next_pace(int site)
 {
     const struct ciel_order *order = &steering.orders[NUMBER(site)];
     unsigned long flushing;
-    if (order->role > (steering.tallies ? CIEL_CARRIED : CIEL_SHAKEN) || !order->key || !has_fma)
+    if (order->role > (IS_WATCHED(NUMBER(site)) ? CIEL_CARRIED : CIEL_SHAKEN) || !order->key || !has_fma)
         return CIEL_PACE_WARY;
-    if (steering.tallies) {
+    if (IS_WATCHED(NUMBER(site))) {
         const struct ciel_tally *tally = &steering.tallies[NUMBER(site)];
         if (tally->evaluations < CIEL_COUNTED)
             return CIEL_PACE_STEERED;
@@ -35,8 +37,9 @@ static SELDOM int next_pace(int site)
 }
 #define SET_PACE(site, pace) __atomic_store_n(&PACE(site), pace, __ATOMIC_RELEASE)
 #define MAY_QUICKEN(site) \
-    (PACE(site) == CIEL_PACE_STEERED ? !steering.tallies || steering.tallies[NUMBER(site)].evaluations >= CIEL_COUNTED \
-                                     : PACE(site) == CIEL_PACE_SAMPLED && OPERATION(site) > CIEL_sub)
+    (PACE(site) == CIEL_PACE_STEERED \
+         ? !IS_WATCHED(NUMBER(site)) || steering.tallies[NUMBER(site)].evaluations >= CIEL_COUNTED \
+         : PACE(site) == CIEL_PACE_SAMPLED && OPERATION(site) > CIEL_sub)
 
 SELDOM ciel_i ciel_random_decided(int site, int digits, double a, double b, ciel_i result)
 {

@@ -61,7 +61,7 @@ static struct ciel_order *plan_for_gpu(struct ciel_gpu_steering *plan)
         orders[n] = steering.orders[n];
         if (orders[n].key)
             orders[n].key = CIEL_GPU_KEY(plan->shared, n);
-        if (!steering.tallies && orders[n].key && orders[n].role <= CIEL_RANDOM)
+        if (!IS_WATCHED(n) && orders[n].key && orders[n].role <= CIEL_RANDOM)
             pace = orders[n].role == CIEL_RANDOM ? CIEL_GPU_QUICK : CIEL_GPU_NEAREST;
         if (n >= CIEL_GPU_SLOTS && pace != (*word >> shift & 3))
             pace = CIEL_GPU_CAREFUL;

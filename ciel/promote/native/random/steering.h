@@ -13,14 +13,16 @@ enum {
     CIEL_UPPER
 };
 
+enum { CIEL_TALLIED, CIEL_TRACED, CIEL_UNWATCHED }; /* the checksum of a TRACED site is of all its operands */
+
 /* Two runs whose orders differ only in the top bit of `twin` round equal results in opposite ways. A result that moves does so by
  * `steps`, an odd number: more than one makes a site's effect stand out from that of the other sites' usual rounding.
- * The checksum of a site that is `traced` is of all its operands. `reversals` counts down how often a decision may still
+ * `watch` says what a run that records does for the site. `reversals` counts down how often a decision may still
  * be reversed, so that a loop whose test is pinned comes to an end. */
-struct ciel_order { ciel_u key; unsigned twin, role; int steps, traced; ciel_u reversals; };
+struct ciel_order { ciel_u key; unsigned twin, role; int steps, watch; ciel_u reversals; };
 
 struct ciel_tally {
-    ciel_u evaluations;       /* counted up to about CIEL_COUNTED */
+    ciel_u evaluations;       /* counted up to about CIEL_COUNTED, and then estimated for additions */
     ciel_u inexact;           /* whether a result was */
     ciel_u close;             /* how many decisions were nearly the other one */
     ciel_u checksum;          /* how many of those gave the upper result; or a checksum of the operands that cancel */
