@@ -28,8 +28,6 @@ def by_values(
 ) -> Result | None:
     """`isolated`; or `unresolved`, with the first value that differs as its reason; or None if nothing was seen.
     `bug` looks for one in the program, and its result is returned where the answer could be one's effect."""
-    if any(side.build.compiler.uses_gpu for side in (baseline.good, baseline.bad)):
-        return None
     baseline.context.announce("looking for the first value that differs")
     work = functools.partial(_result, draft, baseline, instrument, advice, bug)
     return baseline.context.attempt("compare the sides' values", work)
