@@ -22,7 +22,7 @@ from ciel.toolchain.unit import Language
 NUMBER = "\0"
 """Stands in an edit for the number of its tap."""
 NATIVE = Path(__file__).with_name("native")
-_RUNTIME_FLAGS = ("-O2", "-std=gnu11", "-fno-builtin-malloc", "-fno-strict-aliasing", "-fno-fast-math")
+_RUNTIME_FLAGS = ("-std=gnu11", "-fno-builtin-malloc", "-fno-strict-aliasing", "-fno-fast-math")
 _KERNEL_HEADERS = ("-idirafter", "/usr/include/x86_64-linux-gnu")
 """Debian shows them to -m32 only with gcc-multilib, which cannot be installed beside a cross compiler."""
 _FORTRAN_TYPES = {"r4": ("real(4)", "f"), "r8": ("real(8)", "d"), "c4": ("complex(4)", "f"), "c8": ("complex(8)", "d")}
@@ -94,7 +94,7 @@ class Tapped(Probe):
     def runtime(self, compiler: Compiler) -> Runtime:
         widths = [flag for flag in compiler.configuration.flags if flag.startswith("-mlong-double-")]
         headers = _KERNEL_HEADERS if "-m32" in compiler.abi_flags else ()
-        own = compiler.support_object(NATIVE / "values.c", *_RUNTIME_FLAGS, *widths, *headers)
+        own = compiler.support_object(NATIVE / "values.c", compiler.support_level, *_RUNTIME_FLAGS, *widths, *headers)
         wrapped = re.findall(rb"__wrap_(\w+)", own.read_bytes())
         flags = [word for name in wrapped for word in ("-Xlinker", f"--wrap={name.decode()}")]
         return Runtime([own, _module(compiler).object] if Language.FORTRAN in compiler.languages else [own], flags)
