@@ -55,7 +55,7 @@ def own_flags(options: Collection[Option], usual: Collection[str], configuration
     first = next((n for n, text in enumerate(texts) if text not in usual), len(texts))
     # A usual flag that follows one of its own may overrule that one, as the last level does.
     levels = [text for text in texts[first:] if re.fullmatch(LEVEL, text)]
-    holding = [text for text in levels[-1:] if _level([text]) < min(_level(usual) + 1, _level_of(configuration))]
+    holding = [text for text in levels[-1:] if _level([text]) < min(_level(usual) + 1, level_of(configuration))]
     own = [o for o in options if o.text not in usual and (o.text not in levels or o.text in holding)]
     if levels[-1:] == ["-Ofast"] and Cause.REASSOCIATION not in _allowed(usual):
         own.insert(0, Option(Kind.REPLACED, ("-ffast-math",)))
@@ -72,7 +72,8 @@ def _level(texts: Iterable[str]) -> int:
     return max((_LEVELS.get(text, 0) for text in texts), default=0)
 
 
-def _level_of(configuration: Configuration) -> int:
+def level_of(configuration: Configuration) -> int:
+    """How much it optimises, from 0."""
     levels = [flag for flag in configuration.flags if re.fullmatch(LEVEL, flag)]
     return _level(levels[-1:] or (["-O3"] if configuration.family.optimises_unasked else []))
 

@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 from ciel.instrument.builder import Instrumenter
+from ciel.isolation.banners import find_banners
 from ciel.isolation.interruption import Interrupted
 from ciel.isolation.searched import searched
 from ciel.promote.promotion import Strength
 from ciel.reductions.answer import is_split_differently, shares_out_work, with_order
 from ciel.result import Result
 from ciel.sides.baseline import Baseline
-from ciel.sides.comparison import finished
+from ciel.sides.comparison import finished, first_result
 
 _NOT_BY_ORDER = (
     "No sum was found whose order explains it. If the sides differ in threads or ranks, look for what depends on how "
@@ -20,9 +21,18 @@ _NOT_BY_ORDER = (
 
 def searched_with_order(baseline: Baseline, instrument: Instrumenter, draft: Result) -> Result:
     """`draft` is the first round's result, in which the sides differ or one varies by itself."""
+    banners = find_banners(baseline)
+    if draft.verdict == "different" and banners.are_all and not baseline.judge.noisy:
+        return banners.as_only_difference(draft)
+
+    def by_promotion() -> Result:
+        if not banners.lines or banners.are_all:
+            return banners.with_advice(searched(baseline, instrument, draft))
+        baseline.context.warn(banners.warning)
+        return banners.with_advice(searched(banners.baseline, instrument, first_result(banners.baseline)))
 
     if baseline.context.job.promote and draft.verdict == "different":  # the user has chosen how to search
-        return searched(baseline, instrument, draft)
+        return by_promotion()
 
     def by_order(known: Result) -> Result | None:
         try:
@@ -35,7 +45,7 @@ def searched_with_order(baseline: Baseline, instrument: Instrumenter, draft: Res
     found = by_order(draft) if is_likely else None
     if draft.verdict != "different" or (found and found.verdict != "different"):
         return found or draft
-    result = searched(baseline, instrument, draft)
+    result = by_promotion()
     if result.verdict == "unstable":
         return by_order(result) or result
     # A wider type, or the other side's value, hides the order of a sum as it hides much else.

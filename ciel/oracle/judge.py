@@ -1,19 +1,20 @@
 """Compares any two runs, in the way that `calibrate` learnt from repeated runs of both sides."""
 
 import itertools
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ciel.oracle import lines
 from ciel.oracle.binary import described
 from ciel.oracle.comparer import Comparer
-from ciel.oracle.fields import excerpt
+from ciel.oracle.fields import excerpt, skeleton, split
 from ciel.oracle.formats import learn
 from ciel.oracle.outputs import Outputs, in_any_order, outputs, variable_of, where_of
 from ciel.oracle.records import Difference, Distance, Masked, Mismatch, Noisy, Observation, Span
 from ciel.oracle.rules import Rules
 from ciel.oracle.tally import Tally
+from ciel.oracle.text import Text
 
 if TYPE_CHECKING:
     from ciel.oracle.spread import Spread
@@ -93,6 +94,25 @@ class Judge:
         In a long column or an array with rounding noise, no number's spread is taken as less than the median."""
         widened = {part: spread.widened(part, comparer, factor) for part, comparer in self.comparers.items()}
         return replace(self, comparers=widened)
+
+    def differing_lines(self, a: Observation, b: Observation, limit: int) -> Iterator[list[Mismatch]]:
+        """Of the first `limit` fields that differ, those of each line of text that both runs have."""
+        found = itertools.islice(self._mismatches(a, b), limit)
+        for (part, _), group in itertools.groupby(found, lambda item: (item[0], item[1].line)):
+            mismatches = [mismatch for _, mismatch in group]
+            if isinstance(self.comparers.get(part), Text) and all(m.line and m.field >= 0 for m in mismatches):
+                yield mismatches
+
+    def excusing(self, mismatches: Iterable[Mismatch]) -> "Judge":
+        """A judge that lets these two texts stand for each other, on any line like theirs."""
+
+        def described(line: str, span: Span | None) -> tuple[str, str]:
+            return skeleton(split(line)), line[slice(*span)] if span else ""
+
+        pairs = (frozenset((described(m.good, m.good_span), described(m.bad, m.bad_span))) for m in mismatches)
+        rules = replace(self.rules, excused=frozenset(pairs))
+        texts = {part: replace(one, rules=rules) for part, one in self.comparers.items() if isinstance(one, Text)}
+        return replace(self, rules=rules, comparers={**self.comparers, **texts})
 
     def _mismatches(self, a: Observation, b: Observation, slack: float = 1) -> Iterator[tuple[str, Mismatch]]:
         for part, found in self._parts(a, b):

@@ -1,7 +1,7 @@
 """What the user asked to have compared, and how closely."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
 
@@ -10,6 +10,9 @@ from ciel.oracle.records import Gap
 
 STREAMS = ("stdout", "stderr")
 _FORMATS = ("f32", "f64", "text", "bytes")
+
+FieldPair = frozenset[tuple[str, str]]
+"""Two fields in one place, each with the skeleton of its line. One that its line lacks is empty."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Rules:
     mask: bool = True
     two_runtimes: bool = False
     """Whether the sides print through different Fortran libraries, whose spelling and padding are no result."""
+    excused: frozenset[FieldPair] = field(default=frozenset(), repr=False)
 
     def __post_init__(self) -> None:
         for flag, value, kinds, example in (

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ciel.oracle import lines, spellings
-from ciel.oracle.fields import FINITE, Kind, decode, gap, is_quantity, same
+from ciel.oracle.fields import FINITE, Field, Kind, decode, gap, is_quantity, same
 from ciel.oracle.habits import Habits, column_of
 from ciel.oracle.records import Mismatch
-from ciel.oracle.rules import Rules
+from ciel.oracle.rules import FieldPair, Rules
 from ciel.oracle.tally import Tally
 
 if TYPE_CHECKING:
@@ -65,6 +65,8 @@ class Text:
             if x and y and x.text == y.text:
                 continue
             respelled = True
+            if self.rules.excused and _pair(outline, x, bad_outline, y) in self.rules.excused:
+                continue
             if x is None or y is None:
                 yield Mismatch(number, index, good, bad, x and x.span, y and y.span)
                 continue
@@ -91,6 +93,10 @@ class Text:
         # Padding may follow a value's width, but it may not change alone.
         if not respelled:
             yield Mismatch(number, _WHOLE_LINE, good, bad, (0, len(good)), (0, len(bad)))
+
+
+def _pair(good_outline: str, good: Field | None, bad_outline: str, bad: Field | None) -> FieldPair:
+    return frozenset(((good_outline, good.text if good else ""), (bad_outline, bad.text if bad else "")))
 
 
 def _ending(line: bytes) -> str:
