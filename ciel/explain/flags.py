@@ -1,7 +1,9 @@
 """The part of the bad configuration that triggers the difference, and a flag that avoids it. The causes say which flags
 to try, and a build and a run confirm each answer."""
 
-from collections.abc import Collection, Sequence
+import functools
+import itertools
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from ciel.explain.candidates import Candidates, Remedy, matching, without
@@ -19,7 +21,7 @@ _NEEDED = (
     r"-(?:[DUILlW]|std|i[a-z]+|arch|code|gencode|ccbin|rdc|-cuda-|-offload|ex|pthread|[fq]i?openmp).*"
     r"|[^-].*|-fPIC|-w|-Xlinker.*|-z .*|-target .*"
 )
-_MOST_DROPPED = 6
+_MOST_DROPPED, _MOST_AT_ONCE = 6, 4
 _UNASKED_IN_GFORTRAN = {Cause.MATH_LIBRARY: "-fno-tree-vectorize", Cause.LIBRARY: "-finline-matmul-limit=0"}
 
 
@@ -129,10 +131,11 @@ class FlagSearch:
                 return self._with_remedy(flags, (self._baseline.bad, remedy))
             return self._given_to_both(flags, fusing, switch) if can_share else None
 
+        found = given(wanted[:1])  # the commoner by far
+        if found or len(wanted) == 1:
+            return found or flags
         found = given(wanted)
-        if not found:
-            return flags
-        return next(filter(None, (given([text]) for text in wanted if len(wanted) > 1)), found)
+        return (found and given(wanted[1:])) or found or flags
 
     def _given_to_both(self, flags: Flags, causes: Collection[Cause], switch: Sequence[Flag] = ()) -> Flags | None:
         if not (added := [*switch, *self._bad.avoiding(causes)]):
@@ -192,10 +195,21 @@ class FlagSearch:
         for side, candidates in self._sides.items():
             suspected = candidates.allowed(candidates.flags) | {Cause.CONSTANT_FOLDING, Cause.ROUNDING_MODE}
             if side is self._baseline.bad or suspected & self._causes:
-                for remedy in candidates.remedies(unlikely=self._good.allowed(self._good.flags)):
-                    if self._avoids(side, remedy):
-                        return side, remedy
+                works = functools.partial(self._avoids, side)
+                remedies = candidates.remedies(self._good.allowed(self._good.flags), works)
+                for batch in self._batches(remedies):
+                    worked = self._baseline.context.runner.map(works, batch)
+                    if any(worked):
+                        return side, batch[worked.index(True)]
         return None
+
+    def _batches(self, remedies: Iterator[Remedy]) -> Iterator[list[Remedy]]:
+        """The first is often right. After that, mere guesses are tried side by side."""
+        is_guessing = self._causes == {Cause.UNKNOWN} and not self._bad.on_gpu
+        size = 1
+        while batch := list(itertools.islice(remedies, size)):
+            yield batch
+            size = min(self._baseline.context.runner.jobs, _MOST_AT_ONCE) if is_guessing else 1
 
     def _dropped(self, trigger: Sequence[Flag]) -> tuple[BuiltSide, Remedy] | None:
         """The last resort, which is not to give what triggers it."""
