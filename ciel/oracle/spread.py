@@ -29,6 +29,7 @@ from ciel.oracle.text import Text
 _FEWEST_RUNS = 4
 """A number that fewer runs print, while others do not, has an infinite spread."""
 _COUNT_FACTOR = 4
+_NEARLY_ALL = 0.95
 _KEPT = 70
 """Aligned texts: those of the random runs are asked for again and again."""
 
@@ -103,7 +104,22 @@ class _Output:
         moved = self.spreads > 0
         steps = np.where(moved & np.isfinite(self.steps), self.steps, 0)
         with np.errstate(over="ignore"):
-            return np.asarray(factor * np.maximum(self.spreads, self._shared()) + steps)
+            return np.asarray(factor * np.maximum.reduce([self.spreads, self._shared(), self._lent()]) + steps)
+
+    def _lent(self) -> Array:
+        """For a number that held still where nearly all of its column moved: a neighbour's spread, up to its own last
+        bit that is set. What a cancellation leaves moves in steps that are far too large for its size to tell."""
+        columns, moved = self.table.columns, (self.spreads > 0) & np.isfinite(self.spreads)
+        is_lively = np.bincount(columns, moved) >= _NEARLY_ALL * np.bincount(columns)
+        order = np.argsort(columns, kind="stable")
+        ordered, is_joined = np.where(moved, self.spreads, np.inf)[order], np.diff(columns[order]) == 0
+        nearby = np.full(len(order), np.inf)
+        nearby[order[1:]] = np.where(is_joined, ordered[:-1], np.inf)
+        nearby[order[:-1]] = np.minimum(nearby[order[:-1]], np.where(is_joined, ordered[1:], np.inf))
+        still = (self.spreads == 0) & is_lively[columns] & np.isfinite(nearby)
+        lent = np.zeros(len(order))
+        lent[still] = np.minimum(nearby[still], _last_bits(self.sizes[still]))
+        return lent
 
     def _shared(self) -> Array:
         """What each number is given because the others in its column move."""
@@ -126,6 +142,13 @@ class _Output:
         return _ratio(changes.amounts, np.maximum(self.spreads[changes.positions], changes.steps))
 
 
+def _last_bits(sizes: Array) -> Array:
+    """The largest power of two that each is a multiple of."""
+    fractions, exponents = np.frexp(sizes.astype(float))
+    whole = np.ldexp(fractions, 53).astype(np.int64)
+    return np.asarray(np.where(whole == 0, np.inf, np.ldexp((whole & -whole).astype(float), exponents - 53)))
+
+
 def _ratio(amounts: Array, scales: Array) -> Array:
     """0 where both are 0 or both are infinite."""
     with np.errstate(all="ignore"):
@@ -143,6 +166,7 @@ class Spread:
         self._judge, self.reference, self.runs = judge, reference, tuple(runs)
         parts = judge.outputs(reference)
         self._outputs = {part: _Output(judge.comparer(part, data), data) for part, data in parts.items()}
+        self._in_runs = functools.lru_cache(len(parts))(self._texts_in_runs)
         reshaped = dict.fromkeys("exit" for run in runs if not reference.exits_like(run))
         for run in runs:
             for part, output, changes, absent in self._changes(run):
@@ -276,13 +300,19 @@ class Spread:
         for part, output in self._outputs.items():
             yield part, output, *output.compared(parts.get(part))
 
+    def _texts(self, part: str, positions: Sequence[int], run: Observation) -> Sequence[str | None]:
+        return self._outputs[part].texts(self._judge.outputs(run).get(part), positions)
+
+    def _texts_in_runs(self, part: str, positions: tuple[int, ...]) -> list[Sequence[str | None]]:
+        """Each experiment asks for the same numbers again."""
+        return [self._texts(part, list(positions), run) for run in self.runs]
+
     def _numbers(self, part: str, positions: Sequence[int], further: Sequence[Observation]) -> Iterator[Number]:
         output = self._outputs[part]
-
-        def texts(run: Observation) -> Sequence[str | None]:
-            return output.texts(self._judge.outputs(run).get(part), positions)
-
-        in_runs, in_further = [texts(run) for run in self.runs], [texts(run) for run in further]
+        in_runs, in_further = (
+            self._in_runs(part, tuple(positions)),
+            [self._texts(part, positions, run) for run in further],
+        )
         for index, number in enumerate(output.table.numbers(where_of(part), positions)):
             others = tuple(found[index] for found in in_runs)
             spread = float(output.spreads[number.position])

@@ -93,3 +93,25 @@ def test_a_run_with_another_count_of_records_excuses_no_fault(order, kind):
     assert not wide.agree(reference, saved(faulty))
     absent = {number.label for number in spread.worst(99) if None in number.others}
     assert absent == {"[3, 0]", "[3, 1]", "[3, 2]"}
+
+
+def test_what_a_cancellation_leaves_may_hold_still_by_chance_among_many_that_move():
+    def saved(values):
+        file = io.BytesIO()
+        np.save(file, values)
+        return seen(**{"theta.npy": file.getvalue()})
+
+    step = 2.0**-44
+    values = step * np.arange(100.0)
+    values[70] = 1e-300
+    moves = np.where(np.isin(np.arange(100), (0, 40, 70)), 0, step)
+    judge, spread = measured(saved(values), [saved(values + moves)])
+
+    def allows(position, change):
+        changed = values + change * (np.arange(100) == position)
+        return judge.allowing(spread, 4).agree(saved(values), saved(changed))
+
+    assert allows(0, step)
+    assert allows(40, -step)
+    assert not allows(40, 5 * step)
+    assert not allows(70, -1e-300)
