@@ -20,7 +20,8 @@ def main() -> None:
     parser.add_argument("cases", nargs="+", metavar="CASE")
     parser.add_argument("--python", default=sys.executable)
     options = parser.parse_args(words[: words.index("--")])
-    ciel = [sys.executable, "-m", "ciel", "detect", "--binary", "--fail-on", "nan,inf", *words[words.index("--") + 1 :]]
+    given = words[words.index("--") + 1 : -1]
+    ciel = [sys.executable, "-m", "ciel", "detect", "--binary", "--fail-on", "nan,inf", *given, "--"]
     outputs = (
         subprocess.check_output([*prefix, options.python, STEPS, *options.cases], stdin=subprocess.DEVNULL, text=True)
         for prefix in ((), ciel)

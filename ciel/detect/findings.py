@@ -136,8 +136,8 @@ def _is_settled(event: Event, caller: Caller, tensors: Tensors, is_explained: bo
         return False
     if event.role is not Role.ORIGIN:
         return True
-    if caller.activity is Activity.GRAPH:
-        return is_explained or caller in tensors.judged_graphs
+    if caller in tensors.judged_graphs:
+        return True
     # A math function answers for its own result. But a sum that overflows, as in a variance, can end as a wrong zero.
     overflows = event.kind is Kind.POSITIVE_INFINITY and event.operation in _OVERFLOWING
     overflows = overflows and not (event.function or "").startswith(_VECTOR_MATH)
@@ -154,7 +154,7 @@ def _steps(origin: Event, events: Sequence[Event]) -> tuple[Step, ...]:
         if event.role is Role.ORIGIN and _family(event.kind) is family and event.callers != origin.callers:
             break
         if is_later and (fate := _fate(family, event)):
-            place = next((caller for caller in event.callers if caller.is_python), event)
+            place = next((item for item in event.callers if item.is_python and not _is_own_python(event)), event)
             steps.setdefault(fate, Step(fate=fate, file=place.file, line=place.line, operation=event.operation))
     return tuple(steps.values())
 
@@ -183,8 +183,7 @@ def _finding(event: Event, callers: Sequence[Caller], steps: tuple[Step, ...]) -
     )
     placed = [caller for caller in callers if caller.line]
     lines = list(dict.fromkeys(f"{caller.file}:{caller.line}" for caller in placed))
-    is_own_python = (event.file or "").endswith(".py") and not event.file.startswith("/") if event.file else False
-    if not placed or (event.line and (is_own_python or not placed[0].is_python)):
+    if not placed or (event.line and (_is_own_python(event) or not placed[0].is_python)):
         return replace(finding, called_from=tuple(lines))
     caller = placed[0]
     finding = replace(finding, file=caller.file, line=caller.line, column=None, function=caller.function)
@@ -193,6 +192,11 @@ def _finding(event: Event, callers: Sequence[Caller], steps: tuple[Step, ...]) -
         finding = replace(finding, module=caller.module, backward=caller.backward, detail=_UNSEEN)
         finding = replace(finding, inside=f"{caller.operation}, {finding.inside}")
     return finding
+
+
+def _is_own_python(event: Event) -> bool:
+    """Whether its kernel was written in the user's Python, as with Triton."""
+    return bool(event.file and event.file.endswith(".py") and not event.file.startswith("/"))
 
 
 def _own_place(event: Event) -> str:

@@ -153,9 +153,10 @@ def _coverage(table: Table, with_kernels: bool) -> Iterator[str]:
         f"program{'' if table.programs == 1 else 's'} on this machine, threads and forks included. They do not see a "
         "quiet NaN or an infinity pass through arithmetic, values that the compiler computed, or long double."
     )
-    if table.unwatched:
+    # Python's ctypes runs ldconfig to find a library.
+    if unwatched := [name for name in table.unwatched if not name.startswith("ldconfig")]:
         yield (
-            f"Not watched: {_listed(table.unwatched)}. A program escapes if it is static, setuid or 32-bit, or is "
+            f"Not watched: {_listed(unwatched)}. A program escapes if it is static, setuid or 32-bit, or is "
             "started without Ciel's LD_PRELOAD and CIEL_TRAPS_TABLE."
         )
     if table.uses_gpu and not with_kernels:
@@ -165,7 +166,9 @@ def _coverage(table: Table, with_kernels: bool) -> Iterator[str]:
             f"An instruction trapped so often that these exceptions were then only sampled: {_spelled(table.paused)}. "
             "Their counts are lower bounds, and later places may be missing."
         )
-    if table.masked_by_program:
+    if table.masked_by_program == Flag.UNDERFLOW:
+        yield "A thread masked underflow without <fenv.h>, so its subnormals from then on are missing."
+    elif table.masked_by_program:
         yield (
             f"A thread masked exceptions without <fenv.h> ({_spelled(table.masked_by_program)}), as _mm_setcsr or a "
             "jump out of a signal handler does. Its events from then on are missing."

@@ -79,6 +79,7 @@ for name, function in FUNCTIONS.items():
     show(name, value)
     show(name, torch.autograd.grad(value.sum(), x)[0])
 
+show("cond", torch.cond(x.sum() > 0, torch.sin, torch.cos, (x.detach(),)))
 with Printing():
     doubled = x * 2 + 1
 show("mode", doubled)

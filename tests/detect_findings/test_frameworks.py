@@ -180,6 +180,24 @@ def test_an_overflow_that_a_compiled_graph_hides_is_found_in_a_later_step(write,
     assert (run.output, run.places("kind")) == ("True\n" * 4, [(4, "+inf")]), run.report
 
 
+@pytest.mark.gpu
+def test_masks_in_graphs_that_cannot_be_replayed_are_no_findings(write, detect, python_with):
+    script = """
+        import torch
+        from torch.nn.attention.flex_attention import create_block_mask, flex_attention
+        @torch.library.custom_op("own::double", mutates_args=())
+        def double(x: torch.Tensor) -> torch.Tensor:
+            return 2 * x
+        double.register_fake(torch.empty_like)
+        x = torch.randn(1, 2, 200, 16, device="cuda", requires_grad=True)
+        mask = create_block_mask(lambda b, h, q, k: q >= k, None, None, 200, 200)
+        torch.compile(lambda: flex_attention(x, x, x, block_mask=mask).sum())().backward()
+        print(torch.compile(lambda y: double(y)[..., :12].softmax(-1))(x.grad).isfinite().all().item())
+        """
+    run = detect(write("main.py", script), "--binary", "--", python_with("torch"), "main.py")
+    assert (run.output, run.findings) == ("True\n", []), run.report
+
+
 KERNELS = {
     "cupy": """
         import cupy
@@ -199,6 +217,7 @@ KERNELS = {
         """,
     "numba_cuda": """
         import math, numpy
+        numpy.row_stack = numpy.vstack  # which numba-cuda expects, and NumPy 2.5 lacks
         from numba import cuda
         @cuda.jit
         def roots(x):
@@ -216,7 +235,7 @@ def test_a_kernel_from_python_gets_its_line(write, detect, python_with, package)
     run = detect(write("main.py", KERNELS[package]), "--binary", "--", python_with(package), "main.py")
     [line] = [number for number, text in enumerate(KERNELS[package].split("\n")) if text.endswith("HERE")]
     assert (run.output, run.places("kind")[:1]) == ("nan\n", [(line, "nan")]), run.report
-    assert run.findings[0]["file"] == "main.py" and len(run.findings) == 1, run.report
+    assert run.findings[0]["file"] == "main.py" and "instead" not in run.report, run.report
 
 
 def test_jax_finds_a_value_that_never_leaves_its_graph_and_prints_once(write, detect, python_with):

@@ -102,6 +102,9 @@ def caller(activity, line=5):
     return Caller(file="train.py", line=line, activity=activity, operation=None if activity == "program" else "op")
 
 
+GRAPH = caller(Activity.GRAPH)
+
+
 def in_kernel(*callers, kind=Kind.NAN):
     return Event(kind=kind, role=Role.ORIGIN, format="float", count=1, operation="fma", kernel="k", callers=callers)
 
@@ -132,8 +135,9 @@ def nan_at_line_2(left_out):
         (in_kernel(), Tensors(), [None]),
         (in_kernel(caller(Activity.OPERATOR), kind=Kind.POSITIVE_INFINITY), Tensors(), [5]),
         (in_kernel(caller(Activity.MATH_FUNCTION), kind=Kind.POSITIVE_INFINITY), Tensors(), []),
-        (in_kernel(caller(Activity.GRAPH)), Tensors(), [5]),
-        (in_kernel(caller(Activity.GRAPH)), Tensors(judged_graphs={caller(Activity.GRAPH)}), []),
+        (in_kernel(GRAPH), Tensors(), []),
+        (in_kernel(GRAPH, kind=Kind.POSITIVE_INFINITY), Tensors(), [5]),
+        (in_kernel(GRAPH, kind=Kind.POSITIVE_INFINITY), Tensors(judged_graphs={GRAPH}), []),
         (replace(in_kernel(caller(Activity.PROGRAM)), file="kernels.py", line=30), Tensors(), [30]),
         (replace(in_kernel(caller(Activity.PROGRAM)), file="kernels.cu", line=30), Tensors(), [5]),
     ],

@@ -313,6 +313,25 @@ def test_a_launch_belongs_to_its_python_line_or_operator(watch):
     assert finding.inside.endswith("variables.cu:8 in add") and str(found.gpu) == "3 of 3 kernel launches checked"
 
 
+def test_a_line_whose_launch_met_nothing_is_not_blamed(watch):
+    found, _ = watch("""
+        add, none, one = kernel(A, "add"), c_void_p(0), c_void_p(1)
+        driver.fake_launch(PLAIN, add, 1, 32, 0, none, none)
+        driver.fake_launch(PLAIN, add, 1, 32, 0, none, one)
+        driver.fake_launch(PLAIN, add, 1, 32, 0, none, none)
+    """)
+    assert [(item.line, item.called_from) for item in found.findings] == [(8, ())]
+
+
+def test_the_agent_learns_of_each_new_place_in_a_kernel_once(watch):
+    _, ran = watch("""
+        add, births = kernel(A, "add"), ctypes.CDLL(None).ciel_python_count_kernel_births
+        for nans in (0, 1, 1):
+            launch(add, nans=nans), print("births", births())
+    """)
+    assert ran[1::2] == ["births 0", "births 1", "births 1"]
+
+
 def test_another_librarys_thread_is_not_taken_for_the_agent(watch, driver, write):
     source = """
         extern int fake_launch();

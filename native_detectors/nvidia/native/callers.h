@@ -3,6 +3,7 @@
  * It is asked outside the library's lock, because it may take the loader's, and it never calls the driver. */
 
 enum { AGENT = 1 }; /* the key while Ciel's agent computes something itself; other odd keys ask for no checks */
+enum { OF_OPERATOR = 4 }; /* set in the key of a framework's operator or graph */
 enum { MOST_FRAMES = 24, REMEMBERED_CHAINS = 1 << 12 };
 
 static uint64_t (*python_caller)(void);
@@ -43,7 +44,7 @@ static uint64_t native_caller(void) {
     uint64_t key = owner;
     for (int index = 0; index < count; index++) key = (key ^ (uintptr_t)frames[index]) * 0x9e3779b97f4a7c15, key ^= key >> 29;
     _Atomic uint64_t *slot = &described[key % REMEMBERED_CHAINS];
-    key = key << 2 | 2;
+    key = key << 3 | 2;
     if (*slot != key) describe_chain(key, frames, count), *slot = key;
     return key;
 }
@@ -63,7 +64,7 @@ static int compare_calls(const void *first, const void *second) {
     return memcmp(first, second, offsetof(struct call_of_copy, time));
 }
 
-/* The counts of a kernel do not say which launch they are from, so each of its callers is kept, once. */
+/* Each of a copy's callers is kept, once. */
 static void note_caller(uint64_t record) {
     static void *known;
     struct call_of_copy call = {record, caller}, *kept;

@@ -1,5 +1,7 @@
 /* The kernels that the program launches, and their patched copies. */
 
+enum { PAIRS = 9 };
+
 struct span {
     device_address to, from;
     size_t bytes;
@@ -27,7 +29,12 @@ struct kernel {
     int error; /* if the driver could not say what `given` is */
     uint64_t unloads, launches;
     bool is_ours;
-    struct copy roomy, borrowing;
+    /* A copy's counts do not say which launch they are from, so callers get copies of their own. The first pair serves
+     * all of a framework's operators, which their tensors tell apart, and the last all callers that come too late. */
+    struct pair {
+        uint64_t caller;
+        struct copy roomy, borrowing;
+    } pairs[PAIRS];
 };
 
 static void *kernels; /* a tree of tsearch */
@@ -133,9 +140,18 @@ static bool load(struct kernel *kernel, struct copy *copy, const struct reply *r
     return find_constants(kernel, copy, module, name, reply->constants);
 }
 
+static struct pair *pair_of(struct kernel *kernel) {
+    struct pair *pair = kernel->pairs;
+    if (caller & OF_OPERATOR) return pair;
+    while (++pair < kernel->pairs + PAIRS - 1 && pair->caller && pair->caller != caller) continue;
+    pair->caller = caller;
+    return pair;
+}
+
 /* Returns NULL if Ciel does not answer. A copy stays loaded to the end, since a graph may hold it. */
 static struct copy *copy_of(struct kernel *kernel, bool borrowing) {
-    struct copy *copy = borrowing ? &kernel->borrowing : &kernel->roomy;
+    struct pair *pair = pair_of(kernel);
+    struct copy *copy = borrowing ? &pair->borrowing : &pair->roomy;
     if (copy->record) return copy;
     int registers = 0;
     if (!kernel->error) nv.cuFuncGetAttribute(&registers, REGISTERS, kernel->function);

@@ -14,6 +14,7 @@ from .operators import Operator
 
 OURS = 1
 """The key while the agent itself computes. Nothing is recorded for it."""
+_OF_OPERATOR = 6
 IMPORTING = "<frozen importlib"
 _GENERATED = ("<frozen ", "<shim>", "<eval_with_key>", "/torchinductor_")
 
@@ -99,7 +100,11 @@ class Places:
         site = self._sites.get((operator.name, operator.activity, line))
         if not site:
             # An odd key tells the checks in kernels that the result shows all that they could.
-            key = int.from_bytes(os.urandom(8), "little") & ~3 | 2 | (operator.is_product and not self.checks_products)
+            key = (
+                int.from_bytes(os.urandom(8), "little") & ~7
+                | _OF_OPERATOR
+                | (operator.is_product and not self.checks_products)
+            )
             site = self._sites[operator.name, operator.activity, line] = Site(key, operator, line)
             self.by_key[key] = site
             described = {"key": key, "operation": operator.name, "activity": operator.activity, **line._asdict()}

@@ -32,6 +32,8 @@ class Graph:
         calls = [node for node in graph.nodes if node.op.startswith("call")]
         written = {node.args[0] for node in calls if node.target is torch.ops.aten.copy_.default}
         self._written = [index for index, node in enumerate(inputs) if node in written]
+        self._private: set[int] = set()
+        """The results that a replay has shown to be what an operator saves for its backward pass."""
         self._can_replay = written <= set(inputs) and all(_is_pure(node.target) for node in calls)
 
     def __call__(self, inputs: list[Any]) -> Any:
@@ -61,12 +63,22 @@ class Graph:
         return Call(site, readings, (), time.monotonic_ns()), before
 
     def _end(self, given: list[Any], results: Sequence[Any], births: int, call: Call, before: dict[int, Any]) -> None:
-        memory_of = self._watcher.reader.memory_of
+        reader, memory_of = self._watcher.reader, self._watcher.reader.memory_of
         values = [*results, *(given[index] for index in self._written)]
+        labels = {at: label for at, value in enumerate(values) if (label := reader.label(value))}
+        for at in self._private & labels.keys():
+            labels[at].is_private = True
         # A graph also returns operands that the backward pass needs, and those it has not written.
         unchanged = {reading.memory for reading in call.inputs} - {memory_of(given[index]) for index in self._written}
-        chosen = [at for at, memory in enumerate(map(memory_of, values)) if memory and memory not in unchanged]
-        outputs = self._watcher.reader.read([values[at] for at in chosen], are_new=True)
+        chosen = [at for at, label in labels.items() if not label.is_private and memory_of(values[at]) not in unchanged]
+        outputs = reader.read([values[at] for at in chosen], are_new=True)
+
+        def twin_of(at: int, twin: Any, real: Reading) -> Reading | None:
+            if found := reader.read([twin], are_new=False):
+                return found[0]
+            self._private.add(at)
+            labels[at].is_private, real.kinds = True, 0
+            return None
 
         def replay() -> list[Reading | None] | None:
             if not self._can_replay:
@@ -75,16 +87,13 @@ class Graph:
                 if (twin := memory_of(earlier)) and (real := memory_of(given[index])):
                     twin.cargo = real.cargo
             inputs = [before.get(index, value) for index, value in enumerate(given)]
-            twins = [*self._replay(inputs, call.site.line), *before.values()]
-            return [self._twin(twins[at], values[at], reading) for at, reading in zip(chosen, outputs, strict=True)]
+            try:
+                twins = [*self._replay(inputs, call.site.line), *before.values()]
+            except RuntimeError:  # Such as too little memory for what the compiler had fused.
+                return None
+            return [twin_of(at, twins[at], reading) for at, reading in zip(chosen, outputs, strict=True)]
 
         self._watcher.session.add_graph(call._replace(outputs=outputs), self, replay, births)
-
-    def _twin(self, twin: Any, real: Any, reading: Reading) -> Reading | None:
-        found = self._watcher.reader.read([twin], are_new=False)
-        if not found and (label := self._watcher.reader.label(real)):
-            label.is_private, reading.kinds = True, 0
-        return found[0] if found else None
 
     def _replay(self, inputs: Sequence[Any], outer: Line) -> Sequence[Any]:
         thread, line_of = self._watcher.thread, self._line_of

@@ -153,6 +153,9 @@ def _register() -> None:
     library = torch._C._dispatch_library("IMPL", "_", "")
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(library))  # An operator that runs while Python shuts down needs it.
     library.fallback(_KEY, torch.library.fallthrough_kernel, False)
+    # Operators such as `cond` are dispatched in Python, which knows nothing of that fallback.
+    keys_of = torch._ops.key_extractor
+    torch._ops.key_extractor = lambda *arguments: keys_of(*arguments) - _OUR_KEY
     for name in watched_names():
         if not watcher.native.watch(name.encode()):
             raise RuntimeError(f"{name} cannot be watched")
@@ -185,8 +188,12 @@ def _handing_out(method: Callable[..., Any]) -> Callable[..., Any]:
     def hand_out(tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
         if not torch._C._dispatch_tls_is_dispatch_key_excluded(_KEY) and watcher.is_watching():
             watcher.guarded(watcher.hand_out, tensor, sys._getframe().f_back)
-        with _excluding(_OUR_KEY):
-            return method(tensor, *args, **kwargs)
+        outer = watcher.session.places.enter(OURS)  # What it computes, as to print, is not the program's work.
+        try:
+            with _excluding(_OUR_KEY):
+                return method(tensor, *args, **kwargs)
+        finally:
+            watcher.session.places.enter(outer)
 
     hide_from_compiler(hand_out)
     return hand_out

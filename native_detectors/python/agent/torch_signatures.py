@@ -54,7 +54,9 @@ def described(qualified: str, signature: Signature) -> Operator:
     signature.is_unfilled = name in _UNFILLED
     signature.is_wanted = operator.unscales or operator.rescales
     signature.reads = operator.reads
-    signature.saves_privately = is_forward and ("attention" in name or "ctc_loss" in name)
+    signature.saves_privately = (
+        is_forward and len(op._schema.returns) > 1 and ("attention" in name or "ctc_loss" in name)
+    )
     return operator
 
 

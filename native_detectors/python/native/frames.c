@@ -130,11 +130,11 @@ static int line_of(const char *frame, char *code) {
     return PyCode_Addr2Line(code, *(char *const *)(frame + layout.position) - code - layout.first_instruction);
 }
 
-/* Even and not 0, since an odd key asks for no checks. */
+/* Even and not 0, since an odd key asks for no checks, and without the 4 that marks an operator's. */
 static uint64_t key_of(const char *text) {
     uint64_t key = 0xcbf29ce484222325;
     for (; *text; text++) key = (key ^ (unsigned char)*text) * 0x100000001b3;
-    return key << 2 | 2;
+    return key << 3 | 2;
 }
 
 static uint64_t describe(const char *frame, const char *activity) {
@@ -143,7 +143,7 @@ static uint64_t describe(const char *frame, const char *activity) {
     spell(pointer_at(code, layout.name), name, sizeof name);
     int length = sprintf(text, "{\"file\":\"%s\",\"line\":%d,\"function\":\"%s\",\"activity\":\"%s\"", file,
                          line_of(frame, code), name, activity);
-    uint64_t key = key_of(text), *slot = &described[(key >> 2) % REMEMBERED];
+    uint64_t key = key_of(text), *slot = &described[(key >> 3) % REMEMBERED];
     if (*slot == key) return key;
     length += sprintf(text + length, ",\"key\":%llu}\n", (unsigned long long)key);
     /* The program may close any descriptor, so none is kept. */

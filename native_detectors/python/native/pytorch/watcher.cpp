@@ -110,6 +110,12 @@ int gather(const c10::IValue &value, Tensors &found) {
     return tensor.is_complex() ? 0 : kinds_of(tensor.item<double>());
 }
 
+void mark_private(c10::ArrayRef<c10::IValue> values) {
+    Tensors saved;
+    for (const c10::IValue &value : values) gather(value, saved);
+    for (const at::Tensor &tensor : saved) tape->with_memory(tensor, [](Memory &memory) { memory.label.is_private = true; });
+}
+
 /* One call of an operator. */
 class Watch {
   public:
@@ -133,13 +139,13 @@ class Watch {
 
     /* Returns whether it is time to settle. */
     bool end(c10::ArrayRef<c10::IValue> results) {
-        Tensors made, saved;
+        if (signature.saves_privately) mark_private(results.slice(1)), results = results.slice(0, 1);
+        Tensors made;
         for (size_t index = 0; index < results.size(); index++) {
             const size_t before = made.size();
-            if (signature.made >> index & 1) gather(results[index], index && signature.saves_privately ? saved : made);
+            if (signature.made >> index & 1) gather(results[index], made);
             if (int(index) == signature.deviation && made.size() > before) call.deviation = before;
         }
-        for (const at::Tensor &tensor : saved) tape->with_memory(tensor, [](Memory &memory) { memory.label.is_private = true; });
         if (signature.is_unfilled) {
             for (const at::Tensor &tensor : made)
                 tape->with_memory(tensor, [&](Memory &memory) {
@@ -174,13 +180,16 @@ class Watcher : public c10::OperatorKernel {
 
     void operator()(const c10::OperatorHandle &op, Keys keys, torch::jit::Stack *stack) {
         auto run = [&] { op.redispatchBoxed(keys & BELOW, stack); };
+        auto results = [&] { return torch::jit::last(stack, op.schema().returns().size()); };
         if (agent->is_paused || c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::Meta) || !is_described())
             return ciel_python_intrusions++, run();
         if (signature.is_idle) return run();
         Excluding inner_operators(KEY);
         if (running_graph) { /* It answers for what it calls. */
             OnBehalfOf graph(running_graph | (signature.is_product ? UNCHECKED : 0));
-            return run();
+            run();
+            if (signature.saves_privately) attempt([&] { mark_private(results().slice(1)); });
+            return;
         }
         auto ask = [&] { return call_python(agent->watcher, "place", "s", name.c_str()); };
         const uint64_t site = is_replaying ? ask().value_or(0) : sites->current(this, agent->module_call, ask);
@@ -196,7 +205,7 @@ class Watcher : public c10::OperatorKernel {
             run();
         }
         if (site == AGENT) ciel_python_intrusions++;
-        else attempt([&] { is_due = watch.end(torch::jit::last(stack, op.schema().returns().size())); });
+        else attempt([&] { is_due = watch.end(results()); });
         if (is_due) digest(), call_python(agent->watcher, "settle", nullptr);
     }
 
