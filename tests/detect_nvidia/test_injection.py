@@ -320,7 +320,7 @@ def test_a_line_whose_launch_met_nothing_is_not_blamed(watch):
         driver.fake_launch(PLAIN, add, 1, 32, 0, none, one)
         driver.fake_launch(PLAIN, add, 1, 32, 0, none, none)
     """)
-    assert [(item.line, item.called_from) for item in found.findings] == [(8, ())]
+    assert [(item.line, item.called_from) for item in found.findings] == [(7, ())]
 
 
 def test_the_agent_learns_of_each_new_place_in_a_kernel_once(watch):
