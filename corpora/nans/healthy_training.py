@@ -7,6 +7,7 @@ import hashlib
 import sys
 
 import torch
+import torch._inductor.config
 import torch.nn.functional as F
 from torch import nn
 
@@ -38,10 +39,10 @@ def train(way):
     modes = {"compiled": "default", "graphs": "reduce-overhead"}
     forward = model
     if way in modes:
-        # Neither atomics in the embedding's gradient nor a choice of kernels by their times would repeat to the bit.
-        model[0].requires_grad_(False)
+        # Neither atomics nor a choice of kernels by their times would repeat to the bit.
+        torch.use_deterministic_algorithms(True, warn_only=True)
+        torch._inductor.config.triton.autotune_pointwise = torch._inductor.config.shape_padding = False
         forward = torch.compile(model, mode=modes[way])
-        torch._inductor.config.deterministic = True
     words = torch.randint(WORDS, (4, LENGTH), device=device)
     for _ in range(8):
         with torch.autocast(device, torch.float16 if is_half else torch.bfloat16, is_half or way == "bfloat16"):
