@@ -37,6 +37,8 @@ _QUAD_SHARE = 0.25
 """Of the time that other rebuilds are allowed, arithmetic with 113 bits takes about this much."""
 _SLOWDOWN, _LEAST_SECONDS = 5, 5.0
 """A run that rounds up or down is given this much, against the one that rounds to nearest."""
+_LEAST_SLOWDOWN = 4
+"""Of kernels on the CPU, when they have wider types and are not optimised."""
 _LANGUAGES = (Language.C, Language.CXX, Language.CUDA, Language.HIP)
 _SHARED_FLAG = re.compile(r"-[DUI].+|-std=.+")
 
@@ -66,7 +68,7 @@ def precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> Pr
     """
     try:
         if side.build.compiler.uses_gpu:
-            side = _on_the_cpu(side)
+            side = _on_the_cpu(side, timeout)
             instrument = Instrumenter(side)
         return _precise_run(instrument, side, timeout)
     except BuildError as error:
@@ -170,12 +172,15 @@ def _ended(observation: Observation, how: str) -> Observation:
     return observation
 
 
-def _on_the_cpu(side: BuiltSide) -> BuiltSide:
+def _on_the_cpu(side: BuiltSide, timeout: float) -> BuiltSide:
     """A GPU has no type wider than `double`, and no rounding mode to set."""
     configuration = side.spec.configuration
     compiler = next(filter(shutil.which, ("g++", "clang++")), "g++")
     host = Configuration.parse(f"{compiler} -O1")
     flags = (*host.flags, *filter(_SHARED_FLAG.fullmatch, configuration.flags))
     twin = build_side(side.context, side.spec.under(replace(host, flags=flags, environment=configuration.environment)))
+    seconds = _limit(side, timeout)[0] / (1 if side.context.job.timeout else _LEAST_SLOWDOWN)
+    if twin.run(twin.build.plain, seconds).run.ending is Ending.TIMED_OUT:
+        raise CielError(f"on the CPU the kernels take over {seconds:.0f} s even as they are; try a smaller input")
     refuse_races(twin)
     return twin
