@@ -16,6 +16,8 @@ from ciel.toolchain.families import Device
 _ROUTE = Route(numbers_stores=True)
 _WRAPPED = ("cudaDeviceReset", "cudaLaunchKernelExC", "cudaLaunchCooperativeKernel")
 _ASSEMBLY = RANDOM_RUNTIME.with_name("random_x86_64.S")
+_FEW_SITES = 1000
+"""In a unit whose kernels can have the quick paths in line, and still compile in seconds."""
 LONG_RUN = 0.04
 """Seconds."""
 
@@ -28,6 +30,8 @@ class RandomRounding(Probe):
     on_gpu: bool = False
     run_seconds: float = 0.0
     """Of the plain program. It decides only whether the runtime is worth the time to optimise it."""
+    in_line: bool = False
+    """Whether kernels are to run quicker and take longer to compile. They give the same bits."""
 
     def points(self) -> Points:
         return self.sites
@@ -43,6 +47,8 @@ class RandomRounding(Probe):
         flags = []
         if compiler.device is Device.NVIDIA and target.unit.language.has_kernels:
             flags = fewer_registers(target.side)
+            if self.in_line and len(sites) <= _FEW_SITES:
+                defines.add("CIEL_ROUNDS_IN_LINE")
         return Change(edits, (HEADER,), {*defines, "CIEL_ROUNDS_RANDOMLY"}, flags)
 
     def change_fortran(self, target: Target, points: Points) -> Change:
@@ -58,6 +64,6 @@ class RandomRounding(Probe):
     def _objects(self, compiler: Compiler) -> list[Path]:
         """What rounding at random adds to the runtime of promotion."""
         defines = ["-DCIEL_STEERS_KERNELS"] if compiler.device is Device.NVIDIA else []
-        if self.run_seconds >= LONG_RUN and not self.on_gpu:
+        if self.run_seconds >= LONG_RUN:
             defines.append("-DCIEL_RUNS_LONG")
         return [compiler.support_object(RANDOM_RUNTIME, *RANDOM_FLAGS, *defines), compiler.support_object(_ASSEMBLY)]

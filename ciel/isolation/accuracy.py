@@ -118,7 +118,7 @@ def measure_accuracy(baseline: Baseline, instrument: Instrumenter, survey: Surve
     def measure() -> Accuracy | None:
         probe = RandomRounding(sites, run_seconds=baseline.good_run.run.seconds)
         program = survey.program_with(instrument, probe) if survey else None
-        rounder = Rounder(instrument, good, sites, baseline.judge, baseline.timeout(good), program)
+        rounder = Rounder(instrument, good, sites, baseline.judge, baseline.timeout(good), program, probe.run_seconds)
         spread = rounder.spread()
         if not spread:
             context.warn(f"could not measure how far rounding moves the output: {rounder.obstacle}")

@@ -44,7 +44,7 @@ def digits(job: Job, listener: Listener | None = None) -> Digits:
         strays = runner.start(lambda: find_strays(instrument, side, timeout))
         probe = RandomRounding(sites, run_seconds=plain[0].run.seconds)
         program = poisoned_program(instrument, side, probe) if sites else None
-        rounder = Rounder(instrument, side, sites, judge, timeout, program)
+        rounder = Rounder(instrument, side, sites, judge, timeout, program, probe.run_seconds)
         spread = rounder.spread()
         if not spread:
             raise CielError(f"cannot round {side.text!r} at random: {rounder.obstacle}")

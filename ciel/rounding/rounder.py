@@ -12,7 +12,7 @@ import math
 import shutil
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ciel.errors import BuildError
 from ciel.instrument.builder import Instrumenter
@@ -38,6 +38,8 @@ _PATIENCE, _LEAST_SECONDS = 25, 5.0
 """A run has hung when it takes this many times as long as the one that rounds to nearest, and this long."""
 _LIKE, _LEAST_FOR_LIKE = 4, 2.0
 """The same, against a run that does as much work."""
+_SLOW_KERNELS = 1.2
+"""Seconds by which a GPU's run is slower than the plain one, from which the runs to come repay another build."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ def margin(spread: Spread) -> float:
 
 
 class Rounder:
-    """`program`, if given, was built from `side` with `RandomRounding(sites)`. Otherwise one is built when needed."""
+    """`program`, if given, was built from `side` with `RandomRounding(sites)`. Otherwise one is built when needed.
+    `run_seconds` is how long the plain program takes, if that is known."""
 
     def __init__(
         self,
@@ -66,9 +69,10 @@ class Rounder:
         judge: Judge,
         timeout: float,
         program: Program | None = None,
+        run_seconds: float = 0.0,
     ) -> None:
         self.instrument, self.side, self.sites, self.judge = instrument, side, sites, judge
-        self.probe = RandomRounding(sites, side.build.compiler.uses_gpu)
+        self.probe = RandomRounding(sites, side.build.compiler.uses_gpu, run_seconds)
         self._timeout, self._program = timeout, program
         self.obstacle: str | None = None
         """Why `spread` gave None, as a clause."""
@@ -179,7 +183,14 @@ class Rounder:
         if not outcome.tallies:
             return "no rewritten operation ran, or the command that starts the program dropped the variable CIEL_ORDERS"
         self.reference = outcome.observation
+        if self.probe.on_gpu and 0 < self.probe.run_seconds < self.reference.run.seconds - _SLOW_KERNELS:
+            self.quicken_kernels()
         return None
+
+    def quicken_kernels(self) -> None:
+        """Builds the program again, in the way that takes longer and runs quicker."""
+        with contextlib.suppress(BuildError):
+            self._program = self.instrument.build(self.side, [replace(self.probe, in_line=True)], leave_out=False)
 
 
 def _role(site: Site, accumulates: bool) -> Role:

@@ -1,5 +1,7 @@
 """Kernels, on the host runner and on a GPU."""
 
+from dataclasses import replace
+
 import pytest
 
 from ciel.instrument.builder import Instrumenter
@@ -41,12 +43,31 @@ def test_a_compensated_sum_in_a_kernel_keeps_its_digits(measure):
     assert held(measure("places.cu", "nvcc -O3 --use_fast_math", args=["3", "1"]), "single")[0] >= 6
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("fault", ["0", "2", "3"])
+def test_every_path_of_a_kernel_gives_the_bits_of_the_careful_one(rounder_of, fault):
+    """A run that records is careful everywhere."""
+    rounder = rounder_of("places.cu", "nvcc -O3 --fmad=false", args=[fault, "1"])
+    rounder.spread(runs=1)
+    plans = [Plan(), Plan(rounder.roles, 2), Plan(rounder.roles, 3, steps=65)]
+
+    def printed(**changes):
+        return [rounder.run(replace(plan, **changes)).observation.run.stdout for plan in plans]
+
+    careful = printed(records=True)
+    assert len(set(careful)) == len(plans)
+    assert printed() == careful
+    rounder.quicken_kernels()
+    assert printed() == careful
+
+
 @pytest.mark.needs("nvcc")
-@pytest.mark.parametrize("source", ["device.cu", "halves.cu"])
-def test_every_kind_of_site_compiles_for_a_gpu(job_of, request, source):
+@pytest.mark.parametrize(("source", "in_line"), [("device.cu", True), ("halves.cu", False)])
+def test_every_kind_of_site_compiles_for_a_gpu(job_of, request, source, in_line):
     job = job_of(request.config.rootpath / "tests/promote/programs" / source, "nvcc -O3 -arch=sm_90")
     with Runner(2) as runner:
         side = build_side(Context(job, runner), job.bad, will_run=False)
         instrument = Instrumenter(side)
-        program = instrument.build(side, [RandomRounding(instrument.read(), on_gpu=True)], leave_out=False)
+        probe = RandomRounding(instrument.read(), on_gpu=True, in_line=in_line)
+        program = instrument.build(side, [probe], leave_out=False)
         assert b"ciel_unit_steering" in next(iter(program.overlay.values())).read_bytes()

@@ -99,7 +99,7 @@ static SELDOM float math_f(int operation, float a, float b, float c)
 }
 
 /* What the library itself gives for a rounded function. */
-SELDOM double ciel_runtime_library_d(int operation, double a, double b)
+APART double ciel_runtime_library_d(int operation, double a, double b)
 {
     return IN_LIBRARY(operation) ? LIBRARY(d, operation, a, b) : math_d(operation, a, b, 0);
 }

@@ -2,6 +2,7 @@
 
 #define FINISHED(f, pace, a, b, c, result) (ROUNDS_AS_USUAL(pace) ? result : ciel_random_rounded_##f(site, a, b, c, result))
 #define DECIDES_AS_USUAL(pace) (pace == CIEL_PACE_PLAIN || pace > CIEL_PACE_SAMPLED)
+#define CALLS_AT_ONCE(operation, pace) (pace > CIEL_PACE_PLAIN && CIEL_IS_ROUNDED(operation))
 
 #define QUICK(f, T, suffix) \
     APART T ciel_op1_##f(int site, T a) \
@@ -13,7 +14,7 @@
             if (operation == CIEL_sqrt && a >= 0) \
                 return FINISHED(f, pace, a, 0, 0, __builtin_sqrt##suffix(a)); \
         } \
-        return ciel_op3_##f(site, a, 0, 0); \
+        return CALLS_AT_ONCE(operation, pace) ? ciel_random_call_##f(site, a, 0) : ciel_op3_##f(site, a, 0, 0); \
     } \
     APART T ciel_op2_##f(int site, T a, T b) \
     { \
@@ -27,7 +28,7 @@
         } else if ((operation == CIEL_fmin || operation == CIEL_fmax) && pace && a != b && ordinary_##f(a) && ordinary_##f(b)) { \
             return (a < b) == (operation == CIEL_fmin) ? a : b; \
         } \
-        return ciel_op3_##f(site, a, b, 0); \
+        return CALLS_AT_ONCE(operation, pace) ? ciel_random_call_##f(site, a, b) : ciel_op3_##f(site, a, b, 0); \
     } \
     ciel_i ciel_test1_##f(int site, T a) \
     { \

@@ -48,23 +48,38 @@ CIEL_RANDOM_PRIMITIVES(d, double)
 CIEL_DEVICE unsigned pace_of(unsigned number)
 { return ciel_unit_steering.paces[CIEL_GPU_SLOT(number) / 16] >> CIEL_GPU_SLOT(number) % 16 * 2 & 3; }
 
-// A long serial loop waits for every operation, so the usual case has no branch and reads only constant memory.
+CIEL_DEVICE ciel_order shared_order(unsigned number)
+{
+    ciel_order order = ciel_unit_steering.shared;
+    order.key = CIEL_GPU_KEY(order, number);
+    return order;
+}
+
+// A long serial loop waits for every operation, so the usual cases read only constant memory.
 #define CIEL_STEERED(f, Real) \
     template <int Operation> CIEL_OUTLINED Real carefully(unsigned number, Real a, Real b, Real c, Real result) \
     { \
         const ciel_steering *steering = &ciel_unit_steering.steering; \
         return canonical(number && number < steering->sites ? f##_steered(steering, number, Operation, a, b, c, result) : result); \
     } \
+    template <int Operation> CIEL_OUTLINED Real summing(unsigned number, Real a, Real b, Real c, Real result) \
+    { \
+        ciel_order order = shared_order(number); \
+        order.steps *= (parts<Real>(result).size != 0) & !f##_rounds_by_magic(Operation, CIEL_SUMMED, a, b); \
+        return f##_summed(&order, number, Operation, a, b, result, f##_error(Operation, a, b, c, result)); \
+    } \
     template <int Operation> CIEL_DEVICE Real steered(unsigned number, Real a, Real b, Real c, Real result) \
     { \
         unsigned pace = pace_of(number); \
-        ciel_order order = ciel_unit_steering.shared; \
-        order.key = CIEL_GPU_KEY(order, number); \
-        order.steps *= pace & !(Operation <= CIEL_sub && f##_rounds_by_magic(Operation, CIEL_RANDOM, a, b)); \
-        Real moved = f##_either(&order, result, f##_error(Operation, a, b, c, result)); \
-        if (__builtin_expect((pace == CIEL_GPU_CAREFUL) | (parts<Real>(result).size >= parts<Real>::infinity), 0)) \
+        bool is_finite = parts<Real>(result).size < parts<Real>::infinity; \
+        if (__builtin_expect((pace > CIEL_GPU_QUICK) | !is_finite, 0)) { \
+            if ((Operation <= CIEL_sub || Operation == CIEL_convert) && pace == CIEL_GPU_SUMMED && is_finite) \
+                return summing<Operation>(number, a, b, c, result); \
             return carefully<Operation>(number, a, b, c, result); \
-        return moved; \
+        } \
+        ciel_order order = shared_order(number); \
+        order.steps *= pace & !f##_rounds_by_magic(Operation, CIEL_RANDOM, a, b); \
+        return f##_either(&order, result, f##_error(Operation, a, b, c, result)); \
     }
 CIEL_STEERED(f, float)
 CIEL_STEERED(d, double)
@@ -77,17 +92,64 @@ template <class Real> CIEL_OUTLINED Real from_wider(unsigned number, Real a, Rea
     return steered<CIEL_sin>(number, a, Real(0), Real(exact ? 0 : error), result);
 }
 
-// Each site is one short call. In line they would run quicker, but a large kernel would take minutes to compile.
+// The exclusive or of a result rounded up and down. It is a step inside one asm statement, which compiles quickly.
+#define CIEL_BOTH_WAYS(name, type, Real, in, Word, out, width) \
+    CIEL_DEVICE Word both_ways(named<CIEL_##name>, Real a, Real b) \
+    { \
+        Word both; \
+        asm("{ .reg .b" width " up, down; " #name ".rp." type " up, %1, %2; " #name ".rm." type " down, %1, %2; " \
+            "xor.b" width " %0, up, down; }" : "=" out(both) : in(a), in(b)); \
+        return both; \
+    }
+#define CIEL_DIRECTED(name) \
+    CIEL_BOTH_WAYS(name, "f32", float, "f", unsigned, "r", "32") CIEL_BOTH_WAYS(name, "f64", double, "d", ciel_u, "l", "64")
+template <int Operation> struct named {};
+CIEL_DIRECTED(add) CIEL_DIRECTED(sub) CIEL_DIRECTED(mul)
+
+template <int Operation, class Real> CIEL_OUTLINED Real of_two(unsigned number, Real a, Real b)
+{ return steered<Operation>(number, a, b, Real(0), exact<Operation>::of(a, b, Real(0))); }
+template <int Operation, class Real> CIEL_OUTLINED Real of_three(unsigned number, Real a, Real b, Real c)
+{ return steered<Operation>(number, a, b, c, exact<Operation>::of(a, b, c)); }
+template <class Real> CIEL_OUTLINED Real of_conversion(unsigned number, Real result, Real error)
+{ return steered<CIEL_convert>(number, result, Real(0), error, result); }
+
+// What `steered` gives at a QUICK site, for a result that is zero or of a usual size: not tiny, and for a sum too small
+// to have a magic operand and be inexact. Any other takes the call.
+template <int Operation, bool Directed = Operation <= CIEL_mul> struct quickly {
+    template <class Real> CIEL_DEVICE Real of(unsigned number, Real a, Real b, Real result)
+    { return Operation == CIEL_div || Operation == CIEL_sqrt ? steered<Operation>(number, a, b, Real(0), result) : of_two<Operation>(number, a, b); }
+};
+template <int Operation> struct quickly<Operation, true> {
+    template <class Real> CIEL_DEVICE Real of(unsigned number, Real a, Real b, Real result)
+    {
+        typedef parts<Real> P;
+        typedef typename P::word word;
+        const int bias = sizeof a == 4 ? 127 : 1023, magic = sizeof a == 4 ? 16 : 35;
+        const word least = 64 * P::smallest, most = Operation == CIEL_mul ? P::infinity : (bias + magic - 1) * P::smallest;
+        P p(result);
+        if (__builtin_expect((pace_of(number) != CIEL_GPU_QUICK) | ((p.size - least >= most - least) & (p.size != 0)), 0))
+            return of_two<Operation>(number, a, b);
+        ciel_order order = shared_order(number);
+        int step = int(unsigned(both_ways(named<Operation>(), a, b) ^ p.all) - unsigned(p.all));
+        return from_bits(word(p.all + (CIEL_MOVES(&order, p.all, 0) & (p.size != 0) ? step * order.steps : 0)));
+    }
+};
+
+// With CIEL_ROUNDS_IN_LINE, the usual paces need no call. That would take a large kernel minutes to compile.
 template <int Operation, bool Rounded = CIEL_IS_ROUNDED(Operation)> struct randomly {
-    template <class Real> CIEL_OUTLINED Real of_two(unsigned number, Real a, Real b)
-    { return steered<Operation>(number, a, b, Real(0), exact<Operation>::of(a, b, Real(0))); }
-    template <class Real> CIEL_OUTLINED Real of_three(unsigned number, Real a, Real b, Real c)
-    { return steered<Operation>(number, a, b, c, exact<Operation>::of(a, b, c)); }
     template <class Real> CIEL_DEVICE Real of(unsigned number, Real a, Real b, Real c)
     {
         if (Operation == CIEL_neg || Operation == CIEL_fabs || Operation == CIEL_fmin || Operation == CIEL_fmax)
             return canonical(exact<Operation>::of(a, b, c));
-        return Operation == CIEL_fma ? of_three(number, a, b, c) : of_two(number, a, b);
+        if (Operation == CIEL_fma)
+            return of_three<Operation>(number, a, b, c);
+#ifdef CIEL_ROUNDS_IN_LINE
+        if (Operation <= CIEL_sqrt) {
+            Real result = exact<Operation>::of(a, b, c);
+            return pace_of(number) == CIEL_GPU_NEAREST ? canonical(result) : quickly<Operation>::of(number, a, b, result);
+        }
+#endif
+        return of_two<Operation>(number, a, b);
     }
 };
 template <int Operation> struct randomly<Operation, true> {
@@ -107,7 +169,7 @@ template <int Operation> struct randomly<Operation, true> {
     }
 };
 
-template <int Operation, class Real> CIEL_OUTLINED ciel_i tested(unsigned number, Real a, Real b)
+template <int Operation, class Real> CIEL_OUTLINED ciel_i decided(unsigned number, Real a, Real b)
 {
     const ciel_steering *steering = &ciel_unit_steering.steering;
     ciel_i result = test<Operation>(a, b);
@@ -118,8 +180,15 @@ template <int Operation, class Real> CIEL_OUTLINED ciel_i tested(unsigned number
     return reversed ? ciel_i(decision) : result;
 }
 
-template <class Real> CIEL_OUTLINED Real narrowed(unsigned number, Real result, Real error)
-{ return steered<CIEL_convert>(number, result, Real(0), error, result); }
+#ifdef CIEL_ROUNDS_IN_LINE
+template <int Operation, class Real> CIEL_DEVICE ciel_i tested(unsigned number, Real a, Real b)
+{ return pace_of(number) == CIEL_GPU_CAREFUL ? decided<Operation>(number, a, b) : test<Operation>(a, b); }
+template <class Real> CIEL_DEVICE Real narrowed(unsigned number, Real result, Real error)
+{ return pace_of(number) == CIEL_GPU_NEAREST ? result : steered<CIEL_convert>(number, result, Real(0), error, result); }
+#else
+template <int Operation, class Real> CIEL_DEVICE ciel_i tested(unsigned number, Real a, Real b) { return decided<Operation>(number, a, b); }
+template <class Real> CIEL_DEVICE Real narrowed(unsigned number, Real result, Real error) { return of_conversion(number, result, error); }
+#endif
 
 CIEL_DEVICE double converted(unsigned, float, double result) { return result; }
 CIEL_DEVICE float converted(unsigned number, double x, float result)

@@ -3,7 +3,7 @@
 #ifndef CIEL_ENTRIES_H
 #define CIEL_ENTRIES_H
 #if defined(__OPTIMIZE__) && defined(__x86_64__) && defined(__LP64__) && defined(__SSE2_MATH__) && \
-    defined(__GCC_ASM_FLAG_OUTPUTS__) && !defined(CIEL_GPU_COMPILER)
+    defined(__GCC_ASM_FLAG_OUTPUTS__) && !defined(__CUDA_ARCH__) && !defined(__CUDA__) && !defined(__HIP__)
 
 #include "../paces.h"
 
@@ -87,13 +87,13 @@ static const unsigned ciel_kept = CIEL_KEPT;
             __asm__(CIEL_INTO_RESULT("andps", "%[mask]") CIEL_READ_PACE \
                     : [result] "=&x"(result), "=@ccc"(calls) \
                     : [a] "x"(a), [mask] "m"(ciel_size_##f), CIEL_PACE_OPERANDS(site)); \
-        return __builtin_expect(calls, 0) ? ciel_op1_##f(site, a) : result; \
+        return __builtin_expect(calls, 0) ? CIEL_HOST_NAME(op1_##f)(site, a) : result; \
     } \
     static __inline__ __attribute__((always_inline)) ciel_##f ciel_in_line_op2_##f(int site, ciel_##f a, ciel_##f b) \
     { \
         ciel_##f result; \
         CIEL_COMPUTE(f, mul) CIEL_COMPUTE(f, add) CIEL_COMPUTE(f, sub) CIEL_COMPUTE(f, div) \
-        return ciel_op2_##f(site, a, b); \
+        return CIEL_HOST_NAME(op2_##f)(site, a, b); \
     } \
     static __inline__ __attribute__((always_inline)) ciel_i ciel_in_line_test2_##f(int site, ciel_##f a, ciel_##f b) \
     { \
@@ -103,16 +103,25 @@ static const unsigned ciel_kept = CIEL_KEPT;
             CIEL_COMPARE(f, gt, "a", a, b) CIEL_COMPARE(f, ge, "ae", a, b) \
             CIEL_COMPARE(f, lt, "a", b, a) CIEL_COMPARE(f, le, "ae", b, a) \
         } \
-        return ciel_test2_##f(site, a, b); \
+        return CIEL_HOST_NAME(test2_##f)(site, a, b); \
     }
 CIEL_IN_LINE(f)
 CIEL_IN_LINE(d)
+#ifdef CIEL_GPU_COMPILER
+#define ciel_host_op1_f ciel_in_line_op1_f
+#define ciel_host_op1_d ciel_in_line_op1_d
+#define ciel_host_op2_f ciel_in_line_op2_f
+#define ciel_host_op2_d ciel_in_line_op2_d
+#define ciel_host_test2_f ciel_in_line_test2_f
+#define ciel_host_test2_d ciel_in_line_test2_d
+#else
 #define ciel_op1_f ciel_in_line_op1_f
 #define ciel_op1_d ciel_in_line_op1_d
 #define ciel_op2_f ciel_in_line_op2_f
 #define ciel_op2_d ciel_in_line_op2_d
 #define ciel_test2_f ciel_in_line_test2_f
 #define ciel_test2_d ciel_in_line_test2_d
+#endif
 
 #endif
 #endif

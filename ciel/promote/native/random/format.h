@@ -116,18 +116,21 @@ CIEL_STEP int F(is_notable)(const struct ciel_tally *tally, int operation, T a, 
 CIEL_STEP void F(tally)(struct ciel_tally *tally, int operation, T a, T b, T result, T error)
 {
     ciel_u hash = F(hash)(a, b);
-    int early = tally->evaluations < CIEL_COUNTED, cancels = F(cancels)(operation, a, b, result);
-    double weight = early ? 1 : CIEL_SAMPLED, size = CIEL_SIZE(a), left = CIEL_SIZE(result);
+    ciel_u evaluations = tally->evaluations;
+    int early = evaluations < CIEL_COUNTED, is_thinned = evaluations >= CIEL_MANY, cancels = F(cancels)(operation, a, b, result);
+    int weight = early ? 1 : is_thinned ? CIEL_SAMPLED * CIEL_THINNED : CIEL_SAMPLED;
+    ciel_u sampled = is_thinned ? ~(ciel_u)0 / CIEL_SAMPLED / CIEL_THINNED : ~(ciel_u)0 / CIEL_SAMPLED;
+    double size = CIEL_SIZE(a), left = CIEL_SIZE(result);
     if (early)
         CIEL_COUNT(&tally->evaluations, 1);
     if (!tally->inexact && (error > 0 || error < 0))
         tally->inexact = 1;
     if (cancels && left > 0 && size > left * tally->deepest)
         tally->deepest = size / left;
-    if (operation > CIEL_sub || !(early || hash - 1 < ~(ciel_u)0 / CIEL_SAMPLED))
+    if (operation > CIEL_sub || !(early || hash - 1 < sampled))
         return;
     if (!early)
-        CIEL_COUNT(&tally->evaluations, CIEL_SAMPLED);
+        CIEL_COUNT(&tally->evaluations, weight);
     CIEL_GATHER(&tally->operands, weight * size);
     CIEL_GATHER(&tally->results, weight * left);
     if (cancels)

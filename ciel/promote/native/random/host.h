@@ -112,11 +112,11 @@ ARITHMETIC_OF(d, ciel_d)
 /* A math function's result, and in `error` the side on which the true value lies. Computing that in a wider format is
  * slow for a double, and needed only where the result may be exact. Elsewhere either side will do, since libraries err
  * to both. An exact value stays, unless the library misses it, as glibc does cbrt(27). */
-static SELDOM float function_f(int site, float a, float b, float *error)
+static float function_f(int site, float a, float b, float *error)
 {
     double wider = ciel_runtime_library_d(OPERATION(site), a, b);
     float result = wider;
-    *error = __builtin_fabs(wider - result) > __builtin_fabs(wider) * 0x1p-48 ? wider > result ? 1 : -1 : 0;
+    *error = ((wider > result) - (wider < result)) * (__builtin_fabs(wider - result) > __builtin_fabs(wider) * 0x1p-48);
     return result;
 }
 
@@ -144,14 +144,22 @@ static SELDOM float function_f(int site, float a, float b, float *error)
 FUNCTION(d, ciel_d)
 FUNCTION(l, ciel_l)
 
+/* A site is NEAREST or DIRECTED only if its process does not flush. */
 #define CALL(f, T) \
-    SELDOM T ciel_random_call_##f(int site, volatile T a, volatile T b) \
+    static SELDOM T unflushed_##f(int site, volatile T a, volatile T b, T *error) \
     { \
         unsigned long flushing = ciel_runtime_stop_flushing(); \
-        T error; \
-        volatile T nearest = function_##f(site, a, b, &error); \
+        volatile T nearest = function_##f(site, a, b, error); \
         ciel_runtime_flush_again(flushing); \
-        return nearest != nearest ? __builtin_nanf("") : called_##f(site, a, b, error, nearest); \
+        return nearest; \
+    } \
+    SELDOM T ciel_random_call_##f(int site, T a, T b) \
+    { \
+        int pace = PACE(site); \
+        T error, nearest = pace >= CIEL_PACE_NEAREST ? function_##f(site, a, b, &error) : unflushed_##f(site, a, b, &error); \
+        if (nearest != nearest) \
+            return __builtin_nanf(""); \
+        return pace == CIEL_PACE_NEAREST ? nearest : called_##f(site, a, b, error, nearest); \
     }
 #define BY_SIZE(f, ...) (safe_##f(nearest) ? ciel_random_rounded_##f(__VA_ARGS__) : ciel_random_steered_##f(__VA_ARGS__))
 #define called_f(...) BY_SIZE(f, __VA_ARGS__)

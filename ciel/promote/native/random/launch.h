@@ -61,8 +61,8 @@ static struct ciel_order *plan_for_gpu(struct ciel_gpu_steering *plan)
         orders[n] = steering.orders[n];
         if (orders[n].key)
             orders[n].key = CIEL_GPU_KEY(plan->shared, n);
-        if (!IS_WATCHED(n) && orders[n].key && orders[n].role <= CIEL_RANDOM)
-            pace = orders[n].role == CIEL_RANDOM ? CIEL_GPU_QUICK : CIEL_GPU_NEAREST;
+        if (!IS_WATCHED(n) && orders[n].key && orders[n].role <= CIEL_CARRIED)
+            pace = orders[n].role == CIEL_NEAREST ? CIEL_GPU_NEAREST : orders[n].role == CIEL_RANDOM ? CIEL_GPU_QUICK : CIEL_GPU_SUMMED;
         if (n >= CIEL_GPU_SLOTS && pace != (*word >> shift & 3))
             pace = CIEL_GPU_CAREFUL;
         *word |= pace << shift;

@@ -30,13 +30,16 @@ struct ciel_tally {
     double deepest;           /* the largest ratio of an operand to a result that is not zero */
 };
 enum { CIEL_COUNTED = 1024, CIEL_SAMPLED = 64, CIEL_CANCELS = 16, CIEL_CREEPS = 8 };
+/* After so many evaluations, only one of so many samples is taken. */
+enum { CIEL_MANY = 1 << 22, CIEL_THINNED = 128 };
 
 /* Both tables are by site number. A run that records nothing has no `tallies`. */
 struct ciel_steering { const struct ciel_order *orders; struct ciel_tally *tallies; unsigned sites; };
 
 /* A GPU's constant memory holds all that most sites need: the one order that they share but for its key, and two bits
- * for each. In a large program several sites share those bits, and take the careful path if they would differ. */
-enum { CIEL_GPU_NEAREST, CIEL_GPU_QUICK, CIEL_GPU_CAREFUL, CIEL_GPU_SLOTS = 8192 };
+ * for each. In a large program several sites share those bits, and take the careful path, which has both set, if they
+ * would differ. */
+enum { CIEL_GPU_NEAREST, CIEL_GPU_QUICK, CIEL_GPU_SUMMED, CIEL_GPU_CAREFUL, CIEL_GPU_SLOTS = 8192 };
 struct ciel_gpu_steering { struct ciel_steering steering; struct ciel_order shared; unsigned paces[CIEL_GPU_SLOTS / 16]; };
 #define CIEL_GPU_SLOT(number) ((number) % CIEL_GPU_SLOTS)
 #define CIEL_GPU_KEY(shared, number) (((shared).key ^ (number) * 0x9e3779b97f4a7c15ull) | 1)
