@@ -1,7 +1,7 @@
 """CUB, Thrust, cuRAND, cooperative groups and the narrow types on the host runner.
 
 The expected digests of cub_blocks.cu, of random.cu, of CUB's sums in device_wide.cu and of the conversions are also
-what the headers of CUDA 13.0 give when they are made to run on a CPU. No GPU has confirmed any of them yet.
+what the headers of CUDA 13.0 give when they are made to run on a CPU. The tests marked `gpu` hold them against a GPU.
 """
 
 import subprocess

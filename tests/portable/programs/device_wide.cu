@@ -9,6 +9,13 @@
 struct Magnitude { __host__ __device__ float operator()(float x) const { return fabsf(x); } };
 struct IsOdd { __host__ __device__ bool operator()(int x) const { return x & 1; } };
 
+__global__ void sort_alone()
+{
+    int keys[] = {3, -1, 0, -7};
+    thrust::sort(thrust::seq, keys, keys + 4);
+    printf("%d %d %d %d\n", keys[0], keys[1], keys[2], keys[3]);
+}
+
 #define CALL(function, ...) \
     { \
         size_t bytes = 0; \
@@ -65,6 +72,9 @@ int main()
     thrust::stable_sort(rising.begin(), rising.end());
     thrust::stable_sort_by_key(falling.begin(), falling.end(), keys.begin(), thrust::greater<float>());
     for (int at = 0; at < 5; at++) printf("%g %g%c", float(rising[at]), float(falling[at]), at < 4 ? ' ' : '\n');
+
+    sort_alone<<<1, 1>>>();
+    cudaDeviceSynchronize();
 
     thrust::default_random_engine engine(7);
     thrust::normal_distribution<float> normal;

@@ -1,5 +1,5 @@
-/* A stable sort has one result, so the host's serves. But the host's radix sort puts -0 before 0, and to a GPU's they
-   are equal. */
+/* A stable sort has one result, so the host's serves. But not its radix sort: that puts -0 before 0, which to a GPU's
+   are equal, and in CUDA 13.0 it puts a negative `int` after the others. */
 #pragma once
 #include <iterator>
 #include <thrust/detail/config.h>
@@ -13,7 +13,8 @@ template <class Key, class Less> struct order_on_device {
     static const bool ascends = ::std::is_same<Less, less<Key>>::value || ::std::is_same<Less, less<void>>::value;
     static const bool descends =
         ::std::is_same<Less, greater<Key>>::value || ::std::is_same<Less, greater<void>>::value;
-    typedef ::std::integral_constant<bool, ::std::is_floating_point<Key>::value && (ascends || descends)> is_by_radix;
+    static const bool is_number = ::std::is_arithmetic<Key>::value && sizeof(Key) <= 8;
+    typedef ::std::integral_constant<bool, is_number && (ascends || descends)> is_by_radix;
 
     static ::cub::ciel::radix_order of(Less, ::std::true_type) { return {0, int(8 * sizeof(Key)), descends}; }
     static Less of(Less given, ::std::false_type) { return given; }
