@@ -53,6 +53,7 @@ class FlagSearch:
         }
         self._has_tried = False
         self._bad, self._good = self._sides.values()
+        self._is_guessing = self._causes == {Cause.UNKNOWN} and not self._bad.on_gpu
         self._adds_nothing = set(self._bad.flags) <= set(self._good.flags)
         self._shared = self._good.flags if self._good.family.name == self._bad.family.name or self._adds_nothing else ()
 
@@ -65,7 +66,7 @@ class FlagSearch:
     def _search(self, trigger: bool) -> Flags:
         switched = self._switched()
         if not trigger:
-            return switched or self._with_remedy(Flags(), self._avoid() or self._dropped(self._bad.flags))
+            return switched or self._any_remedy()
         if switched:
             avoid, found = None, self._trigger()
         elif self._bad.on_gpu:  # the few starts go to the more useful answer first
@@ -80,6 +81,14 @@ class FlagSearch:
         if switched:
             return replace(switched, trigger=blamed, trigger_configuration=text)
         return self._with_remedy(Flags(trigger=blamed, trigger_configuration=text), avoid)
+
+    def _any_remedy(self) -> Flags:
+        if avoid := self._avoid():
+            return self._with_remedy(Flags(), avoid)
+        runner = self._baseline.context.runner
+        if self._is_guessing and runner.jobs > 1:  # its runs are kept, for when dropping flags does not help
+            runner.start(lambda: self._with_remedy(Flags(), None))
+        return self._with_remedy(Flags(), self._dropped(self._bad.flags))
 
     def _switched(self) -> Flags | None:
         """A library's switch on both sides. What is left of its code may still be fused, so that is tried too."""
@@ -205,11 +214,10 @@ class FlagSearch:
 
     def _batches(self, remedies: Iterator[Remedy]) -> Iterator[list[Remedy]]:
         """The first is often right. After that, mere guesses are tried side by side."""
-        is_guessing = self._causes == {Cause.UNKNOWN} and not self._bad.on_gpu
         size = 1
         while batch := list(itertools.islice(remedies, size)):
             yield batch
-            size = min(self._baseline.context.runner.jobs, _MOST_AT_ONCE) if is_guessing else 1
+            size = min(self._baseline.context.runner.jobs, _MOST_AT_ONCE) if self._is_guessing else 1
 
     def _dropped(self, trigger: Sequence[Flag]) -> tuple[BuiltSide, Remedy] | None:
         """The last resort, which is not to give what triggers it."""
