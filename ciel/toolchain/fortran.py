@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,10 +30,15 @@ _FOR_C = {
 
 @dataclass(frozen=True)
 class Module:
-    """One of Ciel's own, compiled."""
+    """One of Ciel's own. What uses it can be compiled while its object still is."""
 
     interface: Path
-    object: Path
+    _compiling: Future[Path]
+
+    @property
+    def object(self) -> Path:
+        """Raises `BuildError`."""
+        return self._compiling.result()
 
 
 @dataclass(frozen=True)
@@ -175,19 +181,31 @@ def build_module(
 ) -> Module:
     """`text` defines the module `name`. Only the compiler that made a module file can read it. Raises `BuildError`."""
     folder = runner.folder("module")
-    module = Module(folder / f"{name}.mod", folder / f"{name}.o")
+    interface, made = folder / f"{name}.mod", folder / f"{name}.o"
     command = [str(driver.compiler), *flags, "-w", "-O1", "-fPIC", "-c", f"{name}.f90"]
     key = digest(*command, text, driver.version(runner), os.uname().machine)
-    files = {digest(key, path.name): path for path in (module.interface, module.object)}
+    files = {digest(key, path.name): path for path in (interface, made)}
     stored = {path: cache.get(own) for own, path in files.items()}
     if all(stored.values()):
         for path, data in stored.items():
             path.write_bytes(data or b"")
-        return module
-    (folder / f"{name}.f90").write_text(text)
-    finished = runner.run(command, cwd=folder, env=driver.env, timeout=BUILD_TIMEOUT)
-    if not finished.ok or not module.interface.exists():
-        raise BuildError(f"{driver.compiler} cannot compile Ciel's own module {name}", finished.errors)
-    for own, path in files.items():
-        cache.put(own, path.read_bytes())
-    return module
+        return Module(interface, runner.start(lambda: made))
+
+    def compiled(place: Path, *more: str) -> Path:
+        (place / f"{name}.f90").write_text(text)
+        finished = runner.run([*command, *more], cwd=place, env=driver.env, timeout=BUILD_TIMEOUT)
+        if not finished.ok or not (place / interface.name).exists():
+            raise BuildError(f"{driver.compiler} cannot compile Ciel's own module {name}", finished.errors)
+        return place / interface.name
+
+    def whole() -> Path:
+        compiled(folder)
+        for own, path in files.items():
+            cache.put(own, path.read_bytes())
+        return made
+
+    compiling = runner.start(whole)
+    if driver.family.name == GCC.name and runner.jobs > 1:  # the interface alone takes a tenth of the time
+        return Module(compiled(runner.folder("interface"), "-fsyntax-only"), compiling)
+    compiling.result()
+    return Module(interface, compiling)
