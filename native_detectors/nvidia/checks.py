@@ -19,7 +19,7 @@ from native_detectors.nvidia.instruction import BYTES, NOT, PREDICATE_OUT, PT, R
 from native_detectors.nvidia.probes import Probe, input_probes, key_in, key_of, probed, signed_key
 from native_detectors.nvidia.resources import STACK_BYTES, Resources, Scratch, without_reuse
 from native_detectors.nvidia.routines import MAGNITUDE, Hole, Routine, Writer
-from native_detectors.nvidia.site import Cell, Element, Format, Part, Rule, Site, Value
+from native_detectors.nvidia.site import FROM_ZERO, Cell, Element, Format, Part, Rule, Site, Value
 
 _ENTRY_STALL = 14
 _ALIGNMENT = 128
@@ -94,7 +94,7 @@ class _Detours:
                 self._emit(op.constant(scratch.flags, 0))
                 self._note(site.tile, scratch)
                 self._call(Writer.spread, Format.FLOAT, scratch)
-            if site.rule is Rule.FRESH_ACCUMULATOR:
+            if site.rule in FROM_ZERO:
                 self._count_accumulators(site, number, scratch)
             else:
                 for element in site.elements:

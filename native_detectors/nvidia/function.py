@@ -44,6 +44,16 @@ class Function:
     def written(self, word: int) -> range | None:
         return written(self.architecture, word)
 
+    def successors(self, offset: int) -> list[int]:
+        """Where the program may go next, without following calls."""
+        word = self.at(offset)
+        places = [] if never_continues(word) else [offset + BYTES]
+        if OPCODE.of(word) == isa.BRA:
+            places.append(self.target(offset))
+        elif OPCODE.of(word) in (isa.BRX, isa.BRXU):
+            places += self.entries
+        return [to for to in places if 0 < to < self.section.size]
+
     def listing(self) -> Iterator[tuple[int, int]]:
         return zip(range(0, len(self.words) * BYTES, BYTES), self.words, strict=True)
 

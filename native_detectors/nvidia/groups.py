@@ -8,7 +8,7 @@ from native_detectors.nvidia import isa
 from native_detectors.nvidia.function import Function
 from native_detectors.nvidia.instruction import OPCODE, PT, WAITS, WRITE_SCOREBOARD
 from native_detectors.nvidia.resources import Scratch
-from native_detectors.nvidia.site import Rule, Site, Space
+from native_detectors.nvidia.site import ACCUMULATORS, Site, Space
 
 _MOST_SITES = 64
 _STRAIGHT = frozenset({*isa.VECTOR_ALU, *isa.UNIFORM_ALU, *isa.LOADS, *isa.STORES, *isa.SPECIAL_FUNCTIONS})
@@ -36,7 +36,7 @@ class Group:
     @property
     def follows(self) -> bool:
         """Whether the check comes after the instruction, not before it."""
-        return self.sites[0].rule in (Rule.ACCUMULATOR, Rule.FRESH_ACCUMULATOR)
+        return self.sites[0].rule in ACCUMULATORS
 
 
 @dataclass

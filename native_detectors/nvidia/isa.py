@@ -59,6 +59,12 @@ ZEROING = frozenset(
 )
 """MOV, IMAD.MOV, HFMA2.MMA, CS2R and HFMA2 of zero, without the result's register."""
 ZEROING_MASK = (1 << 105) - 1 & ~0xFF0000
+UR2UP = 0x084
+SETS_UNIFORM_PREDICATES = frozenset({*UNIFORM_ALU, 0x1B2, USETMAXREG}) - {0x082, 0x087, 0x096, 0x099, 0x0B9}
+"""Also the uniform SYNCS. Not UMOV, USEL, UPRMT, USHF and ULDC."""
+UNIFORM_CONSTANTS = {0xBF02270_0000003F_3F00728C: True, 0xBF05270_0000003F_3F00728C: False}
+"""UISETP.EQ and UISETP.NE of two zeros, without the result's predicate."""
+UNIFORM_CONSTANT_MASK = (1 << 105) - 1 & ~(7 << 81)
 TENSOR_PRODUCTS = frozenset({0x037, HMMA, 0x03D})
 WARPGROUP_PRODUCTS = frozenset({HGMMA, 0x1F1, 0x1F2, QGMMA})
 FLOATING_PRODUCTS = {HGMMA: "HGMMA", QGMMA: "QGMMA"}
@@ -252,7 +258,7 @@ HMMA_SHAPES = {
 """The name, the format of the factors, and the registers that each factor takes."""
 DMMA_SHAPE = Field(76, 2)
 DMMA_SHAPES = (("8x8x4", 2, 2, 4), ("16x8x4", 4, 2, 8), ("16x8x8", 8, 4, 8), ("16x8x16", 16, 8, 8))
-PRODUCT_CONDITION, NEVER = Field(87, 4), 8
+PRODUCT_CONDITION = Field(87, 4)
 """A uniform predicate that says whether to add the third operand; 0 is none."""
 PRODUCT_SCOREBOARD = Field(84, 3)
 """An asynchronous product that names one commits itself and those before it."""

@@ -1,11 +1,12 @@
 """Turns the counts of a run into events, and says what the run did not cover."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from native_detectors.nvidia.exchange import Count, Process, Record
 from native_detectors.nvidia.patch import Place
-from native_detectors.nvidia.site import Cell, Format, Rule
+from native_detectors.nvidia.site import ACCUMULATORS, FROM_ZERO, Cell, Format, Rule
 from native_detectors.record import Caller, Coverage, Event, KernelCoverage, Kind, Role, Source, merged
 
 _KINDS = (Kind.NAN, Kind.POSITIVE_INFINITY, Kind.NEGATIVE_INFINITY, Kind.SUBNORMAL)
@@ -63,9 +64,14 @@ def interpret(
 
 
 def _events(answer: Answer, record: Record, locate: Locator) -> Iterator[Event]:
-    for count in record.counts:
-        place = answer.places[count.cell // len(Cell)]
-        for kind, role, detail in _meanings(place, Cell(count.cell % len(Cell))):
+    counted = [(count, answer.places[count.cell // len(Cell)], Cell(count.cell % len(Cell))) for count in record.counts]
+    sightings = Counter((place.instruction, cell) for _, place, cell in counted)
+    for count, place, cell in counted:
+        # An infinity or a NaN stays in its sum, so it was born at a later wait only if no other saw one.
+        rule = Rule[place.rule]
+        if rule is Rule.CONTINUED_ACCUMULATOR and sightings[place.instruction, cell] > 1:
+            rule = Rule.ACCUMULATOR
+        for kind, role, detail in _meanings(place, rule, cell):
             yield _event(answer, place, count, locate(answer, place), kind, role, detail)
 
 
@@ -77,8 +83,8 @@ def _clamps(answer: Answer, record: Record, locate: Locator) -> Iterator[Event]:
             yield _event(answer, place, count, locate(answer, place), Kind.POSITIVE_INFINITY, Role.ORIGIN, None)
 
 
-def _meanings(place: Place, cell: Cell) -> Iterator[tuple[Kind, Role, str | None]]:
-    rule, (kind, role) = Rule[place.rule], _MEANINGS[cell]
+def _meanings(place: Place, rule: Rule, cell: Cell) -> Iterator[tuple[Kind, Role, str | None]]:
+    kind, role = _MEANINGS[cell]
     if rule is Rule.LIKELY_STORE:
         return
     if rule is Rule.STORE:
@@ -87,10 +93,10 @@ def _meanings(place: Place, cell: Cell) -> Iterator[tuple[Kind, Role, str | None
     elif rule is Rule.FLUSH:
         if cell is Cell.SUBNORMAL_ORIGIN:
             yield kind, role, _FLUSHED
-    elif rule in (Rule.ACCUMULATOR, Rule.FRESH_ACCUMULATOR):
+    elif rule in ACCUMULATORS:
         if kind is Kind.SUBNORMAL:
             yield kind, role, "perhaps from an operand"
-        elif rule is Rule.FRESH_ACCUMULATOR and role is Role.ORIGIN:
+        elif rule in FROM_ZERO and role is Role.ORIGIN:
             yield kind, role, None
         else:
             yield kind, Role.PROPAGATION, _UNDECIDED

@@ -73,6 +73,8 @@ class Rule(enum.Enum):
     """The results of asynchronous products, after the wait for them. Their operands are out of reach."""
     FRESH_ACCUMULATOR = enum.auto()
     """The same, of sums that began at zero. What came in with a factor then fills a whole row or column."""
+    CONTINUED_ACCUMULATOR = enum.auto()
+    """The same again, but another wait may have seen the sums before."""
     ATOMIC = enum.auto()
     ADDEND = enum.auto()
     """An atomic addition whose sum cannot be seen."""
@@ -86,6 +88,10 @@ class Rule(enum.Enum):
     ROOT = enum.auto()
     INVERSE_ROOT = enum.auto()
     LOGARITHM = enum.auto()
+
+
+FROM_ZERO = (Rule.FRESH_ACCUMULATOR, Rule.CONTINUED_ACCUMULATOR)
+ACCUMULATORS = (Rule.ACCUMULATOR, *FROM_ZERO)
 
 
 class Cell(enum.IntEnum):

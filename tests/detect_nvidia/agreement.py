@@ -3,9 +3,11 @@
 import re
 
 from native_detectors.nvidia import instruction, isa
+from native_detectors.nvidia.architectures import HOPPER
 from native_detectors.nvidia.decode import UnknownVariantError, accumulators, is_variable
 from native_detectors.nvidia.function import may_read, overwritten, written
 from native_detectors.nvidia.site import Format, Part, Rule
+from native_detectors.nvidia.sums import condition, uniform_predicates_set
 from native_detectors.nvidia.survey import site_of
 
 FLOATING = re.compile(r"[FD](ADD|MUL|FMA|SETP?|MNMX)|H(ADD|MUL|FMA|SETP?|MNMX)2|MUFU|F2F|F2FP|F2I|I2F|FRND|[HD]MMA")
@@ -86,7 +88,13 @@ def compare(architecture, line):
     if line.name == "BRA":
         assert architecture.target(line.word, line.offset) == int(line.operands[-1], 16), line
         assert architecture.aimed(line.word, line.offset, int(line.operands[-1], 16)) == line.word, line
+    if architecture is HOPPER and line.name not in ("BRA", "HGMMA", "QGMMA"):
+        firsts = line.operands[: 3 if re.fullmatch("UIADD3|ULEA", line.name) else 2]
+        changed = {int(item[2]) for item in firsts if re.fullmatch(r"UP\d", item)}
+        assert changed <= uniform_predicates_set(line.word), line
     if line.name in ("HGMMA", "QGMMA"):
+        [named] = [item for item in line.operands if "UP" in item] or ["UPT"]
+        assert f"{'!' * (condition(line.word) > 7)}UP{condition(line.word) & 7}".replace("7", "T") == named, line
         assert (isa.PRODUCT_SCOREBOARD.of(line.word) != instruction.NO_SCOREBOARD) == ("gsb0" in line.operands), line
     if line.name in ("HGMMA", "QGMMA") and line.operands[0] != "RZ":
         text, values = accumulators(line.word)

@@ -167,6 +167,8 @@ CASES = [
     Case("async_half", "h", ((0, 1), (1, nan)), "nan propagation float 64 from"),
     Case("async_in_half", "h", ((1, 300), (1, -300)), "-inf origin half 4"),
     Case("async_in_half", "h", ((1, nan), (1, inf)), "nan propagation half 64 from; +inf propagation half 60 from"),
+    Case("async_twice", "h", ((1, 300), (1, 300)), "+inf origin half 4; +inf propagation half 4 from"),
+    Case("async_twice", "h", ((1, 200), (1, 200)), "+inf origin half 4"),
     Case("async_onto", "bbf", (1, 1, -inf), "-inf propagation float 4 from"),
     Case("async_e5m2", "B", ((0x3C, 0x7C), (0x3C, 0)), "nan origin float 4; +inf propagation float 60 from"),
     Case("async_e5m2", "B", ((0, 0), (0x3C, 0x7F)), "nan propagation float 64 from"),

@@ -173,22 +173,26 @@ template <class T> __device__ unsigned long long fill(T *tile, const T *values, 
     return __cvta_generic_to_shared(tile) >> 4 & 0x3fff | 8ull << 16 | 16ull << 32;
 }
 #define EIGHT "{%0, %1, %2, %3, %4, %5, %6, %7}"
+#define MULTIPLY(text, adds, last) \
+    asm volatile("{ wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16" text ", %8, %9, " #adds ", 1, 1" last ";" \
+                 "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0; }" \
+                 : "+r"(d.x), "+r"(d.y), "+r"(d.z), "+r"(d.w), "+r"(e.x), "+r"(e.y), "+r"(e.z), "+r"(e.w) \
+                 : "l"(a), "l"(b) : "memory")
 #define ASYNC(name, T, first, text, adds, last) \
     extern "C" __global__ __launch_bounds__(128, 4) void name(const char *in, char *out) { \
         __shared__ __align__(1024) T tiles[2][2048 / sizeof(T)]; \
         unsigned long long a = fill(tiles[0], INPUT(T, 0), 11), b = fill(tiles[1], INPUT(T, 1), 13); \
         uint4 d = {}, e = {}; \
         first; \
-        asm volatile("{ wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16" text ", %8, %9, " #adds ", 1, 1" last ";" \
-                     "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0; }" \
-                     : "+r"(d.x), "+r"(d.y), "+r"(d.z), "+r"(d.w), "+r"(e.x), "+r"(e.y), "+r"(e.z), "+r"(e.w) \
-                     : "l"(a), "l"(b) : "memory"); \
+        MULTIPLY(text, adds, last); \
         if (threadIdx.x < 64) ((uint4 *)out)[threadIdx.x] = d, ((uint4 *)out)[64 + threadIdx.x] = e; \
     }
 typedef unsigned short u16;
 typedef unsigned char u8;
 ASYNC(async_half, u16, asm volatile("setmaxnreg.dec.sync.aligned.u32 48;"), "k16.f32.f16.f16 " EIGHT, 0, ", 0, 0")
-ASYNC(async_in_half, u16, , "k16.f16.f16.f16 {%0, %1, %2, %3}", 1, ", 0, 0")
+#define IN_HALF "k16.f16.f16.f16 {%0, %1, %2, %3}"
+ASYNC(async_in_half, u16, , IN_HALF, 1, ", 0, 0")
+ASYNC(async_twice, u16, MULTIPLY(IN_HALF, 0, ", 0, 0"), IN_HALF, 1, ", 0, 0")
 ASYNC(async_onto, u16, d.y = threadIdx.x % 32 == 9 ? *INPUT(unsigned, 2) : 0, "k16.f32.bf16.bf16 " EIGHT, 1, ", 0, 0")
 ASYNC(async_e5m2, u8, , "k32.f32.e5m2.e5m2 " EIGHT, 1, "")
 ASYNC(async_e4m3, u8, , "k32.f16.e4m3.e4m3 {%0, %1, %2, %3}", 0, "")

@@ -19,7 +19,7 @@ from native_detectors.nvidia.decode import UnknownVariantError
 from native_detectors.nvidia.function import read_function
 from native_detectors.nvidia.lines import Lines
 from native_detectors.nvidia.patch import Patch, patch
-from native_detectors.nvidia.site import Format, Rule
+from native_detectors.nvidia.site import FROM_ZERO, Format, Rule
 from native_detectors.nvidia.survey import site_of, survey
 from tests.detect_nvidia.agreement import compare
 from tests.detect_nvidia.listing import NVDISASM, disassemble
@@ -180,7 +180,9 @@ def test_a_literal_nan_in_the_place_of_a_bound_is_not_judged(variants):
 
 def product_sites(function, *words):
     code = [op.template("NOP"), *words]
-    return products.find(replace(function, words=code, section=function.section._replace(size=16 * len(code))), {})[0]
+    decoded = {16 * index: site for index, word in enumerate(code) if (site := site_of(HOPPER, word, 16 * index))}
+    section = function.section._replace(size=16 * len(code))
+    return products.find(replace(function, words=code, section=section), decoded)[0]
 
 
 def test_a_result_can_be_an_origin_only_if_its_sum_began_at_zero(planted):
@@ -194,12 +196,21 @@ def test_a_result_can_be_an_origin_only_if_its_sum_began_at_zero(planted):
     loop = HOPPER.aimed(instruction.GUARD.put(op.template("BRA"), 0), 48, 16)
 
     def are_fresh(*words):
-        return [site.rule is Rule.FRESH_ACCUMULATOR for site in product_sites(function, *words)]
+        return [site.rule in FROM_ZERO for site in product_sites(function, *words)]
 
     assert are_fresh(foreign.word, first, adding, wait) == are_fresh(foreign.word, zero.word, adding, wait) == [True]
     assert are_fresh(foreign.word, adding, wait) == are_fresh(foreign.word, zero.under(0).word, adding, wait) == [False]
     assert are_fresh(adding, wait, loop) == [True]
-    assert are_fresh(first, wait, adding, wait, first, wait) == [True, False, True]
+    rules = [site.rule for site in product_sites(function, first, wait, adding, wait, first, wait)]
+    assert rules == [Rule.FRESH_ACCUMULATOR, Rule.CONTINUED_ACCUMULATOR, Rule.FRESH_ACCUMULATOR]
+    # As cuBLAS does it: UP1 is true on the first turn, in which the product does not add.
+    set_true, set_false = (instruction.PREDICATE_OUT.put(word, 1) for word in isa.UNIFORM_CONSTANTS)
+    set_unknown, unless_true = instruction.RA.put(set_true, 4), isa.PRODUCT_CONDITION.put(adding, 14)
+    turns = [unless_true, set_false, loop, wait]
+    assert are_fresh(foreign.word, set_true, *turns) == [True]
+    assert are_fresh(foreign.word, set_false, *turns) == are_fresh(foreign.word, set_unknown, *turns) == [False]
+    assert are_fresh(foreign.word, set_true, set_unknown, *turns) == [False]
+    assert are_fresh(set_true, unless_true, set_false, wait, foreign.word, unless_true, wait) == [True, False]
     assert are_fresh(isa.HGMMA_COLUMNS.put(first, 0), adding, wait) == [False]
     assert are_fresh(isa.SPARSE.put(first, 1), wait) == [False]
 
@@ -227,6 +238,9 @@ def test_accumulators_are_read_only_when_their_product_is_over(planted):
     assert checked(begun, wait, committing, wait) == [4]
     assert checked(committing, begun, wait, committing, wait) == [5]
     assert checked(wait, committing, loop, wait) == [4]
+    for form, expected in ((Format.FLOAT, [9, 12]), (Format.HALF, [12])):
+        left = [op.real_sum(form, instruction.RD.of(committing) + index, 2, 3).word for index in range(8)]
+        assert checked(*left, wait, committing, loop, wait) == expected
 
 
 def test_constants_are_copied_only_for_a_kernel_that_can_reach_them(variables):
