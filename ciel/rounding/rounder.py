@@ -38,8 +38,9 @@ _PATIENCE, _LEAST_SECONDS = 25, 5.0
 """A run has hung when it takes this many times as long as the one that rounds to nearest, and this long."""
 _LIKE, _LEAST_FOR_LIKE = 4, 2.0
 """The same, against a run that does as much work."""
-_SLOW_KERNELS = 1.2
-"""Seconds by which a GPU's run is slower than the plain one, from which the runs to come repay another build."""
+_SLOW_KERNELS, _SITES = 1.2, 200
+"""Seconds by which a GPU's run is slower than the plain one, from which the runs to come repay another build of so many
+sites."""
 
 
 @dataclass(frozen=True)
@@ -183,7 +184,8 @@ class Rounder:
         if not outcome.tallies:
             return "no rewritten operation ran, or the command that starts the program dropped the variable CIEL_ORDERS"
         self.reference = outcome.observation
-        if self.probe.on_gpu and 0 < self.probe.run_seconds < self.reference.run.seconds - _SLOW_KERNELS:
+        worth_it = _SLOW_KERNELS * max(len(self.sites) / _SITES, 1)
+        if self.probe.on_gpu and 0 < self.probe.run_seconds < self.reference.run.seconds - worth_it:
             self.quicken_kernels()
         return None
 

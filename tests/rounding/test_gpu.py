@@ -44,9 +44,9 @@ def test_a_compensated_sum_in_a_kernel_keeps_its_digits(measure):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("fault", ["0", "2", "3"])
-def test_every_path_of_a_kernel_gives_the_bits_of_the_careful_one(rounder_of, fault):
-    """A run that records is careful everywhere."""
+@pytest.mark.parametrize("fault", ["2", "3"])
+def test_every_path_of_a_kernel_gives_the_bits_of_the_careful_one(rounder_of, monkeypatch, fault):
+    """A site that is traced is always careful."""
     rounder = rounder_of("places.cu", "nvcc -O3 --fmad=false", args=[fault, "1"])
     rounder.spread(runs=1)
     plans = [Plan(), Plan(rounder.roles, 2), Plan(rounder.roles, 3, steps=65)]
@@ -54,11 +54,13 @@ def test_every_path_of_a_kernel_gives_the_bits_of_the_careful_one(rounder_of, fa
     def printed(**changes):
         return [rounder.run(replace(plan, **changes)).observation.run.stdout for plan in plans]
 
-    careful = printed(records=True)
+    with monkeypatch.context() as patch:
+        patch.setattr(Plan, "_watch", lambda *_: 1)
+        careful = printed(records=True)
     assert len(set(careful)) == len(plans)
-    assert printed() == careful
+    assert printed() == printed(records=True) == careful
     rounder.quicken_kernels()
-    assert printed() == careful
+    assert printed() == printed(records=True) == careful
 
 
 @pytest.mark.needs("nvcc")

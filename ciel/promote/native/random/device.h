@@ -45,8 +45,8 @@ CIEL_RANDOM_PRIMITIVES(d, double)
 
 #define CIEL_OUTLINED static __attribute__((device, noinline))
 
-CIEL_DEVICE unsigned pace_of(unsigned number)
-{ return ciel_unit_steering.paces[CIEL_GPU_SLOT(number) / 16] >> CIEL_GPU_SLOT(number) % 16 * 2 & 3; }
+#define CIEL_SLOT_IN(table, number) (ciel_unit_steering.table[CIEL_GPU_SLOT(number) / 16] >> CIEL_GPU_SLOT(number) % 16 * 2 & 3)
+CIEL_DEVICE unsigned pace_of(unsigned number) { return CIEL_SLOT_IN(paces, number); }
 
 CIEL_DEVICE ciel_order shared_order(unsigned number)
 {
@@ -72,6 +72,14 @@ CIEL_DEVICE ciel_order shared_order(unsigned number)
     { \
         unsigned pace = pace_of(number); \
         bool is_finite = parts<Real>(result).size < parts<Real>::infinity; \
+        Real error = f##_error(Operation, a, b, c, result); \
+        if (pace == CIEL_GPU_CAREFUL && (Operation < CIEL_floor || Operation > CIEL_fmod)) { \
+            unsigned usual = CIEL_SLOT_IN(usual, number); \
+            const ciel_tally *tally = ciel_unit_steering.steering.tallies + number; \
+            if (usual != CIEL_GPU_CAREFUL && number && number < ciel_unit_steering.steering.sites && \
+                tally->evaluations >= CIEL_COUNTED && !f##_is_notable(tally, Operation, a, b, result, error)) \
+                pace = usual; \
+        } \
         if (__builtin_expect((pace > CIEL_GPU_QUICK) | !is_finite, 0)) { \
             if ((Operation <= CIEL_sub || Operation == CIEL_convert) && pace == CIEL_GPU_SUMMED && is_finite) \
                 return summing<Operation>(number, a, b, c, result); \
@@ -79,7 +87,7 @@ CIEL_DEVICE ciel_order shared_order(unsigned number)
         } \
         ciel_order order = shared_order(number); \
         order.steps *= pace & !f##_rounds_by_magic(Operation, CIEL_RANDOM, a, b); \
-        return f##_either(&order, result, f##_error(Operation, a, b, c, result)); \
+        return f##_either(&order, result, error); \
     }
 CIEL_STEERED(f, float)
 CIEL_STEERED(d, double)
@@ -117,7 +125,11 @@ template <class Real> CIEL_OUTLINED Real of_conversion(unsigned number, Real res
 // to have a magic operand and be inexact. Any other takes the call.
 template <int Operation, bool Directed = Operation <= CIEL_mul> struct quickly {
     template <class Real> CIEL_DEVICE Real of(unsigned number, Real a, Real b, Real result)
-    { return Operation == CIEL_div || Operation == CIEL_sqrt ? steered<Operation>(number, a, b, Real(0), result) : of_two<Operation>(number, a, b); }
+    {
+        if ((Operation == CIEL_div || Operation == CIEL_sqrt) && pace_of(number) == CIEL_GPU_QUICK)
+            return steered<Operation>(number, a, b, Real(0), result);
+        return of_two<Operation>(number, a, b);
+    }
 };
 template <int Operation> struct quickly<Operation, true> {
     template <class Real> CIEL_DEVICE Real of(unsigned number, Real a, Real b, Real result)
@@ -184,7 +196,11 @@ template <int Operation, class Real> CIEL_OUTLINED ciel_i decided(unsigned numbe
 template <int Operation, class Real> CIEL_DEVICE ciel_i tested(unsigned number, Real a, Real b)
 { return pace_of(number) == CIEL_GPU_CAREFUL ? decided<Operation>(number, a, b) : test<Operation>(a, b); }
 template <class Real> CIEL_DEVICE Real narrowed(unsigned number, Real result, Real error)
-{ return pace_of(number) == CIEL_GPU_NEAREST ? result : steered<CIEL_convert>(number, result, Real(0), error, result); }
+{
+    if (pace_of(number) == CIEL_GPU_QUICK)
+        return steered<CIEL_convert>(number, result, Real(0), error, result);
+    return pace_of(number) == CIEL_GPU_NEAREST ? result : of_conversion(number, result, error);
+}
 #else
 template <int Operation, class Real> CIEL_DEVICE ciel_i tested(unsigned number, Real a, Real b) { return decided<Operation>(number, a, b); }
 template <class Real> CIEL_DEVICE Real narrowed(unsigned number, Real result, Real error) { return of_conversion(number, result, error); }

@@ -101,6 +101,13 @@ CIEL_STEP T F(summed)(const struct ciel_order *order, unsigned number, int opera
     return F(unbiased)(order, result, error, F(mixed)(a, is_stored ? error : b) + turn);
 }
 
+/* Whether an addition is among the samples, at a site that has been counted. */
+CIEL_STEP int F(is_sampled)(ciel_u evaluations, T a, T b)
+{
+    ciel_u part = ~(ciel_u)0 / CIEL_SAMPLED;
+    return F(hash)(a, b) - 1 < (evaluations < CIEL_MANY ? part : part / CIEL_THINNED);
+}
+
 /* Whether `tally` would note anything of a site that has been counted. */
 CIEL_STEP int F(is_notable)(const struct ciel_tally *tally, int operation, T a, T b, T result, T error)
 {
@@ -108,18 +115,16 @@ CIEL_STEP int F(is_notable)(const struct ciel_tally *tally, int operation, T a, 
         return 1;
     if (operation > CIEL_sub)
         return 0;
-    return (F(hash)(a, b) - 1 < ~(ciel_u)0 / CIEL_SAMPLED) |
+    return F(is_sampled)(tally->evaluations, a, b) |
            ((result != 0) & (CIEL_SIZE(a) > CIEL_SIZE(result) * (tally->deepest + CIEL_CANCELS)));
 }
 
 /* After the first evaluations, additions are sampled, so that threads seldom write to the same tally. */
 CIEL_STEP void F(tally)(struct ciel_tally *tally, int operation, T a, T b, T result, T error)
 {
-    ciel_u hash = F(hash)(a, b);
     ciel_u evaluations = tally->evaluations;
-    int early = evaluations < CIEL_COUNTED, is_thinned = evaluations >= CIEL_MANY, cancels = F(cancels)(operation, a, b, result);
-    int weight = early ? 1 : is_thinned ? CIEL_SAMPLED * CIEL_THINNED : CIEL_SAMPLED;
-    ciel_u sampled = is_thinned ? ~(ciel_u)0 / CIEL_SAMPLED / CIEL_THINNED : ~(ciel_u)0 / CIEL_SAMPLED;
+    int early = evaluations < CIEL_COUNTED, cancels = F(cancels)(operation, a, b, result);
+    int weight = early ? 1 : evaluations < CIEL_MANY ? CIEL_SAMPLED : CIEL_SAMPLED * CIEL_THINNED;
     double size = CIEL_SIZE(a), left = CIEL_SIZE(result);
     if (early)
         CIEL_COUNT(&tally->evaluations, 1);
@@ -127,14 +132,14 @@ CIEL_STEP void F(tally)(struct ciel_tally *tally, int operation, T a, T b, T res
         tally->inexact = 1;
     if (cancels && left > 0 && size > left * tally->deepest)
         tally->deepest = size / left;
-    if (operation > CIEL_sub || !(early || hash - 1 < sampled))
+    if (operation > CIEL_sub || !(early || F(is_sampled)(evaluations, a, b)))
         return;
     if (!early)
         CIEL_COUNT(&tally->evaluations, weight);
     CIEL_GATHER(&tally->operands, weight * size);
     CIEL_GATHER(&tally->results, weight * left);
     if (cancels)
-        CIEL_COUNT(&tally->checksum, hash);
+        CIEL_COUNT(&tally->checksum, F(hash)(a, b));
 }
 
 /* What a site gives in this run, where rounding to nearest gives `result`. */

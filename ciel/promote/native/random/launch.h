@@ -51,21 +51,27 @@ static void collect_all(void)
         collect(device);
 }
 
+static void set_pace(unsigned *paces, unsigned number, unsigned pace)
+{
+    unsigned *word = &paces[CIEL_GPU_SLOT(number) / 16], shift = CIEL_GPU_SLOT(number) % 16 * 2;
+    *word |= (number >= CIEL_GPU_SLOTS && pace != (*word >> shift & 3) ? CIEL_GPU_CAREFUL : pace) << shift;
+}
+
 /* Sets the shared order and the paces. Returns the orders with the keys that the quick path works out. */
 static struct ciel_order *plan_for_gpu(struct ciel_gpu_steering *plan)
 {
+    static const unsigned char by_role[] = {CIEL_GPU_NEAREST, CIEL_GPU_QUICK, CIEL_GPU_SUMMED, CIEL_GPU_SUMMED};
     struct ciel_order *orders = malloc(steering.sites * sizeof *orders);
     plan->shared = steering.orders[0];
     for (unsigned n = 1; orders && n < steering.sites; n++) {
-        unsigned *word = &plan->paces[CIEL_GPU_SLOT(n) / 16], shift = CIEL_GPU_SLOT(n) % 16 * 2, pace = CIEL_GPU_CAREFUL;
+        unsigned pace = CIEL_GPU_CAREFUL;
         orders[n] = steering.orders[n];
         if (orders[n].key)
             orders[n].key = CIEL_GPU_KEY(plan->shared, n);
-        if (!IS_WATCHED(n) && orders[n].key && orders[n].role <= CIEL_CARRIED)
-            pace = orders[n].role == CIEL_NEAREST ? CIEL_GPU_NEAREST : orders[n].role == CIEL_RANDOM ? CIEL_GPU_QUICK : CIEL_GPU_SUMMED;
-        if (n >= CIEL_GPU_SLOTS && pace != (*word >> shift & 3))
-            pace = CIEL_GPU_CAREFUL;
-        *word |= pace << shift;
+        if (orders[n].key && orders[n].role <= CIEL_CARRIED)
+            pace = by_role[orders[n].role];
+        set_pace(plan->paces, n, IS_WATCHED(n) ? CIEL_GPU_CAREFUL : pace);
+        set_pace(plan->usual, n, steering.tallies && orders[n].watch == CIEL_TALLIED ? pace : CIEL_GPU_CAREFUL);
     }
     return orders;
 }

@@ -38,9 +38,13 @@ struct ciel_steering { const struct ciel_order *orders; struct ciel_tally *talli
 
 /* A GPU's constant memory holds all that most sites need: the one order that they share but for its key, and two bits
  * for each. In a large program several sites share those bits, and take the careful path, which has both set, if they
- * would differ. */
+ * would differ. A site that is tallied is careful only for what is notable, and else has its `usual` pace. */
 enum { CIEL_GPU_NEAREST, CIEL_GPU_QUICK, CIEL_GPU_SUMMED, CIEL_GPU_CAREFUL, CIEL_GPU_SLOTS = 8192 };
-struct ciel_gpu_steering { struct ciel_steering steering; struct ciel_order shared; unsigned paces[CIEL_GPU_SLOTS / 16]; };
+struct ciel_gpu_steering {
+    struct ciel_steering steering;
+    struct ciel_order shared;
+    unsigned paces[CIEL_GPU_SLOTS / 16], usual[CIEL_GPU_SLOTS / 16];
+};
 #define CIEL_GPU_SLOT(number) ((number) % CIEL_GPU_SLOTS)
 #define CIEL_GPU_KEY(shared, number) (((shared).key ^ (number) * 0x9e3779b97f4a7c15ull) | 1)
 
