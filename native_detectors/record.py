@@ -202,7 +202,8 @@ class Finding:
     """The other lines that launched its kernel."""
     went_to: tuple[Step, ...] = ()
     left_out: str | None = None
-    """Why it does not matter: `discarded`, or `scaler` for an overflow that a loss scaler caught."""
+    """Why it does not matter: `discarded`, `scaler` for an overflow that a loss scaler caught, `accepted` by the
+    user, or `again` for a NaN that came from outside the checks after a finding had made one."""
 
     def to_json(self) -> dict[str, Any]:
         steps = [vars(step) | {"fate": step.fate.value} for step in self.went_to]
@@ -274,7 +275,7 @@ class Detection:
     """Such as `source`, `binary` or `amd`."""
     events: tuple[Event, ...]
     ending: str
-    """`exited`, `crashed`, `timed-out`, `flooded`, or `stopped` at an event that the user asked for."""
+    """`exited`, `crashed`, `timed-out`, `flooded`, `interrupted`, or `stopped` at an event that the user asked for."""
     status: int
     """The exit status, or the signal's number."""
     histograms: tuple[Histogram, ...] = ()
@@ -290,7 +291,7 @@ class Detection:
     findings: tuple[Finding, ...] | None = None
     """The origins that matter, the first born first. None in a file of release 0.1.0."""
     left_out: tuple[Finding, ...] = ()
-    """Origins that outlived a framework's operator, and still do not matter."""
+    """Origins that would be findings, but for their `left_out`."""
     followed_tensors: bool = False
     """Whether a framework's tensors were followed, to the end of every process that had any."""
     missed_kernels: bool = False

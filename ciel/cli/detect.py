@@ -20,7 +20,7 @@ from ciel.cli._output import (
     write_report,
 )
 from ciel.detect.contrast import contrast, read_detection
-from ciel.detect.findings import fails, find
+from ciel.detect.findings import fails, find, thinned
 from ciel.envelope import wrapped
 from ciel.errors import CielError
 from ciel.program.job import Job
@@ -72,6 +72,7 @@ def _patterns(ctx: click.Context, param: click.Parameter, values: Iterable[str])
 @shared("sources config build compile-commands run")
 @click.option("--binary", is_flag=True, help="Watch the command after --, with no source and no rebuild.")
 @click.option("--all", is_flag=True, help="With --binary, list every event, and not only the findings.")
+@click.option("--accept", metavar="FILE[:LINE]", multiple=True, help="With --binary, make no finding there.")
 @click.option("--no-tensors", is_flag=True, help="With --binary, do not read the tensors of PyTorch and JAX.")
 @click.option("--no-gpu", is_flag=True, help="With --binary, watch only the host.")
 @click.option("--no-host", is_flag=True, help="With --binary, watch only NVIDIA kernels.")
@@ -120,6 +121,8 @@ def command(**options: Any) -> None:
     document = wrapped(detection.to_json() | ({"comparison": compared} if compared else {}))
     show(f"\n{render(detection, compared, in_full=options['all'])}", document, json_file, err=True)
     write_report(options["report"], document)
+    if detection.ending == "interrupted":
+        sys.exit(128 + detection.status)
     if detection.ending == "timed-out":
         raise CielError("the program timed out; give it longer with --timeout")
     if options["fail_on"] and (detection.ending == "crashed" or fails(detection, options["fail_on"])):
@@ -140,8 +143,11 @@ def _refuse_misfits(options: dict[str, Any]) -> None:
         if options[name] & _GROUPS["inf"] == {Kind.NEGATIVE_INFINITY}:
             raise CielError("AMD's traps do not give the sign of an infinity; use inf in place of -inf")
     chosen = [f"--{name.replace('_', '-')}" for name in (*_GPU_ONLY, "no_gpu") if options[name]]
-    if (chosen or options["no_tensors"]) and not options["binary"]:
-        raise CielError(f"{chosen[0] if chosen else '--no-tensors'} needs --binary")
+    misplaced = [*chosen, *(f"--{name.replace('_', '-')}" for name in ("no_tensors", "accept") if options[name])]
+    if misplaced and not options["binary"]:
+        raise CielError(f"{misplaced[0]} needs --binary")
+    if script := next((name for name in options["sources"] if str(name).endswith(".py")), None):
+        raise CielError(f"{script} is a Python program; watch it with: ciel detect --binary -- python {script}")
     if options["no_gpu"] and len(chosen) > 1:
         raise CielError(f"{chosen[0]} cannot be used with --no-gpu")
     if options["no_host"] and options["stop_at"]:
@@ -158,7 +164,7 @@ def _detect(options: dict[str, Any]) -> tuple[Detection, Detection | None]:
     """The second is that of --against-config."""
     kinds = options["kinds"] | options["fail_on"] | options["stop_at"] if options["kinds"] else frozenset(Kind)
     if options["binary"]:
-        found = _in_binary(options)
+        found = thinned(_in_binary(options), options["accept"], Path.cwd())
     elif options["backend"] == "amd":
         from ciel.detect.amd import detect_amd
 

@@ -17,7 +17,7 @@ from ciel.detect.python import PythonWatch
 from ciel.errors import CielError
 from ciel.toolchain.cache import Cache
 from ciel.toolchain.natives import preloadable
-from ciel.toolchain.process import Runner
+from ciel.toolchain.process import Finished, Runner
 from native_detectors import x86
 from native_detectors.python.report import Tensors
 from native_detectors.record import Detection, Kind
@@ -57,7 +57,7 @@ def detect_binary(
     watch = KernelWatch(command[0], folder, gpu, runner, cache, variables) if gpu else None
     with python.serving(), watch.serving() if watch else contextlib.nullcontext():
         variables |= watch.variables if watch else {}
-        finished = runner.run(command, cwd=folder, env=variables, stdin=stdin, timeout=timeout, echo=True)
+        finished, ending, status = _run(command, folder, runner, variables, stdin, timeout)
     found = table.read(path)
     path.unlink()
     if not found.programs:
@@ -76,8 +76,8 @@ def detect_binary(
     )
     if watch and stop_at:
         notes += ("--stop-at acts only on the host; the checks in kernels count and go on.",)
-    ending = "stopped" if found.stopped else finished.ending.value
-    host = Detection(backend="binary", events=events, ending=ending, status=finished.status, notes=notes)
+    ending = "stopped" if found.stopped and ending != "interrupted" else ending
+    host = Detection(backend="binary", events=events, ending=ending, status=status, notes=notes)
     host = replace(host, missed_kernels=bool(gpu) and found.uses_hip)
     return _with_findings(watch.added_to(host, seen.callers) if watch else host, seen)
 
@@ -100,11 +100,25 @@ def detect_kernels(
     python = PythonWatch(folder, runner, cache, env or {}, products=gpu.products, tensors=tensors)
     with python.serving(), watch.serving():
         variables = {**(env or {}), **watch.variables, **python.variables}
-        finished = runner.run(command, cwd=folder, env=variables, stdin=stdin, timeout=timeout, echo=True)
+        _, ending, status = _run(command, folder, runner, variables, stdin, timeout)
     notes = ("The host's arithmetic was not watched.",)
-    host = Detection(backend="binary", events=(), ending=finished.ending.value, status=finished.status, notes=notes)
+    host = Detection(backend="binary", events=(), ending=ending, status=status, notes=notes)
     seen = python.read()
     return _with_findings(watch.added_to(host, seen.callers), seen)
+
+
+def _run(
+    command: Sequence[str],
+    folder: Path,
+    runner: Runner,
+    env: Mapping[str, str],
+    stdin: Path | None,
+    timeout: float | None,
+) -> tuple[Finished, str, int]:
+    """With the ending and the status to report. A run is often ended by hand once it shows a NaN."""
+    with runner.passing_on_signals() as signals:
+        finished = runner.run(command, cwd=folder, env=env, stdin=stdin, timeout=timeout, echo=True)
+    return (finished, "interrupted", signals[0]) if signals else (finished, finished.ending.value, finished.status)
 
 
 def _with_findings(detection: Detection, seen: Tensors) -> Detection:

@@ -6,6 +6,7 @@ finding unless something speaks for it: it is part of an import, or of an operat
 """
 
 import math
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +23,7 @@ _GPU_TOOLS = (
     *("libcublasLt.", "libcudnn"),
 )
 """On the host these compile, choose and launch kernels, and never compute with the program's values."""
-_UNSEEN = "born inside; the results were finite, and may be wrong"
+_UNSEEN = "inside the operation, whose results were finite"
 
 
 def find(events: Sequence[Event], tensors: Tensors | None = None) -> tuple[Finding, ...]:
@@ -42,6 +43,30 @@ def find(events: Sequence[Event], tensors: Tensors | None = None) -> tuple[Findi
 def left_out(tensors: Tensors) -> tuple[Finding, ...]:
     findings = (birth.finding for birth in tensors.births)
     return _one_for_each_place(item for item in findings if item.left_out and item.cause == "computed")
+
+
+def thinned(detection: Detection, accepted: Collection[str], folder: Path) -> Detection:
+    """Leaves out the findings at `accepted`, each a file or `FILE:LINE`. Values are not followed between processes or
+    libraries, so a NaN that arrives after a finding has made one is taken for the same."""
+    places = {}
+    for text in accepted:
+        file, line = match.groups() if (match := re.fullmatch(r"(.+):(\d+)", text)) else (text, 0)
+        places[(folder / file).resolve(), int(line)] = text
+    kept: list[Finding] = []
+    others, used = list(detection.left_out), set()
+    for finding in detection.findings or ():
+        path = finding.file and (folder / finding.file).resolve()
+        names = {text for (file, line), text in places.items() if file == path and line in (0, finding.line)}
+        has_arrived = finding.cause in ("input", "literal") and finding.kind is Kind.NAN
+        if names:
+            used |= names
+            others.append(replace(finding, left_out="accepted"))
+        elif has_arrived and any(Kind.NAN in earlier.kinds for earlier in kept):
+            others.append(replace(finding, left_out="again"))
+        else:
+            kept.append(finding)
+    notes = (*detection.notes, *(f"There is no finding at {text} to accept." for text in accepted if text not in used))
+    return replace(detection, findings=tuple(kept), left_out=tuple(others), notes=notes)
 
 
 def fails(detection: Detection, kinds: Collection[Kind]) -> bool:

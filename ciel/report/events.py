@@ -93,6 +93,7 @@ def _ending(detection: Detection) -> str | None:
     if detection.ending == "crashed":
         return f"{wording.ending(detection.ending, detection.status)}; the counts are up to then"
     said = {"stopped": "was stopped at an event of --stop-at", "timed-out": "timed out; the counts are up to then"}
+    said["interrupted"] = "was interrupted; the counts are up to then"
     return said.get(detection.ending, "passed the output limit")
 
 

@@ -30,6 +30,8 @@ def headline(detection: Detection) -> str:
     totals = Counter(finding.kind for finding in detection.findings or ())
     if totals:
         return ", ".join(f"{count:,} {kind}" for kind, count in totals.items())
+    if any(item.left_out == "accepted" for item in detection.left_out):
+        return "none but those accepted"
     if detection.missed_kernels:
         return "none, but no kernel was checked"
     is_sure = detection.followed_tensors and not has_gaps(detection)
@@ -80,6 +82,8 @@ def left_out(findings: Sequence[Finding]) -> Iterator[str]:
     said = {
         "scaler": "Overflows that the loss scaler caught, so that it skipped a step",
         "discarded": "NaNs or infinities that the program made and then left out, as a mask or `where` does",
+        "again": "Other places that met a NaN, probably the same one",
+        "accepted": "Findings that --accept names",
     }
     for reason, words in said.items():
         places = [f"{item.file}:{item.line}" for item in findings if item.left_out == reason]
@@ -110,4 +114,7 @@ def _without_folder(place: str) -> str:
 def _step(step: Step) -> str:
     where = [step.operation, "in the backward pass" if step.backward else None]
     where += [f"at {step.file}:{step.line}"] if step.line else []
-    return _FATES[step.fate].format(" ".join(filter(None, where)) or "an instruction")
+    is_compared = step.fate is Fate.MADE_FINITE and step.operation in ("lt", "le", "gt", "ge")
+    return ("was compared by {}" if is_compared else _FATES[step.fate]).format(
+        " ".join(filter(None, where)) or "an instruction"
+    )

@@ -309,6 +309,23 @@ class Runner:
                     _kill(child.pid)
                     self._track(child.pid, running=False)
 
+    @contextlib.contextmanager
+    def passing_on_signals(self) -> Iterator[list[int]]:
+        """In this block Ctrl-C and the like go to the running commands, which may want to save their work, and a second
+        one kills them. Gives the signals that have come."""
+        received: list[int] = []
+
+        def pass_on(number: int, frame: object) -> None:
+            for group in tuple(self._groups):
+                _kill(group, signal.SIGKILL if received else signal.Signals(number))
+            received.append(number)
+
+        with contextlib.ExitStack() as restoring:
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                if threading.current_thread() is threading.main_thread() and signal.getsignal(number) != signal.SIG_IGN:
+                    restoring.callback(signal.signal, number, signal.signal(number, pass_on))
+            yield received
+
     def _track(self, group: int, running: bool) -> None:
         with self._lock:
             (self._groups.add if running else self._groups.discard)(group)

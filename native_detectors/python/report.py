@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from native_detectors.record import Activity, Caller, Fate, Finding, Kind, Step
 
 _WITHOUT_OPERATOR = (Fate.READ, Fate.SCALER)
+_AS_WRITTEN = {"_local_scalar_dense": "item", "_to_copy": "to", "_softmax": "softmax", "_log_softmax": "log_softmax"}
 
 
 class Birth(NamedTuple):
@@ -69,6 +70,8 @@ def _callers(path: Path, spell: Callable[[str], str]) -> Iterator[tuple[int, Cal
         with contextlib.suppress(ValueError):  # A killed process may have written half a line.
             fields = json.loads(text)
             key, process, file = fields.pop("key"), fields.pop("process", None), fields["file"]
+            if fields.get("operation") in _AS_WRITTEN:
+                fields["operation"] = _AS_WRITTEN[fields["operation"]]
             fields["file"] = spell(file) if file and not file.startswith("<") else file
             yield key, Caller(**fields | {"activity": Activity(fields["activity"])}), process
 
@@ -102,7 +105,7 @@ def _notes(folder: Path, states: Sequence[Mapping[str, Any]]) -> Iterator[str]:
         names = " and ".join(state["frameworks"])
         if state["problem"]:
             yield (
-                f"The watch on the operators of {names} ended early, with {state['problem']}. From then on, every "
+                f"The operators of {names} could not be watched to the end ({state['problem']}). For the rest, every "
                 "origin in an instruction counts as a finding."
             )
         elif state["doubtful_from"]:

@@ -48,6 +48,13 @@ def labelled():
     return F.ctc_loss(x.cpu().log_softmax(1)[:, None], torch.tensor([[1, 2]]), *lengths)
 
 
+def bucketed():
+    distance = torch.arange(6, device=device)
+    far = 3 + (distance / 3).log().long()
+    return x * torch.where(distance < 3, distance, torch.min(far, torch.full_like(far, 4)))
+
+
+best_so_far = -torch.tensor(torch.inf, device=device)
 future = torch.ones(6, 6, device=device).triu(1).bool()
 FUNCTIONS = {
     "prod": lambda: x.prod(1) + x.cumprod(0),
@@ -73,6 +80,7 @@ FUNCTIONS = {
     ),
     "degree": scaled_by_degree,
     "ctc": labelled,
+    "buckets": bucketed,
 }
 for name, function in FUNCTIONS.items():
     value = function()

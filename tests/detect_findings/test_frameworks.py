@@ -51,6 +51,9 @@ def test_values_are_followed_through_views_layers_workers_and_numpy(write, detec
         best = tensor.argmax()
         weights = [torch.ones(2, device=device) for _ in range(9)]
         torch._foreach_div_(weights, [weight - 1 for weight in weights])
+        bins = torch.zeros(2, device=device).log().long() + 1
+        torch.ones(2, device=device)[bins.clamp(0, 1)]
+        torch.zeros(2, device=device).log().int().tolist()
         """
     run = detect(write("main.py", script), "--binary", "--", python_with("torch"), "main.py")
     assert run.places("operation", "cause") == [
@@ -58,9 +61,11 @@ def test_values_are_followed_through_views_layers_workers_and_numpy(write, detec
         (8, "native_layer_norm", "computed"),
         (10, "sqrt", "computed"),
         (11, "log", "computed"),
-        (16, "argmax", "input"),
         (18, "_foreach_div_", "computed"),
+        (19, "log", "computed"),
+        (21, "log", "computed"),
     ], run.report
+    assert (16, "again") in [(item["line"], item["left_out"]) for item in run.document["left_out"]]
     assert run.findings[1]["module"] == "1 (LayerNorm)" and ("read", 12) in run.fates(3)
 
 

@@ -54,6 +54,11 @@ def test_a_mask_is_no_origin_but_a_row_of_it_is(run):
     assert run.findings() == [(4, "nan", "held")]
 
 
+def test_the_negative_of_a_bound_is_a_bound(run):
+    run("neg", tensor(inf), gives=(-inf,))
+    assert run.findings() == []
+
+
 def test_an_overflow_beside_a_mask_is_found(run):
     run("exp", run("masked_fill", tensor(1, 99), gives=(99, -inf), literal=MINUS), gives=(0, inf))
     assert run.findings() == [(2, "+inf", "held")]

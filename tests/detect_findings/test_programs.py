@@ -1,8 +1,11 @@
 """Findings in C and NumPy programs, from the command line."""
 
+import signal
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 from ciel.detect.contrast import saved_detection
 from ciel.envelope import wrapped
@@ -37,6 +40,40 @@ def test_an_origin_is_one_finding_with_what_became_of_it(write, detect):
     everything = detect(folder, "--binary", "--all", "--kinds", "nan", "--", "./app")
     assert "Disappearances" in everything.report and everything.places() == [(6,)]
     assert detect(folder, "--config", "gcc", "app.c").places("kind") == run.places("kind")
+
+
+def test_an_accepted_finding_becomes_a_note_and_hides_no_other(write, detect):
+    folder = write("app.c", CHAIN)
+    subprocess.run(["gcc", "-g", "app.c", "-o", "app"], cwd=folder, check=True)
+    options = "--binary", "--fail-on", "nan,inf", "--accept"
+    run = detect(folder, *options, "./app.c:5", "--accept", "app.c:9", "--", "./app")
+    assert (run.status, run.places()) == (1, [(6,), (4,)]) and "no finding at app.c:9" in run.report
+    run = detect(folder, *options, folder / "app.c", "--", "./app")
+    assert (run.status, run.findings) == (0, []) and "--accept names: app.c:5, app.c:6" in run.report
+
+
+@pytest.mark.parametrize("signals", [[signal.SIGINT], [signal.SIGTERM, signal.SIGTERM]], ids=["once", "twice"])
+def test_an_interrupt_reaches_the_program_and_the_findings_are_reported(write, signals):
+    script = """
+        import signal, time
+        big = float("1e308") * 10
+        signal.signal(signal.SIGTERM, lambda *_: print("ignored", flush=True))
+        try:
+            print("ready", flush=True)
+            while True:
+                time.sleep(0.01)
+        except KeyboardInterrupt:
+            print("saved")
+        """
+    command = [sys.executable, "-m", "ciel", "detect", "--binary", "--no-gpu", "--", sys.executable, "main.py"]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=write("main.py", script), text=True, **pipes) as ciel:
+        for number in signals:
+            ciel.stdout.readline()
+            ciel.send_signal(number)
+        output, report = ciel.communicate(timeout=120)
+    assert (ciel.returncode, output) == (128 + signals[0], "saved\n" * (len(signals) == 1)), report
+    assert "main.py:2 in <module>: +inf" in report and "was interrupted" in report
 
 
 def test_a_value_from_outside_is_a_finding_unless_it_is_a_bound(write, detect):

@@ -174,7 +174,8 @@ static bool match_attributes(const struct kernel *kernel, struct copy *copy) {
         int wanted, held;
         if (attribute == CLUSTER_IS_REQUIRED || nv.cuFuncGetAttribute(&wanted, attribute, kernel->function)) continue;
         int error = nv.cuFuncGetAttribute(&held, attribute, copy->function);
-        if (!error && held != wanted) error = nv.cuFuncSetAttribute(copy->function, attribute, wanted), copy->room.threads = 0;
+        if (!error && held != wanted)
+            error = nv.cuFuncSetAttribute(copy->function, attribute, wanted), copy->room.threads = 0;
         if (error) return complain(copy->record->problem, error, "its copy did not take attribute %d", attribute);
     }
     return true;

@@ -126,6 +126,9 @@ class Call(NamedTuple):
     """Its results are only steps inside a compiled graph."""
     inverse_deviation: Reading | None = None
     """What a normalisation multiplied by."""
+    integer_inputs: Sequence[Memory] = ()
+    """Integers are not read. What a conversion made of a NaN is taken to be in all that is computed from them."""
+    integer_outputs: Sequence[Memory] = ()
 
 
 class Ledger:
@@ -159,6 +162,8 @@ class Ledger:
             for origin in self._caught:
                 origin.defeats_scaler |= call.inputs[0].high <= 1
             self._caught.clear()
+        if call.integer_inputs or call.integer_outputs:
+            self._follow_integers(call, carried)
         if operator.takes_magnitude and carried:
             # Tests for infinity begin with it, so it passes on the very same cargo, which counts as used only once.
             self.write(call.outputs[0], carried)
@@ -229,11 +234,12 @@ class Ledger:
             for origin in sources if result.kinds & NAN else ():
                 origin.fates.setdefault("became-nan", call.site)
         if not sources:
-            # Masks explain an infinity of their own sign, and a number in the call one of either sign.
+            # Masks explain an infinity of their own sign, or their mirror image, and a number in the call either sign.
             masked = INFINITE if call.literal else 0
             for item in carried:
                 masked |= item.kinds
-            new = result.kinds & ~masked
+            is_mirrored = call.site.operator.may_negate and {masked, result.kinds} == {PLUS, MINUS}
+            new = 0 if is_mirrored else result.kinds & ~masked
             sources = frozenset([self._computed(call, new, result)]) if new else sources_of(carried)
         # A library's NaN for bad arguments stands beside the operand in a choice, and is seldom what was chosen.
         return self.held(call, result, frozenset(item for item in sources if item.cause != "literal") or sources)
@@ -249,6 +255,23 @@ class Ledger:
                         origin.fates.setdefault("read", call.site)
                 elif not survives:
                     origin.fates.setdefault("discarded" if operator.selects or is_masked else "made-finite", call.site)
+
+    def _follow_integers(self, call: Call, carried: list[Cargo]) -> None:
+        """Takes from `carried` what a conversion passes on. A `where` after it is taken to be the guard."""
+        operator, held = call.site.operator, [item for memory in call.integer_inputs for item in memory.cargo]
+        if operator.converts and call.integer_outputs:
+            held += carried
+            carried.clear()
+        passes = call.integer_outputs and operator.passes_to_integers
+        for item in held if not operator.tests else ():
+            item.use()
+            for origin in item.sources if not passes else ():
+                origin.fates.setdefault("discarded" if operator.name == "where" else "made-finite", call.site)
+        sources = frozenset(origin for origin in sources_of(held) if passes and not origin.is_mask)
+        for origin in sources:
+            origin.fates.setdefault("held", call.site)
+        for memory in call.integer_outputs:
+            memory.cargo = [Cargo(NAN, sources, not call.is_replayed)] if sources else ()
 
     def _unscale(self, call: Call, carried: Sequence[Cargo]) -> None:
         """A loss scaler expects overflows in the backward pass, and answers them with a smaller scale."""

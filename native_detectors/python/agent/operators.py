@@ -35,6 +35,9 @@ class Operator:
         self.ignores_minus_infinity = plain in _IGNORING_MINUS_INFINITY or "softmax" in plain or "attention" in plain
         """Such an operand is a mask."""
         self.tests = plain in _TESTING
+        self.may_negate = plain in ("neg", "sub", "rsub", "mul")
+        self.converts = plain == "to_copy"
+        self.passes_to_integers = (self.converts or is_elementwise) and not self.selects
         self.takes_magnitude = plain == "abs"
         self.has_pole = plain in _POLES
         """Every infinity that it makes is a division by zero."""

@@ -18,7 +18,7 @@ class Signature(ctypes.Structure):
         *((name, ctypes.c_uint64) for name in ("unread", "written", "made")),
         *((name, ctypes.c_int32) for name in ("beta", "non_blocking", "deviation")),
         *((name, ctypes.c_bool) for name in ("is_idle", "is_opaque", "is_unfilled", "is_wanted", "is_product")),
-        *((name, ctypes.c_bool) for name in ("reads", "saves_privately")),
+        *((name, ctypes.c_bool) for name in ("reads", "saves_privately", "passes_to_integers")),
     )
 
 

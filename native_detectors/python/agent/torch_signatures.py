@@ -53,6 +53,7 @@ def described(qualified: str, signature: Signature) -> Operator:
     signature.is_opaque = "c10d" in namespace
     signature.is_unfilled = name in _UNFILLED
     signature.is_wanted = operator.unscales or operator.rescales
+    signature.passes_to_integers = operator.passes_to_integers
     signature.reads = operator.reads
     signature.saves_privately = (
         is_forward and len(op._schema.returns) > 1 and ("attention" in name or "ctc_loss" in name)

@@ -61,7 +61,7 @@ class Reader:
             if isinstance(row, int):
                 self._memories.pop(row, None)
                 continue
-            key, time, literal, is_replayed, deviation, *uses = row
+            key, time, literal, is_replayed, deviation, *uses, integers_in, integers_out = row
             if not key:
                 for reading, fields in zip(self._asked.popleft(), (*uses[0], *uses[1]), strict=True):
                     self._filled(reading, *fields[1:])
@@ -71,9 +71,9 @@ class Reader:
                 for items in uses
             )
             site = self._session.places.by_key[key]
-            yield Call(
-                site, inputs, outputs, time, literal, is_replayed, outputs[deviation] if deviation >= 0 else None
-            )
+            inverse_deviation = outputs[deviation] if deviation >= 0 else None
+            integers = ([self._memories[number] for number in numbers] for numbers in (integers_in, integers_out))
+            yield Call(site, inputs, outputs, time, literal, is_replayed, inverse_deviation, *integers)
 
     def _filled(self, reading: Reading, unwritten: int, is_parameter: bool, form: str, *fields: Any) -> Reading:
         reading.memory.unwritten, reading.memory.is_parameter = self._session.places.by_key.get(unwritten), is_parameter

@@ -114,7 +114,8 @@ static uint64_t mixed(uint64_t hash, uintptr_t part) {
 /* A hash of where each of the thread's frames stands, and for frames of `method` also of their object. */
 uint64_t ciel_python_stack(uint64_t seed, const void *method) {
     uint64_t hash = mixed(0, seed);
-    for (char *frame = current_frame(PyGILState_GetThisThreadState()); frame; frame = pointer_at(frame, layout.previous)) {
+    char *thread = PyGILState_GetThisThreadState();
+    for (char *frame = current_frame(thread); frame; frame = pointer_at(frame, layout.previous)) {
         const char *code = code_of(frame), *position = frame + layout.position;
         if (!code) continue;
         hash = mixed(hash, (uintptr_t)code);

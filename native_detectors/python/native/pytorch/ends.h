@@ -52,7 +52,8 @@ template <class Bits, class Key, int COUNT> __device__ void scan(const Span span
 }
 
 template <class Bits, class Key> __device__ void scan_aligned(const Span span, Ends *ends) {
-    if (((unsigned long long)span.data | span.row_bytes | span.row_stride) % VECTOR_BYTES) scan<Bits, Key, 1>(span, ends);
+    const unsigned long long offsets = (unsigned long long)span.data | span.row_bytes | span.row_stride;
+    if (offsets % VECTOR_BYTES) scan<Bits, Key, 1>(span, ends);
     else scan<Bits, Key, VECTOR_BYTES / sizeof(Bits)>(span, ends);
 }
 

@@ -9,7 +9,8 @@ using Handle = void *;
     X(cuDeviceGet, int *, int) \
     X(cuDeviceGetAttribute, int *, int, int) \
     X(cuDevicePrimaryCtxRetain, Handle *, int) \
-    X(cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void **, void **) \
+    X(cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+      Handle, void **, void **) \
     X(cuMemAlloc_v2, Ends **, size_t) \
     X(cuMemcpyDtoHAsync_v2, void *, Ends *, size_t, Handle) \
     X(cuMemsetD8Async, Ends *, unsigned char, size_t, Handle) \
@@ -110,7 +111,8 @@ struct Lane {
         const unsigned count = std::exchange(waiting_count, 0);
         if (!count) return;
         unsigned long long most = 0;
-        for (const Span &span : c10::ArrayRef<Span>(waiting.at, count)) most = std::max(most, span.rows * span.row_bytes);
+        for (const Span &span : c10::ArrayRef<Span>(waiting.at, count))
+            most = std::max(most, span.rows * span.row_bytes);
         const unsigned blocks = std::min<unsigned long long>(most / (BLOCK_THREADS * BYTES_A_THREAD) + 1, MOST_BLOCKS);
         void *arguments[] = {&waiting, &slots};
         InContext inside(gpu->context);

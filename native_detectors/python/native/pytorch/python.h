@@ -15,7 +15,8 @@ void Py_DecRef(void *object);
 /* The method returns a whole number, and catches its own errors. What a signal's handler raises, as for Ctrl-C, is
  * the program's: it is raised again when the program's Python goes on, and there is no answer. */
 template <class... Arguments>
-static std::optional<uint64_t> call_python(void *object, const char *method, const char *format, Arguments... arguments) {
+static std::optional<uint64_t> call_python(void *object, const char *method, const char *format,
+                                           Arguments... arguments) {
     std::optional<uint64_t> answer;
     const int state = PyGILState_Ensure();
     if (void *result = PyErr_CheckSignals() ? nullptr : PyObject_CallMethod(object, method, format, arguments...)) {

@@ -35,10 +35,13 @@ struct Use {
 
 using Uses = c10::SmallVector<Use, 2>;
 
+using Memories = c10::SmallVector<std::shared_ptr<Memory>, 2>;
+
 struct Call {
     uint64_t site = 0;
     int64_t time = 0;
     Uses inputs, outputs;
+    Memories integer_inputs, integer_outputs;
     int literal = 0, deviation = -1; /* the latter counts among the outputs */
-    bool is_replayed = false, is_wanted = false;
+    bool is_replayed = false, is_wanted = false, passes_to_integers = false;
 };

@@ -12,6 +12,11 @@ static bool is_inexact(const at::Tensor &tensor) {
     return (tensor.is_floating_point() || tensor.is_complex()) && tensor.numel() && !tensor.is_meta();
 }
 
+static bool is_integer(const at::Tensor &tensor) {
+    return tensor.defined() && c10::isIntegralType(tensor.scalar_type(), false) && tensor.has_storage() &&
+           !tensor.unsafeGetTensorImpl()->is_wrapped_number();
+}
+
 /* A tensor's elements as real numbers, each once, along the fewest axes and in the order of memory. */
 struct Shape {
     struct Axis {

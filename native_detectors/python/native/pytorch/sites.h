@@ -7,7 +7,7 @@ class Sites {
     template <class Ask> uint64_t current(const void *kind, const void *module_call, Ask ask) {
         uint64_t situation = ciel_python_stack(uintptr_t(kind), module_call);
         if (const auto node = torch::autograd::get_current_node())
-            for (uint64_t part : {forward(), uint64_t(uintptr_t(&typeid(*node))), uint64_t(c10::GradMode::is_enabled())})
+            for (uint64_t part : {forward(), uint64_t(&typeid(*node)), uint64_t(c10::GradMode::is_enabled())})
                 situation = c10::hash_combine(c10::twang_mix64(situation), part);
         std::unique_lock<std::mutex> held(lock);
         if (auto found = known.find(situation); found != known.end()) return found->second;

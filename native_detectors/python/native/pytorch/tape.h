@@ -24,6 +24,17 @@ class Tape {
         return uses;
     }
 
+    /* Of the tensors of integers among `values`, but for those that have a bit in `skipped`. */
+    Memories integers(c10::ArrayRef<c10::IValue> values, uint64_t skipped = 0) {
+        Memories found;
+        for (size_t index = 0; index < values.size(); index++)
+            if (!(skipped >> index & 1) && values[index].isTensor() && is_integer(values[index].toTensor())) {
+                std::lock_guard<std::mutex> held(lock);
+                found.push_back(find(values[index].toTensor()));
+            }
+        return found;
+    }
+
     /* Runs `change` on what is known of a tensor's memory. */
     template <class Change> auto with_memory(const at::Tensor &tensor, Change change) {
         std::lock_guard<std::mutex> held(lock);
@@ -54,8 +65,9 @@ class Tape {
         held.lock();
         gauge.reuse(pending);
         for (const Call &call : batch) {
-            if (is_of_interest(call)) describe(out, call);
-            follow(call);
+            const bool is_told = is_of_interest(call);
+            if (is_told) describe(out, call);
+            follow(call, is_told);
         }
         for (const auto &memory : gone)
             if (memory->is_named) out << memory->label.number << '\n';
@@ -118,12 +130,17 @@ class Tape {
 
     static bool is_of_interest(const Call &call) {
         auto is_odd = [](const Use &use) { return use.memory->has_cargo || !use.reading->is_finite(); };
-        return call.is_wanted || call.literal || (call.deviation >= 0 && call.outputs[call.deviation].reading->low == 0) ||
+        auto has_cargo = [](const auto &memory) { return memory->has_cargo; };
+        return call.is_wanted || call.literal ||
+               (call.deviation >= 0 && call.outputs[call.deviation].reading->low == 0) ||
                std::any_of(call.inputs.begin(), call.inputs.end(), is_odd) ||
-               std::any_of(call.outputs.begin(), call.outputs.end(), is_odd);
+               std::any_of(call.outputs.begin(), call.outputs.end(), is_odd) ||
+               std::any_of(call.integer_inputs.begin(), call.integer_inputs.end(), has_cargo) ||
+               std::any_of(call.integer_outputs.begin(), call.integer_outputs.end(), has_cargo);
     }
 
-    static void follow(const Call &call) {
+    static void follow(const Call &call, bool is_told) {
+        for (const auto &memory : call.integer_outputs) memory->has_cargo = is_told && call.passes_to_integers;
         for (const Uses *uses : {&call.inputs, &call.outputs})
             for (const auto &[memory, reading] : *uses) {
                 if (!reading->is_finite()) memory->has_cargo = true;
@@ -133,10 +150,17 @@ class Tape {
     }
 
     static void describe(std::ostream &out, const Call &call) {
-        out << '[' << call.site << ',' << call.time << ',' << call.literal << ',' << call.is_replayed << ',' << call.deviation;
+        out << '[' << call.site << ',' << call.time << ',' << call.literal << ',' << call.is_replayed << ','
+            << call.deviation;
         for (const Uses *uses : {&call.inputs, &call.outputs}) {
             out << ",[";
             for (const Use &use : *uses) describe(out << (&use == uses->begin() ? "" : ","), use);
+            out << ']';
+        }
+        for (const Memories *memories : {&call.integer_inputs, &call.integer_outputs}) {
+            out << ",[";
+            for (const auto &memory : *memories)
+                out << (&memory == memories->begin() ? "" : ",") << memory->label.number, memory->is_named = true;
             out << ']';
         }
         out << "]\n";
@@ -146,8 +170,8 @@ class Tape {
         Memory &memory = *use.memory;
         const Reading &reading = *use.reading;
         memory.is_named = true;
-        out << '[' << memory.label.number << ',' << memory.unwritten << ',' << memory.is_parameter << ",\"" << reading.type
-            << "\"," << c10::IntArrayRef(reading.sizes) << ',' << reading.is_whole << ',' << reading.is_ours << ','
-            << reading.on_gpu << ",\"" << reading.low << "\",\"" << reading.high << "\"]";
+        out << '[' << memory.label.number << ',' << memory.unwritten << ',' << memory.is_parameter << ",\""
+            << reading.type << "\"," << c10::IntArrayRef(reading.sizes) << ',' << reading.is_whole << ','
+            << reading.is_ours << ',' << reading.on_gpu << ",\"" << reading.low << "\",\"" << reading.high << "\"]";
     }
 };

@@ -40,7 +40,7 @@ static const uint64_t AGENT = 1, UNCHECKED = 1;
 struct Signature {
     uint64_t unread, written, made;
     int32_t beta, non_blocking, deviation;
-    bool is_idle, is_opaque, is_unfilled, is_wanted, is_product, reads, saves_privately;
+    bool is_idle, is_opaque, is_unfilled, is_wanted, is_product, reads, saves_privately, passes_to_integers;
 };
 
 static struct Agent {
@@ -113,7 +113,8 @@ int gather(const c10::IValue &value, Tensors &found) {
 void mark_private(c10::ArrayRef<c10::IValue> values) {
     Tensors saved;
     for (const c10::IValue &value : values) gather(value, saved);
-    for (const at::Tensor &tensor : saved) tape->with_memory(tensor, [](Memory &memory) { memory.label.is_private = true; });
+    for (const at::Tensor &tensor : saved)
+        tape->with_memory(tensor, [](Memory &memory) { memory.label.is_private = true; });
 }
 
 /* One call of an operator. */
@@ -121,6 +122,7 @@ class Watch {
   public:
     Watch(const Signature &signature, uint64_t site) : signature(signature) {
         call.site = site, call.is_replayed = is_replaying, call.is_wanted = signature.is_wanted;
+        call.passes_to_integers = signature.passes_to_integers;
     }
 
     void begin(c10::ArrayRef<c10::IValue> arguments) {
@@ -134,6 +136,7 @@ class Watch {
         may_be_late = signature.non_blocking >= 0 && arguments[signature.non_blocking].toBool() &&
                       std::any_of(operands.begin(), operands.end(), [](auto &tensor) { return !tensor.is_cpu(); });
         call.inputs = tape->read(operands, false, signature.reads);
+        call.integer_inputs = tape->integers(arguments, unread);
         call.time = std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
     }
 
@@ -156,11 +159,12 @@ class Watch {
         made.append(written.begin(), written.end());
         /* A copy to the host that has not arrived is read when it is first used. */
         while (may_be_late && !made.empty() && made.back().is_cpu())
-            tape->with_memory(made.pop_back_val(), [](Memory &memory) { memory.reading = nullptr, memory.unwritten = 0; });
+            tape->with_memory(made.pop_back_val(), [](Memory &memory) { memory.reading = {}, memory.unwritten = 0; });
         call.outputs = tape->read(made, true, true);
-        if (call.inputs.empty() && call.outputs.empty()) return false;
+        call.integer_outputs = tape->integers(results);
+        if (call.inputs.empty() && call.outputs.empty() && call.integer_inputs.empty()) return false;
         /* Adam reads each parameter's count of steps from the host. To settle there would make it wait for the GPU. */
-        const Reading *read = signature.reads ? call.inputs[0].reading.get() : nullptr;
+        const Reading *read = signature.reads && !call.inputs.empty() ? call.inputs[0].reading.get() : nullptr;
         const bool is_shown = read && (read->on_gpu || !read->is_finite());
         return tape->add(std::move(call)) >= BATCH || is_shown;
     }
@@ -216,7 +220,8 @@ class Watcher : public c10::OperatorKernel {
 
     /* Two threads may both ask, and write the same. */
     bool is_described() {
-        if (!has_signature) has_signature = call_python(agent->watcher, "describe", "sK", name.c_str(), &signature) == 1u;
+        if (!has_signature)
+            has_signature = call_python(agent->watcher, "describe", "sK", name.c_str(), &signature) == 1u;
         return has_signature;
     }
 };
