@@ -14,9 +14,12 @@ from typing import NamedTuple
 from native_detectors.nvidia import isa
 from native_detectors.nvidia.decode import accumulators
 from native_detectors.nvidia.function import Function
-from native_detectors.nvidia.instruction import GUARD, NO_SCOREBOARD, OPCODE, PT, RD, RZ
+from native_detectors.nvidia.instruction import BYTES, GUARD, NO_SCOREBOARD, OPCODE, PT, RD, RZ
 from native_detectors.nvidia.site import Element, Rule, Site, Value
 from native_detectors.nvidia.sums import Sums
+
+_OLDEST = 8
+"""More commits than a wait can leave pending."""
 
 
 class _Product(NamedTuple):
@@ -31,7 +34,8 @@ class _State(NamedTuple):
     """The registers that on every path hold zeros, or results in the format of accumulators."""
     begun: frozenset[int] = frozenset()
     """The offsets of the products that on some path are not yet committed."""
-    committed: frozenset[int] = frozenset()
+    committed: frozenset[tuple[int, int]] = frozenset()
+    """Each with how many commits have followed it on some path."""
 
     def joined(self, other: "_State") -> "_State":
         return _State(self.numbers & other.numbers, self.begun | other.begun, self.committed | other.committed)
@@ -40,20 +44,48 @@ class _State(NamedTuple):
 def find(function: Function, decoded: Mapping[int, Site]) -> tuple[list[Site], int]:
     """The sites, and how many sets of accumulators have none."""
     products = {product.offset: product for product in _products(function)}
-    readings = []
-    for offset, state in sorted(_states(function, decoded, products).items()):
-        if _waits_for_all(function.at(offset)):
-            busy = frozenset().union(*(products[at].registers for at in state.begun))
-            # Of those that share accumulators, the nearest before the wait is blamed.
-            nearest_last = sorted(state.committed, key=lambda at: (at < offset, at))
-            for product in {products[at].values: products[at] for at in nearest_last}.values():
-                if product.registers <= state.numbers - busy:
-                    readings.append((offset, product))
+    readings = [
+        (offset, product)
+        for offset, state in sorted(_states(function, decoded, products).items())
+        for product in _readable(function, decoded, products, offset, state)
+    ]
     accumulators = {offset: product.registers for offset, product in products.items()}
     sums = Sums(function, accumulators, {(offset, product.registers) for offset, product in readings})
     sites = [_site(offset, product, sums.rule(offset, product.registers)) for offset, product in readings]
     seen = {products[site.blamed].values for site in sites if site.blamed is not None}
     return sites, len({product.values for product in products.values()} - seen)
+
+
+def _readable(
+    function: Function, decoded: Mapping[int, Site], products: Mapping[int, _Product], wait: int, state: _State
+) -> Iterator[_Product]:
+    """A wait that leaves some pending is mostly in a main loop, so only what the program then uses is checked there."""
+    pending = _left_pending(function.at(wait))
+    if pending is None:
+        return
+    in_flight = state.begun | {at for at, age in state.committed if age < pending}
+    busy = frozenset().union(*(products[at].registers for at in in_flight))
+    ready = (_used_after(function, decoded, wait) if pending else state.numbers) - busy
+    # Of those that share accumulators, the nearest before the wait is blamed.
+    nearest_last = sorted({at for at, _ in state.committed}, key=lambda at: (at < wait, at))
+    for product in {products[at].values: products[at] for at in nearest_last}.values():
+        if product.registers <= ready:
+            yield product
+
+
+def _used_after(function: Function, decoded: Mapping[int, Site], wait: int) -> frozenset[int]:
+    """The registers whose present values are operands of arithmetic before the next branch or wait."""
+    used: set[int] = set()
+    changed: set[int] = set()
+    for offset in range(wait + BYTES, function.section.size, BYTES):
+        word = function.at(offset)
+        results = function.written(word)
+        if results is None or function.successors(offset) != [offset + BYTES]:
+            break
+        if (site := decoded.get(offset)) and site.guard == PT:
+            used |= {register for value in site.inputs for register in value.registers} - changed
+        changed.update(results)
+    return frozenset(used)
 
 
 def _products(function: Function) -> Iterator[_Product]:
@@ -74,9 +106,10 @@ def _site(offset: int, product: _Product, rule: Rule) -> Site:
     )
 
 
-def _waits_for_all(word: int) -> bool:
-    is_wait = OPCODE.of(word) == isa.WARPGROUP and isa.WARPGROUP_WAIT.of(word)
-    return bool(is_wait) and not isa.WARPGROUP_PENDING.of(word) and GUARD.of(word) == PT
+def _left_pending(word: int) -> int | None:
+    """How many of the latest commits a wait does not cover. None for any other instruction."""
+    is_wait = OPCODE.of(word) == isa.WARPGROUP and isa.WARPGROUP_WAIT.of(word) and GUARD.of(word) == PT
+    return isa.WARPGROUP_PENDING.of(word) if is_wait else None
 
 
 def _states(function: Function, decoded: Mapping[int, Site], products: Mapping[int, _Product]) -> dict[int, _State]:
@@ -102,21 +135,22 @@ def _after(
     product: _Product | None,
     products: Mapping[int, _Product],
 ) -> _State:
-    def apart(offsets: frozenset[int], registers: frozenset[int]) -> frozenset[int]:
-        return frozenset(at for at in offsets if products[at].registers.isdisjoint(registers))
+    def apart(registers: frozenset[int]) -> frozenset[tuple[int, int]]:
+        return frozenset((at, age) for at, age in state.committed if products[at].registers.isdisjoint(registers))
 
     numbers, begun, committed = state
     if product:
-        numbers, committed = numbers | product.registers, apart(committed, product.registers)
-        begun = apart(begun, product.registers) | {product.offset}
+        numbers, committed = numbers | product.registers, apart(product.registers)
+        begun = frozenset(at for at in begun if products[at].registers.isdisjoint(product.registers)) | {product.offset}
     if OPCODE.of(word) in isa.WARPGROUP_PRODUCTS and isa.PRODUCT_SCOREBOARD.of(word) != NO_SCOREBOARD:
-        return _State(numbers, frozenset(), committed | begun)
-    if _waits_for_all(word):
+        older = frozenset((at, min(age + (GUARD.of(word) == PT), _OLDEST)) for at, age in committed)
+        return _State(numbers, frozenset(), older | {(at, 0) for at in begun})
+    if _left_pending(word) == 0:
         return _State(numbers, begun)
     if results := frozenset(function.written(word) or ()):
         # An epilogue leaves pairs of halves in accumulators of floats, and the next tile's first wait finds them there.
         result = site.elements[0].result if site else None
         fits = result and any(item.values[0].format is result.format for item in products.values())
         is_number = fits or word & isa.ZEROING_MASK in isa.ZEROING
-        return _State(numbers | results if is_number else numbers - results, begun, apart(committed, results))
+        return _State(numbers | results if is_number else numbers - results, begun, apart(results))
     return _State(numbers, begun, committed)

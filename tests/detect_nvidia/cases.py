@@ -65,6 +65,9 @@ def _by_zero(sign, form):
 _SUBNORMAL_CHOSEN = "subnormal disappearance float 32; subnormal propagation float 32"
 _BFLOAT_SUMS = "+inf origin bfloat16 32; nan origin bfloat16 32"
 _NAN_BORN_AND_PASSED = "nan origin float 128; nan propagation float 256"
+_BORN_AND_ADDED = (
+    "nan origin float 4; +inf propagation float 60 from; nan propagation float 4; +inf propagation float 28"
+)
 _LARGEST = float(np.finfo("f4").max)
 CASES = [
     Case("add_float", "f", (1.5, 2), ""),
@@ -172,6 +175,8 @@ CASES = [
     Case("async_onto", "bbf", (1, 1, -inf), "-inf propagation float 4 from"),
     Case("async_e5m2", "B", ((0x3C, 0x7C), (0x3C, 0)), "nan origin float 4; +inf propagation float 60 from"),
     Case("async_e5m2", "B", ((0, 0), (0x3C, 0x7F)), "nan propagation float 64 from"),
+    Case("async_overlapped", "B", ((0x3C, 0x40), (0x3C, 0x44)), ""),
+    Case("async_overlapped", "B", ((0x3C, 0x7C), (0x3C, 0)), _BORN_AND_ADDED, "overlapped"),
     Case("async_e4m3", "B", ((0x38, 0x7E), (0x38, 0x7E)), "+inf origin half 4"),
     Case("async_e4m3", "B", ((0x38, 0x7F), (0, 0)), "nan propagation half 64 from"),
 ]

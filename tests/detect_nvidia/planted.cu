@@ -195,6 +195,21 @@ ASYNC(async_in_half, u16, , IN_HALF, 1, ", 0, 0")
 ASYNC(async_twice, u16, MULTIPLY(IN_HALF, 0, ", 0, 0"), IN_HALF, 1, ", 0, 0")
 ASYNC(async_onto, u16, d.y = threadIdx.x % 32 == 9 ? *INPUT(unsigned, 2) : 0, "k16.f32.bf16.bf16 " EIGHT, 1, ", 0, 0")
 ASYNC(async_e5m2, u8, , "k32.f32.e5m2.e5m2 " EIGHT, 1, "")
+// As cuBLAS adds up products in 8 bits: one is used while the next is in flight.
+extern "C" __global__ __launch_bounds__(128, 4) void async_overlapped(const char *in, char *out) {
+    __shared__ __align__(1024) u8 tiles[2][2048];
+    unsigned long long a = fill(tiles[0], INPUT(u8, 0), 11), b = fill(tiles[1], INPUT(u8, 1), 13);
+    float d[8], e[4];
+    asm volatile("{ wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16k32.f32.e5m2.e5m2 " EIGHT ", %12, %13, 0, 1, 1;"
+                 "wgmma.commit_group.sync.aligned; wgmma.mma_async.sync.aligned.m64n8k32.f32.e5m2.e5m2 {%8, %9, %10, %11}, %13, %13, 0, 1, 1;"
+                 "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;"
+                 "add.f32 %0, %0, %1; add.f32 %2, %2, %3; add.f32 %4, %4, %5; add.f32 %6, %6, %7;"
+                 "wgmma.wait_group.sync.aligned 0; }"
+                 : "=f"(d[0]), "=f"(d[1]), "=f"(d[2]), "=f"(d[3]), "=f"(d[4]), "=f"(d[5]), "=f"(d[6]), "=f"(d[7]),
+                   "=f"(e[0]), "=f"(e[1]), "=f"(e[2]), "=f"(e[3]) : "l"(a), "l"(b) : "memory");  // overlapped
+    ((float4 *)out)[threadIdx.x] = {d[0], d[2], d[4], d[6]};
+    if (threadIdx.x == 0) *(float4 *)out = {e[0], e[1], e[2], e[3]};
+}
 ASYNC(async_e4m3, u8, , "k32.f16.e4m3.e4m3 {%0, %1, %2, %3}", 0, "")
 #endif
 

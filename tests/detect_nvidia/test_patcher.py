@@ -238,6 +238,11 @@ def test_accumulators_are_read_only_when_their_product_is_over(planted):
     assert checked(begun, wait, committing, wait) == [4]
     assert checked(committing, begun, wait, committing, wait) == [5]
     assert checked(wait, committing, loop, wait) == [4]
+    later, partly = instruction.RD.put(committing, 64), isa.WARPGROUP_PENDING.put(wait, 1)
+    uses = [op.real_sum(Format.FLOAT, 2, 3, instruction.RD.of(committing) + index).word for index in range(8)]
+    uses.append(op.template("NOP"))
+    assert checked(committing, later, partly, *uses) == [3]
+    assert checked(committing, later, partly) == checked(later, committing, partly, *uses) == []
     for form, expected in ((Format.FLOAT, [9, 12]), (Format.HALF, [12])):
         left = [op.real_sum(form, instruction.RD.of(committing) + index, 2, 3).word for index in range(8)]
         assert checked(*left, wait, committing, loop, wait) == expected

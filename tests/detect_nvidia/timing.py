@@ -29,7 +29,7 @@ class Timing:
     def __init__(self, architecture):
         doubles = ("DADD", "DMUL", "DFMA", "DSETP") if architecture not in (90, 100) else ()
         self.queues = QUEUES | dict.fromkeys(doubles, "double")
-        self.clock = 0
+        self.clock, self.commits = 0, 1
         self.fixed = {}  # register -> (cycle, whether added code wrote it)
         self.late = []  # [register, is a write, scoreboards, queue, cycle, whether added code began it]
 
@@ -42,8 +42,12 @@ class Timing:
         sets_written, sets_read = word >> 110 & 7, word >> 113 & 7
         assert not (stays and stall > 11), line
         self.late = [item for item in self.late if not (item[2] & waits and self.clock >= item[4] + 2)]
-        if line.name == "WARPGROUP" and line.operands[-1:] == ["0x0"]:
-            self.late = [item for item in self.late if item[3] != "HGMMA"]
+        if queue == "HGMMA":  # Each commit has a queue of its own.
+            queue, self.commits = self.commits, self.commits + ("gsb0" in line.operands)
+        if line.name == "WARPGROUP" and "DEPBAR" in line.modifiers:
+            self.late = [
+                item for item in self.late if item[3] not in range(1, self.commits - int(line.operands[-1], 16))
+            ]
         if is_added and line.name in ("ATOM", "ATOMG"):  # It stands for the program's, behind its stores in one queue.
             self.late = [item for item in self.late if item[1] or item[5] or item[3] not in ("memory", "shared")]
         for register in {*reads, *writes}:
