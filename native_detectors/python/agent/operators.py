@@ -21,8 +21,9 @@ _IGNORING_MINUS_INFINITY = _names("""
 _TESTING = _names("isnan isinf isposinf isneginf is_finite eq ne")
 _POLES = _names("log log2 log10 log1p reciprocal rsqrt atanh logit")
 _DIVISORS = {"div": -1, "addcdiv": -1, "pow": 0, "integer_pow": 0}
-_SATURATING = _names("glu lstm gru rnn sigmoid softplus logits margin")
-"""Words in the names of operators that have exponentials inside, which may overflow on the way to a right result."""
+_HIDING = _names("linalg renorm geqrf ormqr transformer")
+"""Words in the names of operators that divide by a sum of their own, whose overflow then leaves a finite result. In any
+other, an overflow that the results do not show was in an exponential, or in a lane that held no data."""
 _PRODUCTS = _names("mm bmm addmm baddbmm mv addmv convolution convolution_backward cudnn_convolution")
 
 
@@ -48,6 +49,6 @@ class Operator:
         self.rescales = plain == "amp_update_scale"
         self.reads = plain == "local_scalar_dense"
         """It hands its operand to the program."""
-        is_function = is_elementwise or self.is_product or self.ignores_minus_infinity
-        is_function = is_function or not _SATURATING.isdisjoint(plain.split("_"))
+        words = plain.split("_")
+        is_function = _HIDING.isdisjoint(words) or "norm" in words
         self.activity = "graph" if is_graph else "math function" if is_function else "operator"

@@ -31,8 +31,12 @@ static struct layout {
     int64_t first_local, type, file, name;
 } layout;
 
-/* Here compilers time kernels, on memory that may hold anything. */
-static const char *const TUNERS[] = {"/torch/_inductor/runtime/benchmarking.py", "/triton/testing.py", NULL};
+/* Here compilers trace code and time kernels, on memory that may hold anything. */
+static const char *const COMPILERS[] = {
+    "/torch/_dynamo/convert_frame.py", "/torch/_subclasses/fake_tensor.py", "/torch/_subclasses/meta_utils.py",
+    "/torch/_inductor/fx_passes/", "/torch/_inductor/graph.py", "/torch/_inductor/runtime/benchmarking.py",
+    "/triton/testing.py", NULL,
+};
 
 static const char *places_path, *const *library_marks;
 static __thread __attribute__((tls_model("initial-exec"))) uint64_t own_operator;
@@ -168,7 +172,7 @@ uint64_t ciel_python_caller(void) {
         spell(pointer_at(code, layout.file), file, sizeof file);
         if (ciel_python_is_own(file)) return describe(frame, "program");
         if (strstr(file, "<frozen importlib")) return describe(frame, "start-up");
-        if (has_any(file, TUNERS)) return AGENT;
+        if (has_any(file, COMPILERS)) return AGENT;
         if (!innermost) innermost = frame;
     }
     return innermost ? describe(innermost, "program") : 0;
