@@ -22,9 +22,9 @@ MOST_RUNS = 25
 """Enough for the first place among a few thousand sites."""
 _QUICK_SECONDS, _QUICK_RUNS = 5.0, 120
 _ENOUGH_SECONDS, _ENOUGH_ROUNDS = 20.0, 5
-_LAST_RUNS = 4
+_LAST_RUNS = 8
 """Once a place is found and the larger of those has passed, only so many runs are left."""
-_RUNS_TO_PART = 2
+_RUNS_TO_PART = 6
 _PLACES = 5
 _MOST_STEPS, _FOLLOWS = 65, 16
 _FEW, _MANY = 4, 20
