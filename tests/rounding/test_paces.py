@@ -17,7 +17,7 @@ pytestmark = [
     pytest.mark.skipif(platform.machine() != "x86_64", reason="the flags are those of x86-64"),
 ]
 PROGRAMS = Path(__file__).with_name("programs")
-SITES = range(1, 21)
+SITES = range(1, 22)
 ARITHMETIC = [1, 2, 3, 4, 11, 12, 13, 14]
 PLANS = {
     "unsteered": None,

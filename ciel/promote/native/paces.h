@@ -20,9 +20,11 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-/* All are by site number. Only a site with a key can be DIRECTED. */
+/* The arrays are by site number. Only a site with a key can be DIRECTED. */
 enum { CIEL_KEYS = 1 << 18 };
 extern unsigned char ciel_runtime_paces[] __attribute__((visibility("hidden")));
+/* NEAREST once a steered run is known not to flush. It is the pace of a widening, which no run steers. */
+extern unsigned char ciel_random_widening __attribute__((visibility("hidden")));
 extern ciel_u ciel_random_keys_f[] __attribute__((visibility("hidden")));
 extern ciel_u ciel_random_keys_d[] __attribute__((visibility("hidden")));
 #ifdef __cplusplus

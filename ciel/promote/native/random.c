@@ -32,6 +32,7 @@ double floor(double);
 ciel_l nextafterl(ciel_l, ciel_l);
 
 ciel_u ciel_random_keys_f[CIEL_KEYS + 1], ciel_random_keys_d[CIEL_KEYS + 1]; /* they are read in pairs */
+unsigned char ciel_random_widening;
 HIDDEN struct ciel_steering steering __asm__("ciel_random_steering");
 static int started, has_fma;
 

@@ -79,5 +79,7 @@ int main(int count, char **arguments)
     }
     ALL(f, 1)
     ALL(d, 11)
+    CHECK(d, convert, 21, ciel_f_to_d(site, ciel_d_to_f(site, a)),
+          ciel_l_to_d(CIEL_convert, ciel_f_to_l(site, ciel_l_to_f(site, ciel_d_to_l(CIEL_convert, a)))))
     return 0;
 }

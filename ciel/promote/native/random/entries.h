@@ -107,6 +107,21 @@ static const unsigned ciel_kept = CIEL_KEPT;
     }
 CIEL_IN_LINE(f)
 CIEL_IN_LINE(d)
+
+#define CIEL_CONVERSION_IN_LINE(from, to, own_pace) \
+    static __inline__ __attribute__((always_inline)) ciel_##to ciel_in_line_##from##_to_##to(int site, ciel_##from a) \
+    { \
+        int is_nearest; \
+        ciel_##to result; \
+        __asm__(CIEL_READ_PACE "jne .Lciel_done%=\n" \
+                CIEL_ON_3("vcvts" CIEL_SUFFIX_##from "2s" CIEL_SUFFIX_##to, "%[a]", "%[a]", "%[result]") ".Lciel_done%=:" \
+                : [result] "=x"(result), "=@ccz"(is_nearest) \
+                : [a] "x"(a), [pace] "m"(own_pace), [nearest] "n"(CIEL_PACE_NEAREST)); \
+        return __builtin_expect(is_nearest, 1) ? result : CIEL_HOST_NAME(from##_to_##to)(site, a); \
+    }
+CIEL_CONVERSION_IN_LINE(f, d, ciel_random_widening)
+CIEL_CONVERSION_IN_LINE(d, f, ciel_runtime_paces[CIEL_NUMBER_OF(site)])
+
 #ifdef CIEL_GPU_COMPILER
 #define ciel_host_op1_f ciel_in_line_op1_f
 #define ciel_host_op1_d ciel_in_line_op1_d
@@ -114,7 +129,11 @@ CIEL_IN_LINE(d)
 #define ciel_host_op2_d ciel_in_line_op2_d
 #define ciel_host_test2_f ciel_in_line_test2_f
 #define ciel_host_test2_d ciel_in_line_test2_d
+#define ciel_host_f_to_d ciel_in_line_f_to_d
+#define ciel_host_d_to_f ciel_in_line_d_to_f
 #else
+#define ciel_f_to_d ciel_in_line_f_to_d
+#define ciel_d_to_f ciel_in_line_d_to_f
 #define ciel_op1_f ciel_in_line_op1_f
 #define ciel_op1_d ciel_in_line_op1_d
 #define ciel_op2_f ciel_in_line_op2_f

@@ -27,6 +27,8 @@ static SELDOM int next_pace(int site)
     }
     flushing = ciel_runtime_stop_flushing();
     ciel_runtime_flush_again(flushing);
+    if (!flushing)
+        __atomic_store_n(&ciel_random_widening, CIEL_PACE_NEAREST, __ATOMIC_RELAXED);
     if (order->role == CIEL_NEAREST)
         return flushing ? CIEL_PACE_PLAIN : CIEL_PACE_NEAREST;
     if (flushing || order->role != CIEL_RANDOM || order->steps != 1 || NUMBER(site) >= CIEL_KEYS || !HAS_DIRECTED_ROUNDING)
