@@ -29,13 +29,8 @@
 
 /* Sizes compare as these words do. */
 .macro size_of f, value, register
-.ifc \f, f
-    vmovd \value, %\register\()d
-    shl $33, %\register
-.else
-    vmovq \value, %\register
+    word_of \f, \value, \register
     add %\register, %\register
-.endif
 .endm
 
 /* As `mixed`, into r10. */
