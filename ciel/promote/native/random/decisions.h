@@ -1,5 +1,7 @@
 /* Operations whose result jumps at a threshold: comparisons, and roundings to an integer. For the host and a GPU. */
 
+#define CIEL_CLOSE(digits) ((digits) > 24 ? 1e-9 : 1e-4)
+
 /* The threshold nearest to `a`, and the sum of the results on its two sides. 0 if the operation has no threshold. */
 CIEL_STEP double ciel_threshold(int operation, double a, double b, double result, double *both)
 {
@@ -36,7 +38,7 @@ CIEL_STEP int ciel_reversed(const struct ciel_steering *steering, unsigned numbe
         return 0;
     threshold = ciel_threshold(operation, a, b, *result, &both);
     apart = CIEL_SIZE(a - threshold);
-    if (!(apart < CIEL_SIZE(threshold) * (digits > 24 ? 1e-9 : 1e-4)))
+    if (!(apart < CIEL_SIZE(threshold) * CIEL_CLOSE(digits)))
         return 0;
     if ((operation < CIEL_lt || operation > CIEL_ne) && 64 * apart > (operation == CIEL_fmod ? CIEL_SIZE(b) : 1))
         return 0;

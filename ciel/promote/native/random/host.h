@@ -48,6 +48,8 @@ SELDOM ciel_i ciel_random_decided(int site, int digits, double a, double b, ciel
     double decision = result;
     if (MAY_QUICKEN(site))
         SET_PACE(site, next_pace(site));
+    if (OPERATION(site) - CIEL_lt <= CIEL_ne - CIEL_lt && CIEL_SIZE(a - b) > CIEL_SIZE(b) * CIEL_CLOSE(digits))
+        return result;
     return ciel_reversed(&steering, NUMBER(site), OPERATION(site), digits, a, b, &decision) ? decision : result;
 }
 
