@@ -10,8 +10,7 @@ _SMALL_IF_SLOW = 40
 """Operations, in a program whose every trial is a slow build."""
 LONG_TEXT = 16_000
 """Characters of source from which a build counts as slow. For a GPU it always does."""
-_MANY_HINTS, _MANY_ON_GPU, _MANY_IF_RUNS_ARE_SLOW = 24, 16, 8
-"""The dearer a trial, the fewer. On a GPU each is a build and a start of the driver, unless trials share those."""
+_MANY_HINTS, _MANY_IF_RUNS_ARE_SLOW = 24, 8
 
 
 def most_culprits(sites: int, hinted: int, slow_trials: bool, on_gpu: bool = False, slow_runs: bool = False) -> int:
@@ -22,6 +21,6 @@ def most_culprits(sites: int, hinted: int, slow_trials: bool, on_gpu: bool = Fal
     """
     if sites <= (_SMALL_IF_SLOW if slow_trials or slow_runs else SMALL_PROGRAM):
         return MANY_CULPRITS
-    if hinted > (_MANY_IF_RUNS_ARE_SLOW if slow_runs else _MANY_ON_GPU if on_gpu and slow_trials else _MANY_HINTS):
+    if hinted > (_MANY_IF_RUNS_ARE_SLOW if slow_runs else _MANY_HINTS):
         return 0
     return MOST_CULPRITS if sites <= SMALL_PROGRAM and not (on_gpu or slow_runs) else FEW_CULPRITS

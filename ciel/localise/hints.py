@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ciel.instrument.builder import Instrumenter
-from ciel.localise.packing import Packer
 from ciel.machine import instructions as code
 from ciel.program.listing import Listing, instructions
 from ciel.sides.baseline import Baseline
@@ -15,8 +14,8 @@ from ciel.source import library
 from ciel.source.model import Site
 from ciel.toolchain.unit import Unit
 
-_WORTH_A_COMPILE, _WORTH_IT_ON_GPU = 150, 41
-"""With fewer sites, the trials that hints would save cost less than the hints. The second is for kernels in no pack."""
+_WORTH_A_COMPILE = 150
+"""With fewer sites, the trials that hints would save cost less than the hints."""
 
 
 class Hint(enum.Enum):
@@ -36,8 +35,7 @@ def listing_of(instrument: Instrumenter, side: BuiltSide, unit: Unit) -> Listing
 
 def hinted_sites(baseline: Baseline, instrument: Instrumenter, slow_runs: bool = False) -> dict[int, Hint]:
     runner, catalogue = baseline.context.runner, instrument.catalogue
-    builds_each = baseline.bad.build.compiler.uses_gpu and not Packer(baseline, instrument, baseline.bad).usable
-    if len(catalogue.sites) < (_WORTH_IT_ON_GPU if builds_each else _WORTH_A_COMPILE) and not slow_runs:
+    if len(catalogue.sites) < _WORTH_A_COMPILE and not slow_runs:
         return {}
     readings = {unit: reading for unit, reading in instrument.readings[baseline.bad].items() if reading.sites}
     listings = runner.map(lambda unit: listing_of(instrument, baseline.bad, unit), readings)
