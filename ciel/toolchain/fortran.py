@@ -56,11 +56,15 @@ class Modules:
 def run_with_modules(
     runner: Runner, command: Sequence[str | Path], cwd: Path, env: Mapping[str, str], modules: Modules
 ) -> Finished:
-    with Sandbox(runner, cwd, modules.layers) as sandbox:
+    # A project is built in the scratch folder, and the module files of its plain build must stay as they are.
+    is_copy = cwd.is_relative_to(runner.scratch)
+    with Sandbox(runner, cwd, modules.layers, covers_scratch=is_copy) as sandbox:
         finished = sandbox.run(command, env, timeout=BUILD_TIMEOUT)
-        runner.read.update(sandbox.records()[READ])
-        if modules.kept_in:
-            for name in list(files_in(sandbox.top)):
+        runner.read.update(name for name in sandbox.records()[READ] if not Path(name).is_relative_to(runner.scratch))
+        for name in list(files_in(sandbox.top)):
+            if name.is_relative_to(runner.scratch) and not name.suffix.endswith("mod") and name.parent.is_dir():
+                in_layer(sandbox.top, name).replace(name)
+            elif modules.kept_in:
                 in_layer(modules.kept_in, name).parent.mkdir(parents=True, exist_ok=True)
                 in_layer(sandbox.top, name).replace(in_layer(modules.kept_in, name))
         return finished

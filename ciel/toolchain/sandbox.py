@@ -86,14 +86,21 @@ def _before(ours: str, name: str, env: Mapping[str, str]) -> str:
 
 class Sandbox:
     """Commands start in `folder`. `below` are read-only layers, the highest first. Leaving the `with` block removes
-    what was written, unless it went to a `top` layer that was given."""
+    what was written, unless it went to a `top` layer that was given. The scratch folder is reached directly, unless
+    the view `covers_scratch`."""
 
     def __init__(
-        self, runner: Runner, folder: Path, below: Sequence[Path] = (), top: Path | None = None, mode: Mode = Mode.RUN
+        self,
+        runner: Runner,
+        folder: Path,
+        below: Sequence[Path] = (),
+        top: Path | None = None,
+        mode: Mode = Mode.RUN,
+        covers_scratch: bool = False,
     ) -> None:
         self.folder, self._runner = folder, runner
         self._own = runner.folder("view")
-        self._mode = mode
+        self._mode, self._direct = mode, self._own if covers_scratch else runner.scratch
         self.top = top or self._own / "top"
         self.top.mkdir(exist_ok=True)
         self._layers = [self.top, *below]
@@ -119,7 +126,7 @@ class Sandbox:
         shutil.rmtree(self._own, ignore_errors=True)
 
     def _command(self, mode: str) -> list[str | Path]:
-        places = self._log, self._runner.scratch, self._spares, self.folder, *self._layers
+        places = self._log, self._direct, self._spares, self.folder, *self._layers
         return [tracer(self._runner), mode, *places, "--"]
 
     def wrap(self, command: Sequence[str | Path], env: Mapping[str, str]) -> tuple[list[str | Path], dict[str, str]]:

@@ -158,7 +158,7 @@ def test_a_culprit_counts_though_its_good_value_is_lost_beside_an_infinity(write
     for name, text in generate(5, 19, Options(language="fortran")).files.items():
         folder = write(name, text)
     result = ciel.isolate("gfortran -O0", "gfortran -O3 -ffast-math -mfma", folder=folder, explain=False)
-    assert 35 in [item.line for item in result.culprits]
+    assert any("helper_2 = p_2 * (p_1 - tmp_7)" in item.source[0] for item in result.culprits)
 
 
 def test_a_culprit_counts_though_the_bad_side_stops_before_it_prints_its_value(write, fma):

@@ -5,6 +5,9 @@ import subprocess
 import pytest
 
 import ciel
+from ciel.program.request import make_job
+from ciel.sides.built import build_side
+from ciel.sides.context import Context
 
 pytestmark = pytest.mark.needs("gfortran")
 KAHAN = """
@@ -138,6 +141,21 @@ def test_a_narrow_constant_is_found_where_the_build_keeps_modules_beside_the_sou
         "gfortran -fdefault-real-8", "gfortran", build=build, run="./app", folder=folder, explain=False
     )
     assert [(item.file, item.expression) for item in result.culprits] == [("k.f90", "9.81")]
+
+
+@pytest.mark.parametrize("flags", ["", "-Jmodules"])
+def test_an_altered_module_reaches_its_own_rebuild_and_no_other(write, flags):
+    write("k.f90", "module k\nreal(8), parameter :: g = 9.81\nend module\n")
+    folder = write("a.f90", "use k\nprint '(f9.7)', g\nend\n")
+    build = f"mkdir modules && gfortran {flags} -c k.f90 && gfortran {flags} -c a.f90 && gfortran k.o a.o -o app"
+    job = make_job(folder, {"good": "gfortran", "bad": "gfortran", "build": build, "run": "./app"})
+    with job.runner() as runner:
+        side = build_side(Context(job, runner), job.bad)
+        units, altered = {unit.key: unit for unit in side.build.units}, runner.folder("modules")
+        side.build.compile(units["k.f90"], None, ["-fdefault-real-8"], altered)
+        objects = [side.build.compile(units["a.f90"], None, (), modules) for modules in (altered, None)]
+        outputs = [side.run(side.build.link({"a.f90": path}), 60).run.stdout for path in objects]
+    assert outputs == [b"9.8100000\n", b"9.8100004\n"]
 
 
 def test_a_subnormal_that_only_the_library_misprints_is_laid_to_its_statement(write):
