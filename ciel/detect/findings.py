@@ -144,6 +144,13 @@ def _answerable(event: Event, tensors: Tensors, explained: Collection[Caller]) -
     """The callers for which nothing shows the event to be harmless, or None if something does for all."""
     if not event.kernel and Path(event.module or "").name.startswith(_GPU_TOOLS):
         return None
+    # What PyTorch meets outside its operators, as when `torch.tensor` fills new memory with NaNs, is in no tensor yet.
+    if (
+        event.role is not Role.ORIGIN
+        and tensors.has_frameworks
+        and Path(event.module or "").name.startswith("libtorch")
+    ):
+        return None
     if not event.callers:
         return []
     is_explained = any(caller in explained for caller in event.callers)

@@ -33,6 +33,7 @@ class Tensors:
     """The calls of compiled graphs that were run again, one operator at a time, for each new event inside them."""
     doubts: Mapping[Caller, int] = field(default_factory=dict)
     """The operators of each process that did not live to judge them all, with the time up to which it did."""
+    has_frameworks: bool = False
     is_whole: bool = False
     """Whether there were operators, and all of them were judged."""
     notes: Sequence[str] = ()
@@ -59,6 +60,7 @@ def read(folder: Path, spell: Callable[[str], str]) -> Tensors:
         births=sorted(births, key=lambda birth: birth.time),
         judged_graphs={caller for caller, _ in graphs if (caller, False) not in graphs},
         doubts=doubts,
+        has_frameworks=any(not state["problem"] for state in states),
         is_whole=bool(states) and not doubts and not has_gaps,
         notes=list(dict.fromkeys(_notes(folder, states))),
     )

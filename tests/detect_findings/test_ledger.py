@@ -118,6 +118,9 @@ def passing(*callers):
     return replace(in_kernel(*callers), role=Role.PROPAGATION)
 
 
+IN_TORCH = replace(passing(caller(Activity.PROGRAM)), kernel=None, module="/lib/libtorch_cpu.so")
+
+
 def nan_at_line_2(left_out):
     finding = Finding(kind=Kind.NAN, kinds=(Kind.NAN,), file="train.py", line=2, left_out=left_out)
     return Birth(0, caller(Activity.OPERATOR, 2), finding, False)
@@ -140,6 +143,9 @@ def nan_at_line_2(left_out):
         (in_kernel(), Tensors(), [None]),
         (in_kernel(caller(Activity.OPERATOR), kind=Kind.POSITIVE_INFINITY), Tensors(), [5]),
         (in_kernel(caller(Activity.MATH_FUNCTION), kind=Kind.POSITIVE_INFINITY), Tensors(), []),
+        (IN_TORCH, Tensors(), [5]),
+        (IN_TORCH, Tensors(has_frameworks=True), []),
+        (replace(IN_TORCH, role=Role.ORIGIN), Tensors(has_frameworks=True), [5]),
         (in_kernel(GRAPH), Tensors(), []),
         (in_kernel(GRAPH, kind=Kind.POSITIVE_INFINITY), Tensors(), [5]),
         (in_kernel(GRAPH, kind=Kind.POSITIVE_INFINITY), Tensors(judged_graphs={GRAPH}), []),
