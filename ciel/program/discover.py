@@ -20,6 +20,8 @@ def find_sources(folder: Path) -> list[Path]:
 
 def read_text(path: Path, limit: int) -> str:
     """A small text file however it was saved: UTF-8 or UTF-16 with a byte-order mark, or Latin-1; any line ends."""
+    from bs4.dammit import UnicodeDammit
+
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -27,18 +29,10 @@ def read_text(path: Path, limit: int) -> str:
         raise CielError(f"cannot read {path}: {error.strerror}") from None
     if len(data) > limit:
         raise CielError(f"{path} is larger than the limit of {limit >> 20} MiB")
-    text = _decoded(data)
+    text = UnicodeDammit(data, user_encodings=["utf-8", "latin-1"]).unicode_markup or ""
     if "\0" in text:
         raise CielError(f"{path} is not a text file: it holds a NUL byte")
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
-
-
-def _decoded(data: bytes) -> str:
-    if data.isascii():  # as most are, and the import takes a twentieth of a second
-        return data.decode()
-    from bs4.dammit import UnicodeDammit
-
-    return UnicodeDammit(data, user_encodings=["utf-8", "latin-1"]).unicode_markup or ""
 
 
 def read_arguments(path: Path) -> list[str]:
