@@ -142,14 +142,11 @@ def _of_instructions(events: Sequence[Event], tensors: Tensors) -> Iterator[tupl
 
 def _answerable(event: Event, tensors: Tensors, explained: Collection[Caller]) -> list[Caller] | None:
     """The callers for which nothing shows the event to be harmless, or None if something does for all."""
-    if not event.kernel and Path(event.module or "").name.startswith(_GPU_TOOLS):
+    module = Path(event.module or "").name
+    if not event.kernel and module.startswith(_GPU_TOOLS):
         return None
     # What PyTorch meets outside its operators, as when `torch.tensor` fills new memory with NaNs, is in no tensor yet.
-    if (
-        event.role is not Role.ORIGIN
-        and tensors.has_frameworks
-        and Path(event.module or "").name.startswith("libtorch")
-    ):
+    if event.role is not Role.ORIGIN and tensors.has_frameworks and module.startswith("libtorch"):
         return None
     if not event.callers:
         return []

@@ -90,11 +90,11 @@ def _findings(title: str, found: Sequence[Finding], in_full: bool) -> Iterator[s
 def _ending(detection: Detection) -> str | None:
     if detection.ending == "exited":
         return f"exited with status {detection.status}" if detection.status else None
-    if detection.ending == "crashed":
+    if detection.ending in ("crashed", "timed-out", "interrupted"):
         return f"{wording.ending(detection.ending, detection.status)}; the counts are up to then"
-    said = {"stopped": "was stopped at an event of --stop-at", "timed-out": "timed out; the counts are up to then"}
-    said["interrupted"] = "was interrupted; the counts are up to then"
-    return said.get(detection.ending, "passed the output limit")
+    if detection.ending == "stopped":
+        return "was stopped at an event of --stop-at"
+    return "passed the output limit"
 
 
 def _section(title: str, events: Sequence[Event], in_full: bool) -> Iterator[str]:

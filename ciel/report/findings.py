@@ -73,7 +73,7 @@ def story(finding: Finding) -> Iterator[str]:
     if finding.called_from:
         rest = len(finding.called_from) - _LINES_SHOWN
         lines = ", ".join(finding.called_from[:_LINES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
-        yield (f"The same kernel may have met it at {lines}." if finding.inside else f"Called from {lines}.")
+        yield f"The same kernel may have met it at {lines}." if finding.inside else f"Called from {lines}."
     for step in finding.went_to:
         yield f"It {_step(step)}."
 

@@ -92,8 +92,12 @@ def headline(result: Result | Digits) -> str:
 def ending(how: str, status: int) -> str:
     if how == "crashed":
         return f"crashed with {next((item.name for item in signal.Signals if item == status), f'signal {status}')}"
-    said = {"timed-out": "timed out", "flooded": "passed the output limit", "stopped": "was stopped by --stop-at"}
-    said["interrupted"] = "was interrupted"
+    said = {
+        "timed-out": "timed out",
+        "flooded": "passed the output limit",
+        "stopped": "was stopped by --stop-at",
+        "interrupted": "was interrupted",
+    }
     return said.get(how, f"exited with status {status}")
 
 

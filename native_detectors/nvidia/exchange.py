@@ -12,9 +12,6 @@ from typing import NamedTuple
 from native_detectors.nvidia.cubin import Cubin
 from native_detectors.nvidia.patch import Patch
 
-SOCKET = "socket"
-"""Its name in the run's folder. A connection carries one request, which a zero ends, and one reply."""
-
 _REPLY, _FIXUP = struct.Struct("<9Q"), struct.Struct("<QqII")
 _HEADER = struct.Struct("<4Q224s")
 _PROCESS = struct.Struct(f"{_HEADER.format}Q")
