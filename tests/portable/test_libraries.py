@@ -137,7 +137,8 @@ def against_a_gpu(host, program, operation, architecture, release="13.0"):
 def test_an_order_that_cannot_be_known_is_not_left_to_be_blamed_on_the_user(host):
     host.toolkit = None
     program = host.build(host.write("k.cu", SUMS), compiler=("gcc", "-O2", f"-I{PROGRAMS}"))
-    for case in (("scan", "sm_90a"), ("lucky", "sm_90"), ("reduce", "sm_100"), ("reduce", "sm_90", "12.8")):
+    other_releases = [("reduce", "sm_90", release) for release in ("12.8", "13.1")]
+    for case in (("scan", "sm_90a"), ("lucky", "sm_90"), ("reduce", "sm_100"), *other_releases):
         with pytest.raises(CielError, match="depends on the order in which Thrust or CUB adds"):
             library_order.refuse_unknown_order(against_a_gpu(host, program, *case))
     for operation, architecture in (("reduce", "sm_90a"), ("maximum", "sm_100"), ("exact", "sm_100")):
