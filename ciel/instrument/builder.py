@@ -70,6 +70,11 @@ class Instrumenter:
             return self.reader.read(view, side.name, like)
         return self.reader.read_fortran(view.unit, side.build, [item.build for item in self._sides if item is not side])
 
+    @property
+    def has_read_all(self) -> bool:
+        units = ((side, unit) for side in self._sides for unit in side.build.units)
+        return all(unit in self.readings[side] for side, unit in units if unit.language is not Language.OTHER)
+
     def held_by(self, reading: Reading, sites: Iterable[int]) -> Points:
         return frozenset(number for number in sites if self.catalogue.sites[number].key in reading.sites)
 

@@ -18,8 +18,10 @@ from ciel.rounding.numbers import compared_numbers, tolerance
 from ciel.rounding.precise import PreciseRun
 from ciel.rounding.rounder import RUNS, Rounder
 from ciel.rounding.sensitive import sensitive
+from ciel.rounding.sharing import Sharing
 from ciel.search import Trial
 from ciel.sides.baseline import Baseline
+from ciel.toolchain.memo import Memo
 
 _MORE_RUNS = (16, 32, 64)
 _MORE_ROUNDS, _MORE_SECONDS = 3, 30.0
@@ -30,6 +32,7 @@ _SPARE_SECONDS = 2.0
 class Accuracy:
     def __init__(self, baseline: Baseline, rounder: Rounder, spread: Spread) -> None:
         self._baseline, self._rounder, self.spread = baseline, rounder, spread
+        self._places: Memo[tuple[Sensitive, ...]] = Memo()
         self.loose = replace(baseline, judge=rounder.allowing(spread))
         """The baseline under a comparison that sees only what lies beyond the spread."""
 
@@ -65,11 +68,11 @@ class Accuracy:
     def tolerance(self) -> str | None:
         return tolerance(self.spread)
 
-    @functools.cached_property
+    @property
     def sensitive(self) -> tuple[Sensitive, ...]:
-        """Costs some twenty runs, and no build."""
+        """Costs some twenty runs, and no build, in the first thread that asks."""
         find = functools.partial(sensitive, self._rounder, self.spread)
-        return self._baseline.context.attempt("find the sensitive places", find) or ()
+        return self._places.get(None, lambda: self._baseline.context.attempt("find the sensitive places", find) or ())
 
     def sensitive_sites(self) -> Trial:
         """All on the lines of the sensitive places, since an operation is fused or regrouped with its neighbours."""
@@ -110,7 +113,9 @@ def _with_enough_runs(baseline: Baseline, rounder: Rounder, spread: Spread) -> A
     return accuracy
 
 
-def measure_accuracy(baseline: Baseline, instrument: Instrumenter, survey: Survey | None) -> Accuracy | None:
+def measure_accuracy(
+    baseline: Baseline, instrument: Instrumenter, survey: Survey | None, sharing: Sharing | None = None
+) -> Accuracy | None:
     """Every unit must have been read. None, with a warning, if the program cannot be rounded at random."""
     context, good = baseline.context, baseline.good
     sites = frozenset(instrument.catalogue.sites)
@@ -118,7 +123,8 @@ def measure_accuracy(baseline: Baseline, instrument: Instrumenter, survey: Surve
     def measure() -> Accuracy | None:
         probe = RandomRounding(sites, run_seconds=baseline.good_run.run.seconds)
         program = survey.program_with(instrument, probe) if survey else None
-        rounder = Rounder(instrument, good, sites, baseline.judge, baseline.timeout(good), program, probe.run_seconds)
+        timeout = baseline.timeout(good)
+        rounder = Rounder(instrument, good, sites, baseline.judge, timeout, program, probe.run_seconds, sharing)
         spread = rounder.spread()
         if not spread:
             context.warn(f"could not measure how far rounding moves the output: {rounder.obstacle}")

@@ -13,6 +13,7 @@ from ciel.sides.context import Context
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.process import FEW_JOBS
 from ciel.toolchain.sandbox import tracer
+from ciel.toolchain.unit import Language
 
 _BRIEF_RUN = 0.03
 """Seconds."""
@@ -44,8 +45,10 @@ def _start_early(context: Context, reader: Reader) -> Callable[[BuiltSide], obje
     """Work that the search will need, begun while the first round runs. Its errors come up when it is asked for.
     Returns what should wait until a side is built, so as not to take that side's core."""
     job, runner = context.job, context.runner
-    if runner.jobs == 1 or not 0 < len(job.sources) <= FEW_UNITS:
+    if runner.jobs == 1 or len(job.sources) > FEW_UNITS:
         return None
+    if not job.sources:
+        return lambda side: runner.start(lambda: _read_project(side, reader))
     units = direct_units(job)
     compiler = Compiler(job.bad.configuration, {unit.language for unit in units}, runner, context.cache)
     runner.start(lambda: [reader.read(View(unit, compiler, job.folder), "bad") for unit in units])
@@ -62,3 +65,12 @@ def _start_early(context: Context, reader: Reader) -> Callable[[BuiltSide], obje
             runner.start(lambda: RandomRounding(frozenset()).runtime(good))
 
     return build_runtime
+
+
+def _read_project(side: BuiltSide, reader: Reader) -> None:
+    """Its units are known only once it is built."""
+    build = side.build
+    if side.name == "bad" and len(build.units) <= FEW_UNITS:
+        for unit in build.units:
+            if unit.language not in (Language.FORTRAN, Language.OTHER):
+                reader.read(View(unit, build.compiler, build.root), side.name)

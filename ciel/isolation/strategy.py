@@ -13,6 +13,8 @@ from __future__ import annotations
 import functools
 import importlib
 from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -23,9 +25,9 @@ from ciel.isolation import conclusions
 from ciel.isolation.advice import FlagAdvice
 from ciel.isolation.doubts import doubts, gather_facts
 from ciel.isolation.limits import FEW_CULPRITS, LONG_TEXT, MOST_CULPRITS, SMALL_PROGRAM, most_culprits
+from ciel.isolation.measuring import Measuring
 from ciel.isolation.wider import WiderRun
 from ciel.localise.localiser import Answer, Localiser, is_in_files, is_wanted
-from ciel.localise.packing import Packer
 from ciel.promote.promotion import Strength
 from ciel.result import Evidence, Result
 from ciel.search import Ending
@@ -63,7 +65,7 @@ class Strategy:
         self._localiser: Localiser | None = None
         self._sites: frozenset[int] = frozenset()
         self._first_value: str | None = None
-        self._wider = WiderRun(baseline, instrument)
+        self._wider, self._measuring = WiderRun(baseline, instrument), Measuring(baseline, instrument)
         self._units_with_calls_tried: set[str] = set()
         self.known = draft
         """What an interruption would leave. Its verdict is `different` while the search goes on."""
@@ -148,7 +150,8 @@ class Strategy:
             most = self._most_at_first(localiser)
             answer = None
             if most:
-                with self._context.share_of_budget(_FIRST_SHARE):
+                beside = self._measuring.beside_a_search() if self._leaves_gpu_idle(localiser) else nullcontext()
+                with beside, self._context.share_of_budget(_FIRST_SHARE):
                     answer = self._first_useful(localiser, strengths, most)
                 if not answer:
                     return None
@@ -185,8 +188,13 @@ class Strategy:
             name: file for item in self._instrument.readings[bad].values() for name, file in item.parsed.files.items()
         }
         is_long = sum(len(file.text) for file in files.values()) > LONG_TEXT
-        slow_trials = not Packer(self._baseline, self._instrument, bad).usable if on_gpu else is_long
+        slow_trials = localiser.builds_each_kernel_trial if on_gpu else is_long
         return most_culprits(len(localiser.ran), len(localiser.hinted), slow_trials, on_gpu, localiser.has_slow_runs)
+
+    def _leaves_gpu_idle(self, localiser: Localiser) -> bool:
+        """Whether the search does, while the GPU could measure what the explanation will need."""
+        can_measure = self._job.explain and self._instrument.has_read_all and self._context.runner.jobs > 1
+        return can_measure and localiser.builds_each_kernel_trial and self._baseline.good.build.compiler.uses_gpu
 
     def _most_at_last(self) -> int | None:
         """The limit on culprits where rounding gives no answer."""
@@ -203,17 +211,14 @@ class Strategy:
                 return answer
         return None
 
-    @functools.cached_property
-    def _accuracy(self) -> Accuracy | None:
+    def _measured(self) -> Future[Accuracy | None]:
         """Every unit must have been read."""
-        from ciel.isolation.accuracy import measure_accuracy
-
-        return measure_accuracy(self._baseline, self._instrument, self._localiser.survey if self._localiser else None)
+        return self._measuring.start(self._localiser.survey if self._localiser else None)
 
     def _up_to_rounding(self, localiser: Localiser, exact: Answer | None) -> Result | None:
         """`exact` is how far the search for identical output came, if there was one."""
         self._instrument.read()
-        accuracy = self._accuracy
+        accuracy = self._measured().result()
         if not accuracy:
             return None
         self.known = self._draft = accuracy.with_numbers(self._draft)
@@ -280,9 +285,9 @@ class Strategy:
             if bug:
                 return bug
         if answer.found.ending is not Ending.MINIMAL:
-            return conclusions.narrowed(
-                self._draft, instrument, answer, self._accuracy if self._draft.numbers else None
-            )
+            accuracy = self._measured().result() if self._draft.numbers else None
+            return conclusions.narrowed(self._draft, instrument, answer, accuracy)
+        self._measuring.drop_places()
         unproven = conclusions.unproven(self._draft, instrument, answer)
         if unproven:
             return unproven
@@ -294,7 +299,7 @@ class Strategy:
         if self._job.explain and self._has_numbers:
             instrument.read()
             self._wider.start()
-            measuring = self._context.runner.start(lambda: self._accuracy)
+            measuring = self._measured()
         self.known = result = conclusions.explained(result, instrument, answer, survey)
         accuracy = measuring.result() if measuring else None
         if accuracy:

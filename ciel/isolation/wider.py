@@ -32,9 +32,9 @@ class WiderRun:
     def start_if_cheap(self) -> None:
         """Before it is known to be needed, for a core that the search leaves idle."""
         baseline, context = self._baseline, self._context
-        is_read = all(len(units) == len(side.build.units) for side, units in self._instrument.readings.items())
         is_small = len(context.job.sources) == 1 and context.runner.has_brief_runs
-        if is_read and is_small and context.runner.jobs > 1 and not baseline.good.build.compiler.device:
+        is_cheap = is_small and not baseline.good.build.compiler.device
+        if is_cheap and self._instrument.has_read_all and context.runner.jobs > 1:
             self.start()
 
     def result(self) -> PreciseRun | None:

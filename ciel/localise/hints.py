@@ -33,9 +33,9 @@ def listing_of(instrument: Instrumenter, side: BuiltSide, unit: Unit) -> Listing
     return listing
 
 
-def hinted_sites(baseline: Baseline, instrument: Instrumenter, slow_runs: bool = False) -> dict[int, Hint]:
+def hinted_sites(baseline: Baseline, instrument: Instrumenter, slow_trials: bool = False) -> dict[int, Hint]:
     runner, catalogue = baseline.context.runner, instrument.catalogue
-    if len(catalogue.sites) < _WORTH_A_COMPILE and not slow_runs:
+    if len(catalogue.sites) < _WORTH_A_COMPILE and not slow_trials:
         return {}
     readings = {unit: reading for unit, reading in instrument.readings[baseline.bad].items() if reading.sites}
     listings = runner.map(lambda unit: listing_of(instrument, baseline.bad, unit), readings)

@@ -12,6 +12,7 @@ from ciel.localise import suspicion
 from ciel.localise.hints import Hint, hinted_sites
 from ciel.localise.inlining import Inlined, inlines_less
 from ciel.localise.journal import Journal
+from ciel.localise.packing import Packer
 from ciel.localise.survey import Reach, Seen, take_survey
 from ciel.localise.trials import Trials
 from ciel.program.job import Job
@@ -68,13 +69,15 @@ class Localiser:
     ) -> None:
         self._check, self._innocent = check, frozenset[int]()
         self._baseline, self._instrument, self._context = baseline, instrument, baseline.context
-        hinted = self._context.runner.start(lambda: hinted_sites(baseline, instrument))
+        bad = baseline.bad
+        self.builds_each_kernel_trial = bad.build.compiler.uses_gpu and not Packer(baseline, instrument, bad).usable
+        hinted = self._context.runner.start(lambda: hinted_sites(baseline, instrument, self.builds_each_kernel_trial))
         self._journal = Journal(baseline, instrument)
         self.survey = take_survey(baseline, instrument, sites)
         self.has_slow_runs = self.survey is not None and self.survey.run.run.seconds > _SLOW_RUN
         self._sites, self._hints = sites, hinted.result()
         if self.has_slow_runs and not self._hints:
-            self._hints = hinted_sites(baseline, instrument, slow_runs=True)
+            self._hints = hinted_sites(baseline, instrument, slow_trials=True)
         self._seen = self.survey.seen if self.survey else {}
         self._entries = suspicion.entries(instrument.catalogue, sites, self._seen, self._hints)
         self._idle = frozenset(number for number, marks in self._seen.items() if not marks)

@@ -56,7 +56,7 @@ class Experiments:
 
     def run(self, plans: Sequence[Plan], like: Observation | None = None) -> list[Outcome]:
         """Each should take no longer than `like`."""
-        if len(plans) > self.left:
+        if len(plans) > self.left or self.rounder.sharing.ends_experiments:
             raise OutOfBudgetError
         self.left -= len(plans)
 

@@ -9,11 +9,12 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ciel.instrument.reading import Catalogue
 from ciel.oracle import Observation
 from ciel.rounding.experiments import Experiments, Response
 from ciel.rounding.plan import Plan, Role, Tally
 from ciel.source import library
-from ciel.source.model import Form
+from ciel.source.model import REAL_FORMATS, Form, Site
 
 _LEAST_STEPS, _MOST_STEPS = 17, 1025
 """Operands are seldom off by only one step."""
@@ -32,6 +33,19 @@ class Magnification:
     kind: str
     detail: str
     effect: float
+
+
+def nearest_plan(catalogue: Catalogue) -> Plan:
+    """The run that rounds to nearest and records what `magnification` needs."""
+    return Plan(records=True, unwatched=frozenset(n for n, site in catalogue.sites.items() if _only_rounds(site)))
+
+
+def _only_rounds(site: Site) -> bool:
+    """Whether it is known neither to subtract nor to decide."""
+    if site.conversion:
+        return site.conversion.target in REAL_FORMATS
+    is_one_operation = site.format in REAL_FORMATS and site.form in (Form.BINARY, Form.COMPOUND, Form.CALL)
+    return is_one_operation and site.operation in ("mul", "div", "sqrt", *library.APPROXIMATE)
 
 
 def magnification(

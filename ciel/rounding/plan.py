@@ -47,6 +47,8 @@ class Plan:
     certain: frozenset[int] = frozenset()
     """Sites whose every inexact result moves."""
     records: bool = False
+    unwatched: frozenset[int] = frozenset()
+    """Sites that record nothing, and so run quicker."""
     traced: int | None = None
     """The only site to record anything, which is a checksum of all its operands."""
     reversals: Mapping[int, int] = field(default_factory=dict)
@@ -65,7 +67,7 @@ class Plan:
 
     def _watch(self, number: int) -> int:
         if self.traced is None:
-            return _TALLIED
+            return _UNWATCHED if number in self.unwatched else _TALLIED
         return _TRACED if number == self.traced else _UNWATCHED
 
 

@@ -23,6 +23,7 @@ from ciel.oracle.spread import Spread
 from ciel.program.build import Program
 from ciel.rounding.compensation import compensated
 from ciel.rounding.plan import Plan, Role, Tally, empty_tallies, read_tallies
+from ciel.rounding.sharing import Sharing
 from ciel.search import OutOfBudgetError
 from ciel.sides.built import BuiltSide
 from ciel.source.model import Form, Format, Site
@@ -38,9 +39,11 @@ _PATIENCE, _LEAST_SECONDS = 25, 5.0
 """A run has hung when it takes this many times as long as the one that rounds to nearest, and this long."""
 _LIKE, _LEAST_FOR_LIKE = 4, 2.0
 """The same, against a run that does as much work."""
-_SLOW_KERNELS, _SITES = 1.2, 200
-"""Seconds by which a GPU's run is slower than the plain one, from which the runs to come repay another build of so many
-sites."""
+_FEW_SITES = 200
+"""With no more, kernels take little longer to compile in the way that runs quicker."""
+_SLOW_KERNELS = 0.006
+"""Seconds for each site by which a GPU's run is slower than the plain one, from which the runs to come repay another
+build in that way."""
 
 
 @dataclass(frozen=True)
@@ -71,10 +74,12 @@ class Rounder:
         timeout: float,
         program: Program | None = None,
         run_seconds: float = 0.0,
+        sharing: Sharing | None = None,
     ) -> None:
         self.instrument, self.side, self.sites, self.judge = instrument, side, sites, judge
-        self.probe = RandomRounding(sites, side.build.compiler.uses_gpu, run_seconds)
-        self._timeout, self._program = timeout, program
+        on_gpu = side.build.compiler.uses_gpu
+        self.probe = RandomRounding(sites, on_gpu, run_seconds, in_line=on_gpu and len(sites) <= _FEW_SITES)
+        self._timeout, self._program, self.sharing = timeout, program, sharing or Sharing()
         self.obstacle: str | None = None
         """Why `spread` gave None, as a clause."""
         self.random_runs: dict[int, Observation] = {}
@@ -136,7 +141,8 @@ class Rounder:
         env = {"CIEL_ORDERS": str(orders), "CIEL_TALLIES": str(tallies)}
         patience, left = self._patience(like), context.allowed_seconds - context.elapsed
         try:
-            observation = self.side.run(self._program, min(patience, max(left, _LEAST_SECONDS)), env)
+            with self.sharing.turn():
+                observation = self.side.run(self._program, min(patience, max(left, _LEAST_SECONDS)), env)
             if observation.run.ending is Ending.TIMED_OUT and left < patience:
                 raise OutOfBudgetError
             return Outcome(observation, read_tallies(tallies.read_bytes()))
@@ -146,10 +152,10 @@ class Rounder:
     def _patience(self, like: Observation | None) -> float:
         if not self.reference:
             return self._timeout
-        sharing = min(self.side.context.runner.jobs, RUNS) if self.probe.on_gpu else 1
+        at_once = min(self.side.context.runner.jobs, RUNS) if self.probe.on_gpu else 1
         if like and like.run.ending is Ending.EXITED:
-            return max(_LEAST_FOR_LIKE, _LIKE * sharing * like.run.seconds)
-        return max(_LEAST_SECONDS, _PATIENCE * sharing * self.reference.run.seconds)
+            return max(_LEAST_FOR_LIKE, _LIKE * at_once * like.run.seconds)
+        return max(_LEAST_SECONDS, _PATIENCE * at_once * self.reference.run.seconds)
 
     def _run_seeds(self, seeds: list[int]) -> None:
         """The fewest that give a spread, and then the others unless those took long."""
@@ -184,8 +190,8 @@ class Rounder:
         if not outcome.tallies:
             return "no rewritten operation ran, or the command that starts the program dropped the variable CIEL_ORDERS"
         self.reference = outcome.observation
-        worth_it = _SLOW_KERNELS * max(len(self.sites) / _SITES, 1)
-        if self.probe.on_gpu and 0 < self.probe.run_seconds < self.reference.run.seconds - worth_it:
+        is_slow = 0 < self.probe.run_seconds < self.reference.run.seconds - _SLOW_KERNELS * len(self.sites)
+        if self.probe.on_gpu and is_slow and not self.probe.in_line:
             self.quicken_kernels()
         return None
 

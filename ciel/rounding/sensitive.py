@@ -11,7 +11,7 @@ from ciel.instrument.reading import Catalogue
 from ciel.oracle.spread import Spread
 from ciel.result import Located, Magnifier, Sensitive
 from ciel.rounding.experiments import Experiments
-from ciel.rounding.magnifiers import Magnification, feeds_back, magnification
+from ciel.rounding.magnifiers import Magnification, feeds_back, magnification, nearest_plan
 from ciel.rounding.plan import Plan, Tally
 from ciel.rounding.rounder import Rounder
 from ciel.rounding.sources import Group, parts_by_cost, sources
@@ -53,7 +53,9 @@ def sensitive(rounder: Rounder, spread: Spread, most_runs: int | None = None) ->
     effects: dict[int, float] = {}
     growing: set[int] = set()
     with contextlib.closing(experiments), contextlib.suppress(OutOfBudgetError):
-        nearest, outcome = experiments.run([Plan(records=True), Plan(rounder.roles, experiments.seed, records=True)])
+        nearest, outcome = experiments.run(
+            [nearest_plan(catalogue), Plan(rounder.roles, experiments.seed, records=True)]
+        )
         parts = _parts(rounder, outcome.tallies)
         experiments.left += len(parts[1:]) * _RUNS_TO_PART
         if parts and (steps := experiments.steps(_MOST_STEPS)) > 1 and most_runs >= MOST_RUNS:

@@ -41,7 +41,7 @@ class Context:
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter()
         self._started = time.monotonic()
-        self._share = 1.0
+        self._shares: dict[int, float] = {}
         self.round_seconds: float | None = None
         self.keeps_assembly = False
         """Whether the sides that are built now are likely to be asked for their instructions."""
@@ -103,13 +103,13 @@ class Context:
 
     @contextlib.contextmanager
     def share_of_budget(self, share: float) -> Iterator[None]:
-        """Within the block the budget is spent early, so that some is left for what follows."""
-        self._share = share
+        """Within the block this thread finds the budget spent early, so that some is left for what follows."""
+        self._shares[threading.get_ident()] = share
         try:
             yield
         finally:
-            self._share = 1.0
+            del self._shares[threading.get_ident()]
 
     def check_budget(self) -> None:
-        if self.elapsed > self._share * self.allowed_seconds:
+        if self.elapsed > self._shares.get(threading.get_ident(), 1.0) * self.allowed_seconds:
             raise OutOfBudgetError

@@ -48,6 +48,7 @@ def test_a_compensated_sum_in_a_kernel_keeps_its_digits(measure):
 def test_every_path_of_a_kernel_gives_the_bits_of_the_careful_one(rounder_of, monkeypatch, fault):
     """A site that is traced is always careful."""
     rounder = rounder_of("places.cu", "nvcc -O3 --fmad=false", args=[fault, "1"])
+    rounder.probe = replace(rounder.probe, in_line=False)
     rounder.spread(runs=1)
     plans = [Plan(), Plan(rounder.roles, 2), Plan(rounder.roles, 3, steps=65)]
 

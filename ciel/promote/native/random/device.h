@@ -55,6 +55,15 @@ CIEL_DEVICE ciel_order shared_order(unsigned number)
     return order;
 }
 
+// What tells whether a site has more to record, by loads that do not wait for each other.
+CIEL_DEVICE ciel_tally so_far(unsigned number)
+{
+    const ciel_tally *there = ciel_unit_steering.steering.tallies + number;
+    ciel_tally tally = {there->evaluations, there->inexact};
+    tally.deepest = there->deepest;
+    return tally;
+}
+
 // A long serial loop waits for every operation, so the usual cases read only constant memory.
 #define CIEL_STEERED(f, Real) \
     template <int Operation> CIEL_OUTLINED Real carefully(unsigned number, Real a, Real b, Real c, Real result) \
@@ -75,10 +84,11 @@ CIEL_DEVICE ciel_order shared_order(unsigned number)
         Real error = f##_error(Operation, a, b, c, result); \
         if (pace == CIEL_GPU_CAREFUL && (Operation < CIEL_floor || Operation > CIEL_fmod)) { \
             unsigned usual = CIEL_SLOT_IN(usual, number); \
-            const ciel_tally *tally = ciel_unit_steering.steering.tallies + number; \
-            if (usual != CIEL_GPU_CAREFUL && number && number < ciel_unit_steering.steering.sites && \
-                tally->evaluations >= CIEL_COUNTED && !f##_is_notable(tally, Operation, a, b, result, error)) \
-                pace = usual; \
+            if (usual != CIEL_GPU_CAREFUL && number - 1 < ciel_unit_steering.steering.sites - 1) { \
+                ciel_tally tally = so_far(number); \
+                if ((tally.evaluations >= CIEL_COUNTED) & !f##_is_notable(&tally, Operation, a, b, result, error)) \
+                    pace = usual; \
+            } \
         } \
         if (__builtin_expect((pace > CIEL_GPU_QUICK) | !is_finite, 0)) { \
             if ((Operation <= CIEL_sub || Operation == CIEL_convert) && pace == CIEL_GPU_SUMMED && is_finite) \
@@ -118,8 +128,6 @@ template <int Operation, class Real> CIEL_OUTLINED Real of_two(unsigned number, 
 { return steered<Operation>(number, a, b, Real(0), exact<Operation>::of(a, b, Real(0))); }
 template <int Operation, class Real> CIEL_OUTLINED Real of_three(unsigned number, Real a, Real b, Real c)
 { return steered<Operation>(number, a, b, c, exact<Operation>::of(a, b, c)); }
-template <class Real> CIEL_OUTLINED Real of_conversion(unsigned number, Real result, Real error)
-{ return steered<CIEL_convert>(number, result, Real(0), error, result); }
 
 // What `steered` gives at a QUICK site, for a result that is zero or of a usual size: not tiny, and for a sum too small
 // to have a magic operand and be inexact. Any other takes the call.
@@ -192,27 +200,34 @@ template <int Operation, class Real> CIEL_OUTLINED ciel_i decided(unsigned numbe
     return reversed ? ciel_i(decision) : result;
 }
 
-#ifdef CIEL_ROUNDS_IN_LINE
+CIEL_DEVICE float left_over(double x, float result) { return narrow(sub(x, widen(result))); }
+template <class Real> CIEL_DEVICE Real left_over(ciel_i x, Real result) { return Real(x - ciel_i(result)); }
+template <class Real> CIEL_DEVICE Real left_over(ciel_u x, Real result) { return Real(ciel_i(x - ciel_u(result))); }
+template <class From, class Real> CIEL_DEVICE Real narrowed(unsigned number, From x, Real result)
+{ return steered<CIEL_convert>(number, result, Real(0), left_over(x, result), result); }
+template <class From, class Real> CIEL_OUTLINED Real of_conversion(unsigned number, From x, Real result)
+{ return narrowed(number, x, result); }
+
 template <int Operation, class Real> CIEL_DEVICE ciel_i tested(unsigned number, Real a, Real b)
-{ return pace_of(number) == CIEL_GPU_CAREFUL ? decided<Operation>(number, a, b) : test<Operation>(a, b); }
-template <class Real> CIEL_DEVICE Real narrowed(unsigned number, Real result, Real error)
 {
-    if (pace_of(number) == CIEL_GPU_QUICK)
-        return steered<CIEL_convert>(number, result, Real(0), error, result);
-    return pace_of(number) == CIEL_GPU_NEAREST ? result : of_conversion(number, result, error);
-}
-#else
-template <int Operation, class Real> CIEL_DEVICE ciel_i tested(unsigned number, Real a, Real b) { return decided<Operation>(number, a, b); }
-template <class Real> CIEL_DEVICE Real narrowed(unsigned number, Real result, Real error) { return of_conversion(number, result, error); }
+#ifdef CIEL_ROUNDS_IN_LINE
+    if (pace_of(number) != CIEL_GPU_CAREFUL)
+        return test<Operation>(a, b);
 #endif
+    return decided<Operation>(number, a, b);
+}
 
 CIEL_DEVICE double converted(unsigned, float, double result) { return result; }
-CIEL_DEVICE float converted(unsigned number, double x, float result)
-{ return narrowed(number, result, narrow(sub(x, widen(result)))); }
-template <class Real> CIEL_DEVICE Real converted(unsigned number, ciel_i x, Real result)
-{ return narrowed(number, result, Real(x - ciel_i(result))); }
-template <class Real> CIEL_DEVICE Real converted(unsigned number, ciel_u x, Real result)
-{ return narrowed(number, result, Real(ciel_i(x - ciel_u(result)))); }
+template <class From, class Real> CIEL_DEVICE Real converted(unsigned number, From x, Real result)
+{
+#ifdef CIEL_ROUNDS_IN_LINE
+    if (pace_of(number) == CIEL_GPU_NEAREST)
+        return result;
+    if (pace_of(number) == CIEL_GPU_QUICK)
+        return narrowed(number, x, result);
+#endif
+    return of_conversion(number, x, result);
+}
 
 }  // namespace ciel_device
 #endif
