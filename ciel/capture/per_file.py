@@ -14,14 +14,13 @@ from ciel.capture.options import Kind, Option
 from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.families import GCC
-from ciel.toolchain.flags import LEVEL, Syntax, read
+from ciel.toolchain.flags import LEVEL, Syntax, level_of, read
 
 # They instrument code or choose its toolchain, which must be the same for every file of a side.
 _WHOLE_PROGRAM = (
     r"-f(no-)?(lto|fat-lto|use-linker|whole-program|(auto-)?profile|test-coverage|coverage|sanitize).*|--coverage|-pg?"
     r"|-(stdlib|ccbin|arch|code|gencode)=.*|-dlto|-ipo.*|--(cuda-gpu-arch|offload-arch|amdgpu-target|cuda-path).*"
 )
-_LEVELS = {"-O": 1, "-O1": 1, "-Og": 1, "-Os": 2, "-Oz": 2, "-O2": 2, "-O3": 3, "-O4": 3, "-Ofast": 4, "-fast": 4}
 _ADDED_TO_AT_MOST = 3
 """How many files may add flags to the usual ones, for each that does not."""
 
@@ -38,7 +37,7 @@ def usual_flags(files: Iterable[Collection[str]]) -> frozenset[str]:
     that only adds to the flags of a good share of the files, it is theirs.
     """
     counts = Counter(map(frozenset, files))
-    commonest = max(counts, key=lambda flags: (counts[flags], _level(flags), len(_allowed(flags)), sorted(flags)))
+    commonest = max(counts, key=lambda flags: (counts[flags], level_of(flags), len(_allowed(flags)), sorted(flags)))
     bases = [
         flags
         for flags, count in counts.items()
@@ -55,7 +54,7 @@ def own_flags(options: Collection[Option], usual: Collection[str], configuration
     first = next((n for n, text in enumerate(texts) if text not in usual), len(texts))
     # A usual flag that follows one of its own may overrule that one, as the last level does.
     levels = [text for text in texts[first:] if re.fullmatch(LEVEL, text)]
-    holding = [text for text in levels[-1:] if _level([text]) < min(_level(usual) + 1, level_of(configuration))]
+    holding = [text for text in levels[-1:] if level_of([text]) < min(level_of(usual) + 1, configuration.level)]
     own = [o for o in options if o.text not in usual and (o.text not in levels or o.text in holding)]
     if levels[-1:] == ["-Ofast"] and Cause.REASSOCIATION not in _allowed(usual):
         own.insert(0, Option(Kind.REPLACED, ("-ffast-math",)))
@@ -66,16 +65,6 @@ def own_flags(options: Collection[Option], usual: Collection[str], configuration
 
 def _allowed(texts: Iterable[str]) -> frozenset[Cause]:
     return GCC.allowed(read(sorted(texts, key=lambda text: "no-" in text), Syntax()), on_device=False)
-
-
-def _level(texts: Iterable[str]) -> int:
-    return max((_LEVELS.get(text, 0) for text in texts), default=0)
-
-
-def level_of(configuration: Configuration) -> int:
-    """How much it optimises, from 0."""
-    levels = [flag for flag in configuration.flags if re.fullmatch(LEVEL, flag)]
-    return _level(levels[-1:] or (["-O3"] if configuration.family.optimises_unasked else []))
 
 
 def _has_level(texts: Iterable[str]) -> bool:

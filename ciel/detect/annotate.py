@@ -50,11 +50,13 @@ def annotate(
     context = baseline.context
     context.announce("looking for exceptions")
     checker = Checker(instrument, _SETTINGS)
+    is_uneventful = survey is not None and survey.is_uneventful(sites)
+    is_unlikely = is_uneventful and not _shows_in_output(baseline)
 
     def watched(side: BuiltSide) -> _Watch:
-        if side is baseline.good and survey and survey.is_uneventful(sites):
+        if side is baseline.good and is_uneventful:
             return _Watch(side, (), faithful=True)
-        return _watch(baseline, checker, side, sites)
+        return _watch(baseline, checker, side, sites, is_unlikely)
 
     try:
         watches = context.runner.map(watched, (baseline.good, baseline.bad))
@@ -106,14 +108,15 @@ def _shares_lines(culprit: Culprit, instrument: Instrumenter, own: Trial) -> boo
     )
 
 
-def _watch(baseline: Baseline, checker: Checker, side: BuiltSide, sites: Trial) -> _Watch:
+def _watch(baseline: Baseline, checker: Checker, side: BuiltSide, sites: Trial, is_unlikely: bool) -> _Watch:
+    """If an exception `is_unlikely`, so is the need to look for its birth."""
     everything, catalogue = checker.checkable(side), checker.catalogue
     readings = checker.instrument.readings[side].values()
     held = frozenset().union(*(checker.instrument.held_by(reading, sites) for reading in readings))
     others = [reading for reading in readings if not checker.instrument.held_by(reading, sites)]
     if any(edits.can_occur(catalogue.sites[number]) for number in held - everything):
         raise CielError("a call outside any function cannot be checked")
-    if len(everything) > _FEW_SITES or any(reading.sites for reading in others):
+    if is_unlikely or len(everything) > _FEW_SITES or any(reading.sites for reading in others):
         watch = _run(baseline, checker, side, sites & everything)
         if all(_origin_of(tally, watch.at(sites)) for tally in watch.at(sites)):
             return watch
@@ -173,13 +176,17 @@ def _divergence(baseline: Baseline, culprit: Culprit, sites: Trial, watches: Seq
     good, bad = (_summary(watch.at(sites)) for watch in watches)
     if good != bad:
         return "exception"
-    found = baseline.judge.differences(baseline.good_run, baseline.bad_run)
-    in_output = any(_not_finite(item.good) != _not_finite(item.bad) for item in found)
+    in_output = _shows_in_output(baseline)
     if good:  # Both sides meet them alike, so they may have nothing to do with it.
         return "rounding" if culprit.cause in _ROUNDING_CAUSES and not in_output else "exception"
     # A check stops the compiler from reordering, and so from making an intermediate value that overflows.
     hidden = in_output and culprit.cause != "contraction" and not all(watch.faithful for watch in watches)
     return "unknown" if hidden and not any(watch.tallies for watch in watches) else "rounding"
+
+
+def _shows_in_output(baseline: Baseline) -> bool:
+    found = baseline.judge.differences(baseline.good_run, baseline.bad_run)
+    return any(_not_finite(item.good) != _not_finite(item.bad) for item in found)
 
 
 def _not_finite(text: str) -> list[str]:

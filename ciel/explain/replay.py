@@ -84,6 +84,8 @@ class Replay:
     ) -> None:
         self._group, self._ways, self._pinned, self._precise = group, frozenset(ways), pinned or {}, precise
         self._values = dict(zip(group.leaves, leaves, strict=True))
+        self._kinds: dict[int, Format] = {}
+        """By a node's id, since its hash would walk all below it."""
         self.met: list[tuple[Real, Format]] = []
         """Every operand and intermediate, with its format."""
 
@@ -105,6 +107,11 @@ class Replay:
 
     def kind(self, node: Node) -> Format:
         """The format of a node's value, before any variable stores it."""
+        if id(node) not in self._kinds:
+            self._kinds[id(node)] = self._kind(node)
+        return self._kinds[id(node)]
+
+    def _kind(self, node: Node) -> Format:
         if isinstance(node, Leaf):
             return self.value(node).kind
         site = node.site
@@ -142,7 +149,7 @@ class Replay:
 
     def _step(self, step: Step, kind: Format) -> _Results:
         site, name = step.site, step.site.operation
-        ways = frozenset(self._pinned.get(site, self._ways))
+        ways = frozenset(self._pinned.get(site, self._ways)) if self._pinned else self._ways
         flush = Way.FLUSH in ways
         if site.conversion:
             values = self._operand(step.operands[0], self._stored_kind(step.operands[0]), flush).all

@@ -75,7 +75,7 @@ class _Watches(Probe):
 
     def runtime(self, compiler: Compiler) -> Runtime:
         modules = [_module(compiler).object] if any(site.is_fortran for site, _ in self.watches) else []
-        return Runtime([compiler.support_object(_NATIVE / "watch.c"), *modules])
+        return Runtime([compiler.support_object(_NATIVE / "watch.c", compiler.support_level), *modules])
 
 
 def _module(compiler: Compiler) -> Module:

@@ -55,7 +55,7 @@ class RandomRounding(Probe):
         return promoted_fortran(target, points)
 
     def runtime(self, compiler: Compiler) -> Runtime:
-        objects = [*self._objects(compiler), promotion_runtime(compiler), *fortran_runtime(compiler)]
+        objects = [promotion_runtime(compiler), *self._objects(compiler), *fortran_runtime(compiler)]
         if compiler.device is not Device.NVIDIA:
             return Runtime(objects)
         wraps = [word for name in _WRAPPED for word in ("-Xlinker", f"--wrap={name}")]

@@ -14,7 +14,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ciel.capture.per_file import level_of
 from ciel.oracle import fields
 from ciel.oracle.fields import Kind
 from ciel.oracle.records import Mismatch
@@ -91,7 +90,7 @@ def find_banners(baseline: Baseline) -> Banners:
 class _Side:
     def __init__(self, side: BuiltSide) -> None:
         self._side = side
-        self.is_optimised = level_of(side.build.compiler.configuration) > 0
+        self.is_optimised = side.build.compiler.configuration.level > 0
 
     @functools.cached_property
     def settings(self) -> set[str]:

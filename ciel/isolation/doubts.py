@@ -6,7 +6,7 @@ Looking for a bug costs two builds or more, so it is done only if one of `RULES`
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ciel.instrument.reading import Catalogue
+from ciel.instrument.builder import Instrumenter
 from ciel.localise.localiser import Answer
 from ciel.localise.survey import Seen, Survey
 from ciel.localise.suspicion import is_neutral
@@ -61,18 +61,18 @@ def doubts(facts: Facts) -> Iterator[str]:
     return (name for name, holds in RULES.items() if holds(facts))
 
 
-def gather_facts(baseline: Baseline, catalogue: Catalogue, survey: Survey, answer: Answer) -> Facts:
-    sites = answer.found.sites
+def gather_facts(baseline: Baseline, instrument: Instrumenter, survey: Survey, answer: Answer) -> Facts:
+    sites, catalogue = answer.found.sites, instrument.catalogue
     distance = baseline.judge.distance(baseline.good_run, baseline.bad_run)
     return Facts(
         culprits=[catalogue.sites[number] for number in sites],
         promoted_exactly=answer.trials.strength is Strength.EXACT,
         has_bystanders=bool(answer.bystanders),
         meets_exceptions=any(survey.seen.get(number, Seen.RAN) > Seen.RAN for number in sites),
-        flags_allow_changes=any(side.build.compiler.may_change_arithmetic for side in (baseline.good, baseline.bad)),
+        flags_allow_changes=baseline.may_change_arithmetic,
         bad_side_ended=baseline.bad_run.run.ending is Ending.EXITED,
         is_gross=distance.is_gross,
         poisoned=survey.poisoned,
         in_bounds=survey.in_bounds,
-        kept_output=survey.steady or baseline.agree(answer.trials.fresh(baseline.good, sites), survey.run),
+        kept_output=survey.guards_keep(instrument, sites, answer.trials.fresh(baseline.good, sites)),
     )

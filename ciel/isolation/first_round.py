@@ -11,7 +11,6 @@ from ciel.sides.baseline import Baseline, measure
 from ciel.sides.built import BuiltSide, shared_clock
 from ciel.sides.context import Context
 from ciel.toolchain.compiler import Compiler
-from ciel.toolchain.process import FEW_JOBS
 from ciel.toolchain.sandbox import tracer
 from ciel.toolchain.unit import Language
 
@@ -55,16 +54,14 @@ def _start_early(context: Context, reader: Reader) -> Callable[[BuiltSide], obje
     if runner.jobs > 2 * len(units):
         runner.start(lambda: promotion_runtime(compiler))
 
-    built: list[BuiltSide] = []
-
     def build_runtime(side: BuiltSide) -> None:
-        built.append(side)
-        runner.start(lambda: promotion_runtime(side.build.compiler))
-        good = next((item.build.compiler for item in built if item.name == "good"), None)
-        if job.explain and good and not good.uses_gpu and (len(built) > 1 or runner.jobs > FEW_JOBS):
-            runner.start(lambda: RandomRounding(frozenset()).runtime(good))
+        """One after the other, so that with few cores one is left for the runs and then for the survey."""
+        compiler = side.build.compiler
+        promotion_runtime(compiler)
+        if job.explain and side.name == "good" and not compiler.uses_gpu:
+            RandomRounding(frozenset()).runtime(compiler)
 
-    return build_runtime
+    return lambda side: runner.start(lambda: build_runtime(side))
 
 
 def _read_project(side: BuiltSide, reader: Reader) -> None:

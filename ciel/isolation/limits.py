@@ -8,11 +8,9 @@ MANY_CULPRITS, MOST_CULPRITS, FEW_CULPRITS = 30, 10, 3
 SMALL_PROGRAM = 300
 _SMALL_IF_SLOW = 40
 """Operations, in a program whose every trial is a slow build."""
-_SMALL_ON_GPU = 150
-"""Operations among which a few culprits are looked for, however many hints there are."""
 LONG_TEXT = 16_000
 """Characters of source from which a build counts as slow. For a GPU it always does."""
-_MANY_HINTS, _MANY_IF_RUNS_ARE_SLOW = 24, 8
+_MANY_SITES, _MANY_HINTS, _MANY_IF_RUNS_ARE_SLOW = 150, 24, 8
 
 
 def most_culprits(sites: int, hinted: int, slow_trials: bool, on_gpu: bool = False, slow_runs: bool = False) -> int:
@@ -23,8 +21,6 @@ def most_culprits(sites: int, hinted: int, slow_trials: bool, on_gpu: bool = Fal
     """
     if sites <= (_SMALL_IF_SLOW if slow_trials or slow_runs else SMALL_PROGRAM):
         return MANY_CULPRITS
-    if on_gpu and sites <= _SMALL_ON_GPU:
-        return FEW_CULPRITS
-    if hinted > (_MANY_IF_RUNS_ARE_SLOW if slow_runs else _MANY_HINTS):
+    if (slow_runs and hinted > _MANY_IF_RUNS_ARE_SLOW) or (sites >= _MANY_SITES and hinted > _MANY_HINTS):
         return 0
     return MOST_CULPRITS if sites <= SMALL_PROGRAM and not (on_gpu or slow_runs) else FEW_CULPRITS

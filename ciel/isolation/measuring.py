@@ -34,7 +34,7 @@ class Measuring:
 
     @contextlib.contextmanager
     def beside_a_search(self) -> Iterator[None]:
-        """For a search that waits for its compilers and leaves the GPU idle. There the spread is measured meanwhile, and
+        """For a search that waits for its compilers and leaves the GPU idle. The spread is measured meanwhile, and
         then the sensitive places, before they are known to be needed."""
 
         def measure() -> object:

@@ -280,7 +280,7 @@ class Strategy:
         instrument, judged = self._instrument, answer.trials.baseline
         survey = self._localiser.survey if self._localiser else None
         if answer.confirmed and survey:
-            facts = gather_facts(judged, instrument.catalogue, replace(survey, baseline=judged), answer)
+            facts = gather_facts(judged, instrument, replace(survey, baseline=judged), answer)
             bug = self._bug(judged, settled=True) if any(doubts(facts)) else None
             if bug:
                 return bug

@@ -30,11 +30,12 @@ class WiderRun:
             )
 
     def start_if_cheap(self) -> None:
-        """Before it is known to be needed, for a core that the search leaves idle."""
+        """Before it is known to be needed, for a core that the search leaves idle. If neither side may change its
+        arithmetic, the answer is seldom an expression, and then comes without numbers."""
         baseline, context = self._baseline, self._context
         is_small = len(context.job.sources) == 1 and context.runner.has_brief_runs
         is_cheap = is_small and not baseline.good.build.compiler.device
-        if is_cheap and self._instrument.has_read_all and context.runner.jobs > 1:
+        if is_cheap and baseline.may_change_arithmetic and self._instrument.has_read_all and context.runner.jobs > 1:
             self.start()
 
     def result(self) -> PreciseRun | None:

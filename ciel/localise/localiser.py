@@ -134,6 +134,8 @@ class Localiser:
         if strength not in self.trials:
             steady = self._steady(strength)
             self.trials[strength] = Trials(self._baseline, self._instrument, self._journal, strength, steady)
+            running = (entry for entry in self._entries if entry.site not in self._idle)
+            self.trials[strength].has_favourite = suspicion.has_favourite(running)
         return self.trials[strength]
 
     def _attempt(self, trials: Trials, without: Trial, thorough: bool, most: int | None) -> Answer:

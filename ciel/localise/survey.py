@@ -77,6 +77,22 @@ class Survey:
     def steady(self) -> bool:
         return self.baseline.agree(self.baseline.good_run, self.run)
 
+    def guards_keep(self, instrument: Instrumenter, sites: Trial, unguarded: Observation) -> bool:
+        """Whether the guards leave the good side's output as it is, which is `unguarded` with `sites` promoted. Where
+        other sites' promotion may be what changed the survey's, that costs a build."""
+        baseline, good = self.baseline, self.baseline.good
+        if self.steady or baseline.agree(unguarded, self.run):
+            return True
+        if not self.poisoned or lacks_guards(good):
+            return False
+        surveyed = [unit.key for unit, reading in instrument.readings[good].items() if reading.sites]
+        poison = replace(_POISON, linking=self.guards.linking, units=surveyed)  # the sanitizer's library fills the heap
+        try:
+            program = instrument.build(good, [Promotion(sites), poison], leave_out=False)
+        except BuildError:
+            return False
+        return baseline.agree(unguarded, good.run_once(_sanitized(program), baseline.timeout(good)))
+
     def is_uneventful(self, sites: Trial) -> bool:
         """Whether the plain good side is known to meet no exceptional value anywhere, `sites` having been watched."""
         is_strict = not self.baseline.good.build.compiler.may_change_arithmetic

@@ -16,6 +16,7 @@ _BY_OPERATION |= dict.fromkeys(library.APPROXIMATE, 6.0)
 _BY_OPERATION |= dict.fromkeys(("isnan", "isinf", "isfinite", "fpclassify", "isnormal", "signbit"), 5.0)
 _BY_OPERATION |= dict.fromkeys(library.SUMS, 7.0)
 _SUMS = ("add", "sub")
+_FEW_STATEMENTS = 2
 
 
 def is_neutral(site: Site) -> bool:
@@ -55,3 +56,8 @@ def entries(catalogue: Catalogue, sites: Iterable[int], seen: Mapping[int, Seen]
         own = weight(site, seen.get(number, Seen.RAN), (site.file, site.span) in terms)
         found.append(Entry(number, (site.file, *site.regions), own + extra.get(number, 0)))
     return found
+
+
+def has_favourite(among: Iterable[Entry]) -> bool:
+    """Whether the evidence points to so few statements that the likeliest site is a good guess."""
+    return 0 < len({entry.path for entry in among if entry.weight >= SUSPECT}) <= _FEW_STATEMENTS

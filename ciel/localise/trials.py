@@ -37,6 +37,8 @@ class Trials:
         self._fewest = 0
         self._packed: dict[Trial, Observation] = {}
         self.packed_on_host = False
+        self.has_favourite = False
+        """When set, the first trial is likely to be the answer."""
         self.careful = False
         """When set, every trial is a plain build of both sides, made now."""
 
@@ -58,12 +60,16 @@ class Trials:
     @property
     def width(self) -> int:
         """The first pack often holds the answer, so it goes alone where the other core has work: the good side's
-        pack, or what the explanation will need."""
+        pack, or what the explanation will need. On the host a favourite goes before it, in the plain build that
+        would confirm it."""
         jobs = self._context.runner.jobs
         if not self.packs:
             return jobs
-        is_busy = jobs <= FEW_JOBS and (self._context.job.explain or not self.steady)
-        return (_PACK if is_busy and not self._pairs else _BATCH)[self._on_gpu]
+        if self.has_favourite and not (self._pairs or self._on_gpu):
+            return 1
+        will_explain = self._context.job.explain and self.baseline.may_change_arithmetic
+        is_busy = jobs <= FEW_JOBS and (will_explain or not self.steady)
+        return (_PACK if is_busy and len(self._pairs) <= 1 else _BATCH)[self._on_gpu]
 
     @property
     def alone(self) -> int:

@@ -13,8 +13,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ciel.machine.elf import Elf
-from ciel.rounding.retyping import code_tokens, literal_value
+from ciel.rounding.retyping import code_tokens
 from ciel.source import lexer
+from ciel.source.lexer import literal_value
 from ciel.source.text import SourceFile
 
 _BY_NAME = {

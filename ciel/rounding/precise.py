@@ -19,11 +19,11 @@ from ciel.instrument.builder import Instrumenter
 from ciel.instrument.probe import Probe
 from ciel.oracle import Observation
 from ciel.program.build import Program
-from ciel.rounding.compensation import compensated
 from ciel.rounding.format_uses import Sources, is_harmless, outside_functions
 from ciel.rounding.retyping import Retyping
 from ciel.sides.built import BuiltSide, build_side, discard
 from ciel.sides.host_runner import refuse_races
+from ciel.source.compensation import compensated
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.families import Device
 from ciel.toolchain.process import Ending

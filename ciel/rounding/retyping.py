@@ -22,7 +22,6 @@ from ciel.toolchain.compiler import Compiler
 _NATIVE = Path(__file__).with_name("native")
 _FLAGS = ("-fno-fast-math", "-ffp-contract=off", "-frounding-math", "-fno-lto", "-fno-strict-aliasing", "-fwrapv")
 _TRAP_CONVERSIONS = ("-fsanitize=float-cast-overflow", "-fsanitize-undefined-trap-on-error")
-_LITERAL = re.compile(r"((?:\d+\.\d*|\.\d+|\d+(?=e))(?:e[-+]?\d+)?|0x[\da-f.]+p[-+]?\d+)(f?)", re.IGNORECASE)
 _MATH_CONSTANT = re.compile(r"M_(E|LOG2E|LOG10E|LN2|LN10|PI|PI_2|PI_4|1_PI|2_PI|2_SQRTPI|SQRT2|SQRT1_2)")
 _DOUBLE_CONSTANT = re.compile(r"DBL_(MAX|MIN|EPSILON|TRUE_MIN)|HUGE_VAL")
 _FLOAT_CONSTANT = re.compile(r"FLT_(MAX|MIN|EPSILON|TRUE_MIN)|HUGE_VALF|INFINITY|NAN")
@@ -31,17 +30,6 @@ _KEEPS_ITS_TYPE = re.compile(r"\w+_distribution|generate_canonical|duration")
 _WIDER_SIZES = {"4": "8", "8": "16"}
 _LARGEST_FLOAT = float.fromhex("0x1.fffffep127")
 _REWRITTEN_DIRECTIVES = ("define", "pragma")
-
-
-def literal_value(word: str) -> float | None:
-    """Of a `float` or `double` literal, to the precision of a double."""
-    found = _LITERAL.fullmatch(word.replace("'", ""))
-    if not found:
-        return None
-    try:
-        return float.fromhex(found[1]) if "x" in found[1].lower() else float(found[1])
-    except OverflowError:
-        return math.inf
 
 
 @dataclass(frozen=True)
@@ -119,7 +107,7 @@ class Retyping(Probe):
             return f"(float){names[word]}"
         if word in names:
             return names[word]
-        if (value := literal_value(word)) is not None:
+        if (value := lexer.literal_value(word)) is not None:
             opening = earlier if before in ("-", "+") else before
             is_stored = opening in ("=", ",", "(", "{", "return") and after in (";", ",", ")", "}")
             return self._literal(word, value, self.only_floats and is_stored)

@@ -21,11 +21,11 @@ from ciel.instrument.random_rounding import RandomRounding
 from ciel.oracle import Judge, Observation
 from ciel.oracle.spread import Spread
 from ciel.program.build import Program
-from ciel.rounding.compensation import compensated
 from ciel.rounding.plan import Plan, Role, Tally, empty_tallies, read_tallies
 from ciel.rounding.sharing import Sharing
 from ciel.search import OutOfBudgetError
 from ciel.sides.built import BuiltSide
+from ciel.source.compensation import compensated
 from ciel.source.model import Form, Format, Site
 from ciel.toolchain.families import Device
 from ciel.toolchain.process import Ending

@@ -42,6 +42,11 @@ class Baseline:
             return (first.run.ending, first.run.status) == (second.run.ending, second.run.status)
         return self.judge.agree(first, second)
 
+    @property
+    def may_change_arithmetic(self) -> bool:
+        """Whether either side may compute other values than the source says."""
+        return any(side.build.compiler.may_change_arithmetic for side in (self.good, self.bad))
+
     def plain_run(self, side: BuiltSide) -> Observation:
         return self.bad_run if side is self.bad else self.good_run
 

@@ -1,5 +1,6 @@
 """Preprocessing tokens. Source text is decoded as Latin-1 throughout, so that an index is a byte offset."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 
@@ -7,6 +8,7 @@ NEWLINE = re.compile(r"\r\n|\r|\n")
 SPLICE = re.compile(r"\\[ \t]*(?:\r\n|\r|\n)")
 BOM = "\xef\xbb\xbf"
 
+_LITERAL = re.compile(r"((?:\d+\.\d*|\.\d+|\d+(?=e))(?:e[-+]?\d+)?|0x[\da-f.]+p[-+]?\d+)(f?)", re.IGNORECASE)
 _TOKEN = re.compile(
     r"""(?P<skipped>[ \t\r\n\f\v]+ | \\[ \t]*(?:\r\n|\r|\n) | /\*.*?(?:\*/|\Z) | //(?:\\[ \t]*(?:\r\n|\r|\n)|[^\r\n])*)
     | (?:u8|[uUL])?R"(?P<tag>[^\s()\\]{0,16})\(.*?\)(?P=tag)"
@@ -25,6 +27,17 @@ def tokens(text: str, begin: int = 0, end: int | None = None) -> Iterator[re.Mat
 
 def words(text: str) -> list[str]:
     return [token[0] for token in tokens(text)]
+
+
+def literal_value(word: str) -> float | None:
+    """Of a `float` or `double` literal, to the precision of a double."""
+    found = _LITERAL.fullmatch(word.replace("'", ""))
+    if not found:
+        return None
+    try:
+        return float.fromhex(found[1]) if "x" in found[1].lower() else float(found[1])
+    except OverflowError:
+        return math.inf
 
 
 def one_line(text: str) -> str:

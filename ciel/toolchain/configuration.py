@@ -13,7 +13,7 @@ from typing import Self
 
 from ciel.errors import CielError
 from ciel.toolchain.families import FAMILIES, OTHER, ROCM, Device, Family, driver_name, family_behind_wrapper, family_of
-from ciel.toolchain.flags import Flag, as_typed, read, unwrapped
+from ciel.toolchain.flags import LEVEL, Flag, as_typed, level_of, read, unwrapped
 from ciel.toolchain.gpu import has_amd_gpu
 from ciel.toolchain.process import Runner
 from ciel.toolchain.unit import SUFFIXES, Language
@@ -81,6 +81,12 @@ class Configuration:
     @functools.cached_property
     def parsed(self) -> tuple[Flag, ...]:
         return tuple(read(self.flags, self.family.syntax))
+
+    @property
+    def level(self) -> int:
+        """How much it optimises, from 0."""
+        levels = [flag for flag in self.flags if re.fullmatch(LEVEL, flag)]
+        return level_of(levels[-1:] or (["-O3"] if self.family.optimises_unasked else []))
 
     def has_flag(self, pattern: str) -> bool:
         """Whether a flag matches in its usual spelling, or one that a wrapper such as `-Xcompiler` passes on."""

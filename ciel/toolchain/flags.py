@@ -17,6 +17,7 @@ from ciel.errors import CielError
 NOTHING = r"(?!)"
 """The pattern that no flag matches."""
 LEVEL = r"-O(\d|s|z|g|fast)?"
+_LEVELS = {"-O": 1, "-O1": 1, "-Og": 1, "-Os": 2, "-Oz": 2, "-O2": 2, "-O3": 3, "-O4": 3, "-Ofast": 4, "-fast": 4}
 
 _ONE_WORD = r"-[IDULlJB]"
 _TWO_WORDS = r"-(isystem|iquote|idirafter|include-pch|include|imacros|isysroot|MF|MT|MQ|odir)"
@@ -172,3 +173,8 @@ def expand(words: Sequence[str], cwd: Path, opened: list[str] | None = None) -> 
 
 def _unquote(match: re.Match[str]) -> str:
     return match[1] or re.sub(r"\\(.)", r"\1", match[2] or match[3] or "")
+
+
+def level_of(texts: Iterable[str]) -> int:
+    """How much the highest of these flags optimises, from 0."""
+    return max((_LEVELS.get(text, 0) for text in texts), default=0)

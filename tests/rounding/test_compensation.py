@@ -1,6 +1,6 @@
-from ciel.rounding.compensation import compensated
 from ciel.rounding.numbers import compared_numbers, numbers
 from ciel.sides.built import build_side
+from ciel.source.compensation import compensated
 from ciel.toolchain.configuration import Configuration
 
 LEAST_DIGITS = {"kahan": 7, "in place": 7, "neumaier": 14, "two-sum": 14, "rounded": 17, "dekker": 15, "fma": 15}

@@ -3,9 +3,8 @@
     t = s + y;
     c = (t - s) - y;
 
-Three additions that algebra would reduce to zero have no other purpose. They work only when rounded to nearest, so they
-are left so. The error of a product survives random rounding, and the runtime knows the
-constants that are added in order to round.
+Three additions that algebra would reduce to zero have no other purpose. They work only as they are written, and
+when rounded to nearest.
 """
 
 import itertools
