@@ -28,6 +28,7 @@ from ciel.isolation.limits import FEW_CULPRITS, LONG_TEXT, MOST_CULPRITS, SMALL_
 from ciel.isolation.measuring import Measuring
 from ciel.isolation.wider import WiderRun
 from ciel.localise.localiser import Answer, Localiser, is_in_files, is_wanted
+from ciel.localise.packing import builds_each_gpu_trial
 from ciel.promote.promotion import Strength
 from ciel.result import Evidence, Result
 from ciel.search import Ending
@@ -139,6 +140,9 @@ class Strategy:
         result = self._by_calls()
         if self._job.explain and not result:
             self._context.runner.start(_import_for_explaining)
+        measures_early = not result and self._leaves_gpu_idle()
+        if measures_early:
+            self._measuring.start(None)
         localiser = None if result else self._localiser_for(read)
         if not localiser:
             return result
@@ -150,7 +154,7 @@ class Strategy:
             most = self._most_at_first(localiser)
             answer = None
             if most:
-                beside = self._measuring.beside_a_search() if self._leaves_gpu_idle(localiser) else nullcontext()
+                beside = self._measuring.beside_a_search() if measures_early else nullcontext()
                 with beside, self._context.share_of_budget(_FIRST_SHARE):
                     answer = self._first_useful(localiser, strengths, most)
                 if not answer:
@@ -188,13 +192,15 @@ class Strategy:
             name: file for item in self._instrument.readings[bad].values() for name, file in item.parsed.files.items()
         }
         is_long = sum(len(file.text) for file in files.values()) > LONG_TEXT
-        slow_trials = localiser.builds_each_kernel_trial if on_gpu else is_long
+        slow_trials = builds_each_gpu_trial(self._baseline, self._instrument) if on_gpu else is_long
         return most_culprits(len(localiser.ran), len(localiser.hinted), slow_trials, on_gpu, localiser.has_slow_runs)
 
-    def _leaves_gpu_idle(self, localiser: Localiser) -> bool:
-        """Whether the search does, while the GPU could measure what the explanation will need."""
-        can_measure = self._job.explain and self._instrument.has_read_all and self._context.runner.jobs > 1
-        return can_measure and localiser.builds_each_kernel_trial and self._baseline.good.build.compiler.uses_gpu
+    def _leaves_gpu_idle(self) -> bool:
+        """Whether the search will, while the GPU could measure what the explanation needs."""
+        baseline, instrument = self._baseline, self._instrument
+        is_needed = self._job.explain and self._has_numbers and baseline.good.build.compiler.uses_gpu
+        can_start = instrument.has_read_all and self._context.runner.jobs > 1
+        return is_needed and can_start and builds_each_gpu_trial(baseline, instrument)
 
     def _most_at_last(self) -> int | None:
         """The limit on culprits where rounding gives no answer."""

@@ -12,7 +12,7 @@ from ciel.localise import suspicion
 from ciel.localise.hints import Hint, hinted_sites
 from ciel.localise.inlining import Inlined, inlines_less
 from ciel.localise.journal import Journal
-from ciel.localise.packing import Packer
+from ciel.localise.packing import builds_each_gpu_trial
 from ciel.localise.survey import Reach, Seen, take_survey
 from ciel.localise.trials import Trials
 from ciel.program.job import Job
@@ -69,9 +69,8 @@ class Localiser:
     ) -> None:
         self._check, self._innocent = check, frozenset[int]()
         self._baseline, self._instrument, self._context = baseline, instrument, baseline.context
-        bad = baseline.bad
-        self.builds_each_kernel_trial = bad.build.compiler.uses_gpu and not Packer(baseline, instrument, bad).usable
-        hinted = self._context.runner.start(lambda: hinted_sites(baseline, instrument, self.builds_each_kernel_trial))
+        is_slow = builds_each_gpu_trial(baseline, instrument)
+        hinted = self._context.runner.start(lambda: hinted_sites(baseline, instrument, is_slow))
         self._journal = Journal(baseline, instrument)
         self.survey = take_survey(baseline, instrument, sites)
         self.has_slow_runs = self.survey is not None and self.survey.run.run.seconds > _SLOW_RUN

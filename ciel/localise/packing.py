@@ -122,6 +122,11 @@ class Packer:
         return runs
 
 
+def builds_each_gpu_trial(baseline: Baseline, instrument: Instrumenter) -> bool:
+    """Whether the bad side runs on a GPU and cannot be packed, so that a trial costs seconds."""
+    return baseline.bad.build.compiler.uses_gpu and not Packer(baseline, instrument, baseline.bad).usable
+
+
 def _recorded(folder: Path, copy: int) -> Observation:
     status = int((folder / f"{copy}.status").read_text())
     ending = Ending.EXITED if os.WIFEXITED(status) else Ending.CRASHED

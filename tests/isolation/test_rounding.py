@@ -121,7 +121,7 @@ def test_an_interruption_keeps_what_is_known(write):
 )
 def test_the_exact_set_is_pursued_where_it_is_likely_to_be_small(sites, hinted, slow_trials, most):
     assert most_culprits(sites, hinted, slow_trials) == most
-    assert most_culprits(200, 0, True, on_gpu=True) == FEW_CULPRITS
+    assert most_culprits(200, 0, True, on_gpu=True) == most_culprits(130, 60, True, on_gpu=True) == FEW_CULPRITS
 
 
 def test_the_example_names_the_side_that_is_right():

@@ -6,6 +6,8 @@ import pytest
 
 from ciel.instrument.builder import Instrumenter
 from ciel.instrument.random_rounding import RandomRounding
+from ciel.rounding.experiments import Experiments
+from ciel.rounding.magnifiers import feeds_back
 from ciel.rounding.plan import Plan
 from ciel.sides.built import build_side
 from ciel.sides.context import Context
@@ -74,3 +76,12 @@ def test_every_kind_of_site_compiles_for_a_gpu(job_of, request, source, in_line)
         probe = RandomRounding(instrument.read(), on_gpu=True, in_line=in_line)
         program = instrument.build(side, [probe], leave_out=False)
         assert b"ciel_unit_steering" in next(iter(program.overlay.values())).read_bytes()
+
+
+@pytest.mark.parametrize("configuration", WHERE)
+def test_a_sum_in_a_kernel_feeds_back_and_its_terms_do_not(rounder_of, configuration):
+    rounder = rounder_of("places.cu", configuration, args=["4", "1"])
+    experiments, catalogue = Experiments(rounder, rounder.spread(), 4), rounder.instrument.catalogue
+    numbers = {catalogue.place(number).expression: number for number in catalogue.sites}
+    assert feeds_back(experiments, numbers["value += 1.0 / (k + i)"])
+    assert not feeds_back(experiments, numbers["1.0 / (k + i)"])

@@ -123,3 +123,10 @@ def test_a_search_that_starts_from_two_parts_finds_the_place(rounder_of, tmp_pat
     monkeypatch.setattr("ciel.rounding.sensitive.parts_by_cost", lambda numbers, *_: [numbers[:9], numbers[9:]])
     rounder = rounder_of(planted(tmp_path_factory, FAULTS["narrowing"][0]), "gcc -O0")
     assert sensitive(rounder, rounder.spread(), most_runs=25)[0].source[0].endswith("/* planted */")
+
+
+def test_a_search_that_is_no_longer_wanted_makes_no_run(rounder_of):
+    rounder = rounder_of("places.cu", "g++ -O1", args=["1", "1"])
+    spread, runs = rounder.spread(), rounder.side.context.stats.runs
+    rounder.sharing.ends_experiments = True
+    assert (sensitive(rounder, spread), rounder.side.context.stats.runs) == ((), runs)

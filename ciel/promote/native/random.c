@@ -74,6 +74,7 @@ static APART ciel_u turn_of(unsigned number, ciel_u sum)
     __builtin_choose_expr(sizeof(x) == 4, __builtin_fabsf(x), \
                           __builtin_choose_expr(sizeof(x) == 8, __builtin_fabs(x), __builtin_fabsl(x)))
 #define CIEL_COUNT(place, amount) __atomic_fetch_add(place, amount, __ATOMIC_RELAXED)
+#define CIEL_TRACE CIEL_COUNT
 #define CIEL_GATHER(place, amount) (*(place) += (amount))
 #define CIEL_TURN turn_of
 /* A result goes up if the top bit of its product with the key is set, and else down; a twin has the negated key, which

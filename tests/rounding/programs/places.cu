@@ -17,6 +17,8 @@ __global__ void fill(double *out, float *single, int fault, double scale)
         value = (value + 1e7) - 1e7; // cancellation
     if (fault == 2)
         value += floor((i + 1) * 0.1 * scale * 10); // floor
+    for (int k = 1; fault == 4 && k < 40 + i % 7; k++)
+        value += 1.0 / (k + i);
     if (fault == 3) {
         float sum = 0, lost = 0;
         for (int k = 1; k <= 20000; k++) {

@@ -12,6 +12,22 @@ static __attribute__((constructor, used)) void ciel_announce_steering() { ciel_s
 #ifdef __CUDA_ARCH__
 namespace ciel_device {
 
+// Every evaluation of the one traced site adds to its checksum, so a warp adds once. Sums of 32 bits wrap around alike
+// however the threads are grouped.
+CIEL_DEVICE void trace(ciel_u *checksum, ciel_u hash)
+{
+    unsigned sum = hash >> 32;
+#if __CUDA_ARCH__ >= 800
+    unsigned together, before;
+    asm volatile("activemask.b32 %0;" : "=r"(together));
+    asm volatile("redux.sync.add.u32 %0, %0, %1;" : "+r"(sum) : "r"(together));
+    asm("mov.u32 %0, %%lanemask_lt;" : "=r"(before));
+    if (together & before)
+        return;
+#endif
+    atomicAdd(reinterpret_cast<unsigned *>(checksum), sum);
+}
+
 #define CIEL_STEP CIEL_DEVICE
 #define CIEL_PLUS add
 #define CIEL_MINUS sub
@@ -19,6 +35,7 @@ namespace ciel_device {
 #define CIEL_FLOOR ::floor
 #define CIEL_SIZE ::fabs
 #define CIEL_COUNT(place, amount) atomicAdd(place, ciel_u(amount))
+#define CIEL_TRACE trace
 #define CIEL_GATHER(place, amount) asm volatile("red.add.f64 [%0], %1;" : : "l"(place), "d"(amount) : "memory")
 #define CIEL_TURN(number, sum) 0
 #define CIEL_MOVES(order, bits, error) (int)(((unsigned)(bits) * (unsigned)(order)->key + (order)->twin) >> 31)

@@ -162,7 +162,7 @@ CIEL_STEP T F(steered)(const struct ciel_steering *steering, unsigned number, in
     if (F(rounds_by_magic)(operation, order.role, a, b))
         error = 0;
     if (steering->tallies && order.watch == CIEL_TRACED)
-        CIEL_COUNT(&steering->tallies[number].checksum, F(hash)(a, b));
+        CIEL_TRACE(&steering->tallies[number].checksum, F(hash)(a, b));
     else if (steering->tallies && order.watch == CIEL_TALLIED)
         F(tally)(&steering->tallies[number], operation, a, b, result, error);
     switch (order.role) {
