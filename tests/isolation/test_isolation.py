@@ -266,7 +266,8 @@ int main(int argc, char **argv) {
 }
 """  # fmt: skip
     result = isolate(write("main.c", source), bad="gcc -O3 -mfma")
-    assert sorted(culprit.line for culprit in result.culprits) == [5, 6, 7, 13, 15, 17, 19]
+    # One FMA has its product on line 5 and its sum on line 19, which is where the machine code points.
+    assert sorted(culprit.line for culprit in result.culprits) == [6, 7, 13, 15, 17, 19, 19]
 
 
 def test_a_difference_of_products_is_one_culprit(write, fma):
