@@ -94,8 +94,9 @@ class Rounder:
         kept = {key for unit in units for key in compensated(unit)}
         sites = {number: self.instrument.catalogue.sites[number] for number in self.sites}
         sums = {(site.file, site.span) for site in sites.values() if site.accumulates}
+        short = {(site.file, site.span) for site in sites.values() if site.is_short_sum}  # no bias can pile up there
         return {
-            number: _role(site, (site.file, site.span) in sums)
+            number: Role.RANDOM if (site.file, site.span) in short else _role(site, (site.file, site.span) in sums)
             for number, site in sites.items()
             if site.key not in kept
         }

@@ -136,6 +136,8 @@ class Site:
     """For a call, the function's name."""
     accumulates: bool = False
     """It adds to, or multiplies, a value that a loop carries."""
+    is_short_sum: bool = False
+    """It accumulates only a few terms before it starts again."""
     fusable: bool = False
     """It is one half of a product and a sum."""
     conversion: Conversion | None = None

@@ -12,6 +12,7 @@ from ciel.source.nodes import Node, Trait, Tree
 from ciel.source.order import Order
 from ciel.source.placing import Placed, Placer, UnplacedError
 from ciel.source.recognise import FORMATS, Operation, is_accumulation, is_fusable, is_ordered, operations
+from ciel.source.short_sums import is_short_sum
 from ciel.source.targets import target_type
 from ciel.source.types import Sort
 from ciel.source.variables import Variables, operand_of
@@ -272,6 +273,7 @@ class Walk:
             constexpr=context.constexpr,
             callee=node.name if operation.form is Form.CALL else "",
             accumulates=is_accumulation(operation),
+            is_short_sum=is_short_sum(operation),
             fusable=is_fusable(operation),
             conversion=operation.conversion,
             unsequenced=self._order.is_open_around(node),

@@ -137,3 +137,24 @@ def test_large_inputs(read, shape):
     edits = promotion_edits(parsed, {site: n for n, site in enumerate(parsed.sites, 1)}, Strength.WIDE)
     rewritten = copy_unit(parsed, edits, {"main.c": "m"})
     assert len(rewritten.files[rewritten.main]) < len(text) + 200 * count
+
+
+@pytest.mark.parametrize("name", ["main.c", "main.cpp"])
+@pytest.mark.parametrize(
+    ("body", "is_short"),
+    [
+        ("double s = 0; for (int m = 0; m < 3; m++) s += d[m];", True),
+        ("double s; int m; s = 0.0; n++; for (m = 1; m <= DIM; ++m) { if (n) s = s - d[m]; }", True),
+        ("double s = 0; for (int m = 0; m < 5; m++) s += d[m];", False),
+        ("double s = 0; for (int m = 0; m < n; m++) s += d[m];", False),
+        ("double s = 0; for (int m = n; m < 3; m++) s += d[m];", False),
+        ("double s = 0; for (int m = 0; m < 3; m--) s += d[m];", False),
+        ("double s = 0; for (int m = 0; m < 3; m++) while (n--) s += d[m];", False),
+        ("double s = 0; while (n--) { for (int m = 0; m < 3; m++) s += d[m]; }", False),
+        ("double s = d[9], t = 0; for (int m = 0; m < 3; m++) s += d[m];", False),
+        ("static double s = 0; for (int m = 0; m < 3; m++) s += d[m];", False),
+    ],
+)
+def test_a_sum_is_short_only_if_it_starts_again_after_a_few_terms(read, name, body, is_short):
+    parsed = read(f"#define DIM 3\ndouble f(const double *d, int n) {{ {body} return s; }}\n", name)
+    assert [site.is_short_sum for site in parsed.sites if site.accumulates] == [is_short]
