@@ -80,7 +80,7 @@ class Checks(Probe):
 
     def runtime(self, compiler: Compiler) -> Runtime:
         api = _APIS.get(compiler.device)
-        level = () if self.long_run else (min(compiler.support_level, "-O1"),)
+        level = () if self.long_run else (compiler.support_level,)
         made = compiler.support_object(source.RUNTIME, *source.runtime_flags(api), *level, *self.defines)
         fortran = fortran_runtime(compiler)
         if fortran:

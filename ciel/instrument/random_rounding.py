@@ -19,7 +19,7 @@ _ASSEMBLY = RANDOM_RUNTIME.with_name("random_x86_64.S")
 _FEW_SITES = 1000
 """In a unit whose kernels can have the quick paths in line, and still compile in seconds."""
 LONG_RUN = 0.04
-"""Seconds."""
+"""Seconds of a plain run from which Ciel's own C code repays the time to optimise it."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ciel.instrument.promotion import promotion_runtime
-from ciel.instrument.random_rounding import RandomRounding
+from ciel.instrument.random_rounding import LONG_RUN, RandomRounding
 from ciel.instrument.reading import Reader, View
 from ciel.isolation.strategy import FEW_UNITS
 from ciel.program.direct import direct_units
@@ -13,9 +13,6 @@ from ciel.sides.context import Context
 from ciel.toolchain.compiler import Compiler
 from ciel.toolchain.sandbox import tracer
 from ciel.toolchain.unit import Language
-
-_BRIEF_RUN = 0.03
-"""Seconds."""
 
 
 def first_round(context: Context, reader: Reader) -> Baseline:
@@ -36,7 +33,7 @@ def first_round(context: Context, reader: Reader) -> Baseline:
     building = sum(built_after) if context.runner.jobs > 1 else max(built_after)  # with one job they took turns
     context.round_seconds = building + baseline.good_run.run.seconds + baseline.bad_run.run.seconds
     context.runner.links_quickly = bool(context.job.sources)  # the plain builds are as the user makes them
-    context.runner.has_brief_runs = max(baseline.good_run.run.seconds, baseline.bad_run.run.seconds) < _BRIEF_RUN
+    context.runner.has_brief_runs = max(baseline.good_run.run.seconds, baseline.bad_run.run.seconds) < LONG_RUN
     return baseline
 
 

@@ -13,8 +13,7 @@ from ciel.sides.baseline import Baseline
 from ciel.sides.built import BuiltSide
 from ciel.source import lexer, library
 from ciel.source.compensation import compensated
-from ciel.source.model import Site
-from ciel.source.text import SourceFile
+from ciel.source.model import ParsedUnit, Site, SiteKey
 from ciel.toolchain.arithmetic import Cause
 from ciel.toolchain.unit import Unit
 
@@ -49,31 +48,36 @@ def hinted_sites(baseline: Baseline, instrument: Instrumenter, slow_trials: bool
     listings = runner.map(lambda unit: listing_of(instrument, baseline.bad, unit), readings)
     found = {}
     for (unit, reading), listing in zip(readings.items(), listings, strict=True):
-        paths = {name: Path(os.path.realpath(file.path)) for name, file in reading.parsed.files.items()}
-        sites = {catalogue.numbers[site.key]: site for site in reading.parsed.sites}
-        products = {(site.file, catalogue.line(number)) for number, site in sites.items() if site.operation == "mul"}
-        for number, site in sites.items():
-            line = catalogue.line(number)
-            emitted = listing.get((paths[site.file], line), ())
-            if _is_by_reciprocal(site, reading.parsed.files[site.file], emitted, (site.file, line) in products):
-                found[number] = Hint.ESTIMATED
-            elif hint := _hint(site, emitted):
-                found[number] = hint
-        if Cause.REASSOCIATION in build.compiler_of(unit).allowed(False, unit):
-            found |= {catalogue.numbers[key]: Hint.CANCELLED for key in compensated(reading.parsed)}
+        hints = _in_unit(reading.parsed, listing, build.compiler_of(unit).allowed(False, unit))
+        found |= {catalogue.numbers[key]: hint for key, hint in hints.items()}
     return found
 
 
-def _is_by_reciprocal(site: Site, file: SourceFile, emitted: Sequence[str], has_product: bool) -> bool:
-    """Whether it is a division that became an inexact product. `has_product` is of its line as written. The division
-    that makes a reciprocal outside a loop stays on that line."""
-    if site.operation != "div" or not code.find(code.PRODUCT, emitted):
-        return False
-    begin, end = map(file.index, site.operands[-1].core)
+def _in_unit(parsed: ParsedUnit, listing: Listing, allowed: frozenset[Cause]) -> dict[SiteKey, Hint]:
+    """`allowed` is what the flags allow on the host."""
+    paths = {name: Path(os.path.realpath(file.path)) for name, file in parsed.files.items()}
+    lines = {site.key: (paths[site.file], parsed.files[site.file].line(site.operator[0])) for site in parsed.sites}
+    with_products = {lines[site.key] for site in parsed.sites if site.operation == "mul"}
+    found = {}
+    for site in parsed.sites:
+        emitted = listing.get(lines[site.key], ())
+        if site.operation == "div" and code.find(code.PRODUCT, emitted) and not _is_exact(site, parsed):
+            # The division that makes a reciprocal outside a loop stays on this line.
+            is_hoisted = Cause.RECIPROCAL in allowed and lines[site.key] not in with_products
+            if is_hoisted or not code.find(code.DIVISION, emitted):
+                found[site.key] = Hint.ESTIMATED
+        if hint := _hint(site, emitted):
+            found[site.key] = hint
+    return found | dict.fromkeys(compensated(parsed) if Cause.REASSOCIATION in allowed else (), Hint.CANCELLED)
+
+
+def _is_exact(division: Site, parsed: ParsedUnit) -> bool:
+    """Whether its divisor is a power of two, written as a literal."""
+    file = parsed.files[division.file]
+    begin, end = map(file.index, division.operands[-1].core)
     word = file.expanded[begin:end]
     divisor = float(word) if word.isdecimal() else lexer.literal_value(word)
-    is_exact = divisor is not None and math.frexp(divisor)[0] == 0.5
-    return not is_exact and not (has_product and code.find(code.DIVISION, emitted))
+    return divisor is not None and math.frexp(divisor)[0] == 0.5
 
 
 def _hint(site: Site, emitted: Sequence[str]) -> Hint | None:
