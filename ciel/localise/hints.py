@@ -46,7 +46,7 @@ def hinted_sites(baseline: Baseline, instrument: Instrumenter, slow_trials: bool
     if len(catalogue.sites) < _WORTH_A_COMPILE and not (slow_trials or is_free):
         return {}
     listings = runner.map(lambda unit: listing_of(instrument, baseline.bad, unit), readings)
-    found = {}
+    found: dict[int, Hint] = {}
     for (unit, reading), listing in zip(readings.items(), listings, strict=True):
         hints = _in_unit(reading.parsed, listing, build.compiler_of(unit).allowed(False, unit))
         found |= {catalogue.numbers[key]: hint for key, hint in hints.items()}
