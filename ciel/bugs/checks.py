@@ -18,6 +18,7 @@ from ciel.sides.baseline import Baseline
 
 _SHOWN = 3
 _STRAY_SLOTS = 4096
+_WITH_ARITHMETIC = ", but for a difference in their arithmetic; isolate again for that once this is fixed"
 _SENTENCES = {
     Fault.OVERFLOW: "signed integer overflow in {} ({}); the sides agree once it wraps around",
     Fault.SHIFT: "{} shifts out of range ({}); the sides agree once the count is kept in range",
@@ -38,10 +39,15 @@ def find_bug(baseline: Baseline, settled: bool, reader: Reader | None = None) ->
         return ()
     baseline.context.announce("looking for a bug in the program")
     try:
-        return tuple(_find(Repairer(baseline, settled, Instrumenter(baseline, reader))))
+        repairer = Repairer(baseline, settled, Instrumenter(baseline, reader))
+        found = _find(repairer)
     except OutOfBudgetError:
         baseline.context.warn("the budget ran out before a bug in the program could be ruled out")
         return ()
+    if not found:
+        return ()
+    is_mixed = baseline.context.attempt("see whether the arithmetic differs too", repairer.arithmetic_differs_too)
+    return tuple(replace(item, detail=item.detail + _WITH_ARITHMETIC) if is_mixed else item for item in found)
 
 
 def _find(repairer: Repairer) -> list[Evidence]:

@@ -141,6 +141,7 @@ class Repairer:
         self.runs = {side: baseline.plain_run(side) for side in (baseline.good, baseline.bad)}
         """What each side does before a change."""
         self._strict = {side: side.build.compiler.strict_flags for side in self.host_sides}
+        self._latest_repair: Variant | None = None
         self._scan_ahead()
         runs = self.observe(Variant(), [side for side in self.host_sides if self._strict[side]])
         self.differs_when_strict = runs is not None and not self.agree(runs)
@@ -218,7 +219,20 @@ class Repairer:
 
         sides = self.host_sides if sides is None else sides
         runs = {side: found for side, found in zip(sides, self.context.runner.map(run, sides), strict=True) if found}
-        return self.runs | runs if len(runs) == len(sides) else None
+        if len(runs) < len(sides):
+            return None
+        if variant != Variant() and self.is_repaired(self.runs | runs):
+            self._latest_repair = variant
+        return self.runs | runs
+
+    def arithmetic_differs_too(self) -> bool:
+        """Whether the sides, with their own arithmetic, still differ under the latest change that repaired them.
+        Later changes are tried with that arithmetic too."""
+        if not self._latest_repair or not self.differs_when_strict:
+            return False
+        self._strict = dict.fromkeys(self.host_sides, ())
+        runs = self.observe(self._latest_repair)
+        return runs is not None and not self.agree(runs)
 
     def agree(self, runs: Runs) -> bool:
         return self.baseline.agree(runs[self.baseline.good], runs[self.baseline.bad])

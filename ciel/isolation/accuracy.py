@@ -90,8 +90,12 @@ class Accuracy:
         return without_contradiction(replace(result, numbers=numbers, precise_note=note or None))
 
     def with_numbers(self, result: Result) -> Result:
-        baseline = self._baseline
-        numbers = compared_numbers(self.spread, self.loose.judge, baseline.good_run, baseline.bad_run)
+        """Where a strict good side differs from the program that was rounded, that one read a poisoned local or other
+        garbage, and its spread says nothing."""
+        good, bad, judge = self._baseline.good_run, self._baseline.bad_run, self.loose.judge
+        is_strict = not self._baseline.good.build.compiler.may_change_arithmetic
+        spoilt = judge.fields(good, self.spread.reference) if is_strict else ()
+        numbers = compared_numbers(self.spread, judge, good, bad, without=spoilt)
         if self.is_within_spread:  # then a number that one side lacks is not beyond it
             numbers = tuple(replace(number, beyond=False) for number in numbers)
         return replace(result, numbers=numbers, rounding_runs=len(self._rounder.random_runs))

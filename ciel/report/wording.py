@@ -55,7 +55,7 @@ _HEADLINES = {
     "different": "The two sides disagree",
     "unstable": "A side disagrees with itself, so no comparison can be trusted",
     "unresolved": "The two sides disagree, and the difference was not narrowed to expressions",
-    "not-floating-point": "The two sides disagree because of a bug in the program, not its arithmetic",
+    "not-floating-point": "The two sides disagree because of a bug in the program",
 }
 _SIDES = {"good": "the good side", "bad": "the bad side", "both": "both sides"}
 

@@ -1,6 +1,7 @@
 """What a spread says about the printed numbers: the digits that hold, and a tolerance that covers them."""
 
 import math
+from collections.abc import Collection, Hashable
 from dataclasses import replace
 
 from ciel.oracle import Judge, Observation, Rules, fields, records
@@ -40,17 +41,23 @@ def numbers(spread: Spread, limit: int = LISTED) -> tuple[Number, ...]:
 
 
 def compared_numbers(
-    spread: Spread, allowing: Judge, good: Observation, bad: Observation, limit: int = LISTED
+    spread: Spread,
+    allowing: Judge,
+    good: Observation,
+    bad: Observation,
+    limit: int = LISTED,
+    without: Collection[Hashable] = (),
 ) -> tuple[Number, ...]:
     """With what each side gave. Those in which `bad` lies farthest, in spreads, come first. `allowing` is the judge
-    that `Rounder.allowing` gives."""
+    that `Rounder.allowing` gives. The fields in `without` are left out."""
     beyond = allowing.fields(good, bad)
     found = []
     for number in spread.worst(limit, good, bad, moved_in=bad):
         good_text, bad_text = number.further
         lost = (good_text is None) != (bad_text is None)
-        is_beyond = lost or (part_name(number.where, number.variable), number.line, number.field) in beyond
-        found.append(_described(number, good_text, bad_text, is_beyond))
+        field = part_name(number.where, number.variable), number.line, number.field
+        if field not in without:
+            found.append(_described(number, good_text, bad_text, lost or field in beyond))
     return tuple(found)
 
 
