@@ -16,6 +16,7 @@ from ciel.capture.binaries import Format, format_of, mapped, members
 from ciel.capture.command import Command, Dialect, is_fortran
 from ciel.capture.mirror import Mirror
 from ciel.capture.options import Kind, Option
+from ciel.capture.preprocessed import Preprocessed
 from ciel.capture.products import Bundle, Foreign, Library, Link, Object, Part, make_bundle, make_link, walk
 from ciel.capture.strangers import refuse_strangers, source_stems
 from ciel.capture.tools import Tools
@@ -53,6 +54,7 @@ class Ledger:
     def __init__(self, tools: Tools, mirror: Mirror) -> None:
         self.objects: list[Object] = []
         self.delivered: list[Path] = []
+        self.preprocessed = Preprocessed(tools.runner)
         self._strangers: dict[str, set[str]] = {}
         self._tools, self._mirror, self._runner = tools, mirror, tools.runner
         self._lock = threading.Lock()
@@ -67,6 +69,8 @@ class Ledger:
             text = (command.cwd / name).read_bytes()
         except OSError as error:
             raise CielError(f"cannot read the source {name}: {error.strerror}") from None
+        if original := self.preprocessed.original(command, source, text):
+            return self.compile(*original, output)
         language = self._tools.language(command, source, text)
         unit, compiler, path = self._tools.compile(command, source, language)
         path.with_name("source").write_bytes(text)

@@ -110,6 +110,7 @@ class Recorder:
         # The project's own compiler answers its probes, so that both sides are configured alike.
         if command.mode is Mode.QUERY or not inputs or any(map(_PROBE.search, names)):
             self.background.wait()
+            self.ledger.preprocessed.note(command)
             return self._leave(request, command)
         if command.mode is Mode.DEVICE_CODE or (command.dialect is Dialect.LINKER and command.mode is not Mode.MERGE):
             self.background.wait()

@@ -22,6 +22,7 @@ def isolate(job: Job, listener: Listener | None = None, reported_as: str | None 
         runner.start(lambda: tracer(runner))
         runner.start(lambda: shared_clock(context))
         from ciel.instrument.builder import Instrumenter
+        from ciel.instrument.origins import with_origins
         from ciel.instrument.reading import Reader
         from ciel.isolation.first_round import first_round
         from ciel.isolation.ordering import searched_with_order
@@ -29,12 +30,13 @@ def isolate(job: Job, listener: Listener | None = None, reported_as: str | None 
 
         reader = Reader(runner)
         baseline = first_round(context, reader)
-        result, catalogue = first_result(baseline), None
+        result, instrument = first_result(baseline), None
         if result.verdict != "consistent" or baseline.judge.noisy:
             instrument = Instrumenter(baseline, reader)
-            result, catalogue = searched_with_order(baseline, instrument, result), instrument.catalogue
+            result = searched_with_order(baseline, instrument, result)
         if reported_as:
             from ciel.isolation.report_data import gather
 
+            catalogue = instrument.catalogue if instrument else None
             result = replace(result, dossier=gather(result, baseline, catalogue, context.history, reported_as))
-        return finished(result, context)
+        return finished(with_origins(result, instrument) if instrument else result, context)

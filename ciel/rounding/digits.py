@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ciel.errors import CielError
 from ciel.instrument.builder import Instrumenter
+from ciel.instrument.origins import with_origins
 from ciel.instrument.places import left_out
 from ciel.instrument.random_rounding import RandomRounding
 from ciel.localise.strays import find_strays
@@ -65,7 +66,7 @@ def digits(job: Job, listener: Listener | None = None) -> Digits:
         return Digits(
             configuration=side.text,
             numbers=tuple(map(held_against_precise, found)),
-            sensitive=places,
+            sensitive=with_origins(places, instrument),
             rounding_runs=len(rounder.random_runs),
             precise_note=note or None,
             warnings=tuple(context.warnings),

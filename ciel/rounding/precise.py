@@ -23,6 +23,7 @@ from ciel.rounding.format_uses import Sources, is_harmless, outside_functions
 from ciel.rounding.retyping import Retyping
 from ciel.sides.built import BuiltSide, build_side, discard
 from ciel.sides.host_runner import refuse_races
+from ciel.source import lexer
 from ciel.source.compensation import compensated
 from ciel.toolchain.configuration import Configuration
 from ciel.toolchain.families import Device
@@ -97,6 +98,8 @@ def _precise_run(instrument: Instrumenter, side: BuiltSide, timeout: float) -> P
         if unit.language not in _LANGUAGES or unit not in readings or not readings[unit].parsed.files:
             raise CielError(f"{unit.key} cannot be read as C, C++, CUDA or HIP, and only those are widened")
     files = {name: file for item in readings.values() for name, file in item.parsed.files.items()}
+    if made := [name for name, file in files.items() if lexer.LINE_MARKER.match(file.text)]:
+        raise CielError(f"{made[0]} is preprocessed, and so holds the system's headers, whose types cannot be widened")
     sources = Sources(files.values(), {word for item in readings.values() for word in item.dialect.definitions})
     if obstacle := sources.obstacle():
         raise CielError(obstacle)

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 
 NEWLINE = re.compile(r"\r\n|\r|\n")
 SPLICE = re.compile(r"\\[ \t]*(?:\r\n|\r|\n)")
+LINE_MARKER = re.compile(r'# (\d+) "(.*)"')
+"""As a preprocessor writes one, and starts its text with."""
 BOM = "\xef\xbb\xbf"
 
 _LITERAL = re.compile(r"((?:\d+\.\d*|\.\d+|\d+(?=e))(?:e[-+]?\d+)?|0x[\da-f.]+p[-+]?\d+)(f?)", re.IGNORECASE)

@@ -16,6 +16,7 @@ from ciel.errors import CielError
 
 _DETAILED_PREPROCESSING_RECORD, _KEEP_GOING = 0x01, 0x200
 _ERROR = 3
+NOT_FOUND = "file not found"
 _INTEGER, _REAL = 1, 2  # CXEvalResultKind
 _SUPPRESS_INITIALIZERS, _TERSE_OUTPUT = 6, 17
 
@@ -311,12 +312,17 @@ class TranslationUnit:
         return found
 
     def errors(self) -> list[tuple[int, int, str]]:
-        """The file's handle, the offset and the message of each."""
+        """The file's handle, the offset and the message of each. Those in the system's headers, which a preprocessed
+        source holds too, are left out unless a file is missing."""
         found = []
         for number in range(clang.getNumDiagnostics(self._handle)):
             diagnostic = clang.getDiagnostic(self._handle, number)
             if clang.getDiagnosticSeverity(diagnostic) >= _ERROR:
-                where = place(clang.getDiagnosticLocation(diagnostic))
-                found.append((*where, text(clang.getDiagnosticSpelling(diagnostic))))
+                location, message = (
+                    clang.getDiagnosticLocation(diagnostic),
+                    text(clang.getDiagnosticSpelling(diagnostic)),
+                )
+                if NOT_FOUND in message or not clang.Location_isInSystemHeader(location):
+                    found.append((*place(location), message))
             clang.disposeDiagnostic(diagnostic)
         return found

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ciel.source.layout import Layout
-from ciel.source.libclang import TranslationUnit, native_folder
+from ciel.source.libclang import NOT_FOUND, TranslationUnit, native_folder
 from ciel.source.macros import ENDS_USE
 from ciel.source.model import Form, LeftOut, ParsedUnit, Site, Variable
 from ciel.source.nodes import Tree
@@ -62,7 +62,7 @@ def _read(
         for handle, offset, message in tree.errors:
             if file := layout.file(handle):
                 errors.append(f"{file.source.name}:{file.source.line(file.source.position(offset))}: {message}")
-            elif "file not found" in message or not handle:
+            elif NOT_FOUND in message or not handle:
                 errors.append(message)
         expanded = {} if known else _expand(layout, walk)
     sites, left_out = walk.ledger.settle()

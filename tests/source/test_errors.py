@@ -21,3 +21,9 @@ def test_libclang_is_asked_for_the_storage_of_declarations_alone(read, monkeypat
     )
     read("float g(float); double g(double), s; template <class T> T f(T x) { return g(x) * g(x) + s; }", "main.cpp")
     assert asked and all(map(kinds.is_declaration, asked))
+
+
+def test_an_error_in_the_systems_part_of_a_preprocessed_source_is_not_the_users(read):
+    system = '# 1 "a.c"\n# 1 "/usr/include/x.h" 1 3\nint x = unknown;\n# 2 "a.c" 2\n'
+    parsed = read(system + "float f(float y) { return y * y; }\n")
+    assert [site.operation for site in parsed.sites] == ["mul"]
