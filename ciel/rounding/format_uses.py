@@ -9,7 +9,7 @@ import itertools
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ciel.machine.elf import Elf
@@ -97,8 +97,9 @@ class Sources:
         values += [(file.words[index + 1], file.until(index + 2, "#", ";")[:8]) for file, index in self._each("define")]
         counts = Counter(name for name, _ in values)
         large: set[str] = set()
+        computed = {name for name, value in values if any(map(_MAKES_LARGE.fullmatch, value))}
         for name, value in values:
-            if counts[name] <= 2 and any(word in large or _is_large(word) for word in value):
+            if counts[name] <= 2 and any(word in large or _is_large(word) for word in _factors(value, computed)):
                 large.add(name)
         return large
 
@@ -175,6 +176,18 @@ class Sources:
             if is_term and (left in undone or (left in ("(", "=") and right == "+" and right in undone)):
                 return True
         return False
+
+
+def _factors(value: Sequence[str], computed: Collection[str]) -> Iterator[str]:
+    """The words of a value that can make it large. A size or a subscript cannot, nor a divisor unless it may be tiny,
+    as an epsilon and the names that are `computed` from one may be."""
+    if any(word == "new" or _SIZED_CALL.fullmatch(word) for word in value):
+        return
+    depth = 0
+    for before, word in itertools.pairwise(("", *value)):
+        depth += (word == "[") - (word == "]")
+        if not depth and (before != "/" or word in computed or _MAKES_LARGE.fullmatch(word)):
+            yield word
 
 
 def _is_large(word: str) -> bool:
