@@ -96,7 +96,7 @@ def only_rounding(draft: Result, accuracy: Accuracy, flags: Flags | None) -> Res
         verdict="rounding",
         confirmed=True,
         reason=accuracy.reason,
-        tolerance=accuracy.tolerance or draft.tolerance,
+        tolerance=accuracy.tolerance,
         sensitive=accuracy.sensitive,
         flags=flags,
     )
