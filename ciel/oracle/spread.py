@@ -87,7 +87,12 @@ class _Output:
     @functools.cached_property
     def least_settled(self) -> Array:
         """The positions, by their spread for their size. For when the spreads are final."""
-        return np.argsort(-_ratio(self.spreads, self.sizes), kind="stable")
+        return np.lexsort((self.is_idle_count, -_ratio(self.spreads, self.sizes)))
+
+    @functools.cached_property
+    def is_idle_count(self) -> Array:
+        """For each number, whether it is whole and never moves, as a header's count of threads is."""
+        return np.asarray((self.spreads == 0) & (self.sizes == np.floor(self.sizes)))
 
     @functools.cached_property
     def as_a_whole(self) -> tuple[float, float] | None:
@@ -197,12 +202,13 @@ class Spread:
 
     def worst(self, limit: int, *further: Observation, moved_in: Observation | None = None) -> list[Number]:
         """Up to `limit` numbers, those with the largest spread for their size first, and then in order of appearance.
+        Whole numbers that never move come last.
 
         With `moved_in`, the numbers that this run changes come before all others, the farthest in spreads first.
         Each number has its text in the runs, and in the `further` ones.
         """
         leading = {part: changes for part, _, changes, _ in self._changes(moved_in)} if moved_in else {}
-        ranked: list[tuple[float, float, int, int, str]] = []
+        ranked: list[tuple[float, float, bool, int, int, str]] = []
         for order, (part, output) in enumerate(self._outputs.items()):
             first, at = np.full(len(output.spreads), -1.0), output.least_settled
             if part in leading:
@@ -210,7 +216,8 @@ class Spread:
                 at = at[np.argsort(-first[at], kind="stable")]
             at = at[:limit]
             for position, second in zip(at, _ratio(output.spreads[at], output.sizes[at]), strict=True):
-                ranked.append((-first[position], -second, order, int(position), part))
+                is_last = bool(output.is_idle_count[position])
+                ranked.append((-first[position], -second, is_last, order, int(position), part))
         chosen = [(part, position) for *_, position, part in heapq.nsmallest(limit, ranked)]
         numbers = {
             (part, number.position): number

@@ -12,7 +12,7 @@ from ciel.report.phrases import count, output_place, place
 from ciel.result import Culprit, Digits, Number, Result, Sensitive
 
 SENSITIVE_TITLE = "Where rounding moves the output most"
-TWINS_TITLE = "The sides differ in the same way here too, though that did not reach this output"
+TWINS_TITLE = "These are compiled in the same two ways, though that did not change this output"
 _RESULT = re.compile(r"(?:[-+]?\d*\.\d{5,}|^\d{8,}(?=\W|[eEdD][-+]))(?:[eEdD][-+]?\d+)?")
 """Or the end of one, where a label begins."""
 _LABEL_WIDTH = 60
@@ -26,8 +26,14 @@ _MAGNIFIERS = {
 
 
 def worst_first(numbers: Sequence[Number]) -> list[Number]:
-    """Those beyond the spread, then those that lose printed digits, the fewest left first."""
-    return sorted(numbers, key=lambda item: (not item.beyond, item.digits >= item.printed_digits, item.digits))
+    """Those beyond the spread, then those that lose printed digits, the fewest left first. Of the others, the longest
+    are the likeliest to be results."""
+
+    def rank(item: Number) -> tuple[bool, bool, int]:
+        holds = item.digits >= item.printed_digits
+        return not item.beyond, holds, -item.digits if holds else item.digits
+
+    return sorted(numbers, key=rank)
 
 
 def telling(numbers: Sequence[Number], most: int) -> list[Number]:

@@ -55,7 +55,7 @@ def with_precise(
     read = {key: number for key, number in read.items() if _is_alone(number, found)}
     filled = tuple(_filled(number, read, run.measures_error) for number in numbers)
     if filled and all(number.precise is None for number in filled):
-        return filled, cannot("even with wider types, the numbers depend on rounding or measure it")
+        return filled, cannot("even with wider types, the numbers depend on how operations or constants are rounded")
     return filled, ""
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import ciel
 from ciel.errors import CielError
-from ciel.report.accuracy import summary
+from ciel.report.accuracy import summary, worst_first
 
 SAMPLE = ["harmonic", "stalled-count", "kahan", "quadratic", "rump", "hilbert", "lost-term", "close-constants"]
 
@@ -53,3 +53,17 @@ def test_an_uninitialised_local_is_not_laid_to_rounding(write):
     assert [(number.digits, number.beyond) for number in result.numbers] == [(0, True)]
     assert "uninitialised" in result.warnings[0]
     assert "rounding decides" not in " ".join(summary(result))
+
+
+def test_results_are_listed_before_the_counts_of_a_header(measure, write):
+    source = """
+        #include <stdio.h>
+        int main(int argc, char **argv)
+        {
+            for (int i = 0; i < 30; i++)
+                printf("setting %d\\n", i);
+            printf("energy %.5f\\n", argc / 7.0);
+        }
+    """
+    result = measure(write("a.c", source) / "a.c", "gcc -O2", precise=False)
+    assert worst_first(result.numbers)[0].value == "0.14286"
