@@ -43,6 +43,14 @@ def test_rounding_all_over_is_called_that_with_digits_a_tolerance_and_a_flag(wri
     assert run(write, noisy(), explain=False, **{flag[2:]: float(value)}).verdict == "consistent"
 
 
+def test_no_tolerance_is_suggested_that_covers_only_these_two_runs(write, fma):
+    """The last bits of each result decide its second digit. The sides are a few percent apart, and random runs more."""
+    text = noisy("return 1 + fmod(x * 0x1p53, 128) / 512;")
+    assert ciel.compare(GOOD, FUSING, args=["3.3"], folder=write("main.c", text)).tolerance
+    result = run(write, text)
+    assert (result.verdict, result.tolerance) == ("rounding", None)
+
+
 @pytest.mark.parametrize(
     ("fault", "flags", "up_to"),
     [
