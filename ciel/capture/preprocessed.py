@@ -15,10 +15,11 @@ from pathlib import Path
 from ciel.capture.command import Command, Dialect
 from ciel.capture.options import Kind, Option
 from ciel.errors import CielError
+from ciel.source import lexer
 from ciel.toolchain.process import BUILD_TIMEOUT, Runner
 from ciel.toolchain.sandbox import run_contained
 
-_MARKER = re.compile(rb'^# \d+ "(.*)".*\n', re.MULTILINE)
+_MARKER = re.compile(rf"^{lexer.LINE_MARKER.pattern}.*\n".encode(), re.MULTILINE)
 _MADE_BY_MACRO = re.compile(rb"^[ \t]+#", re.MULTILINE)
 """A directive, as `#define PARALLEL #pragma omp for` gives one. Only a second pass reads it."""
 _OF_MACROS = (Kind.PREPROCESSOR, Kind.STANDARD, Kind.HOST)
@@ -39,7 +40,7 @@ class Preprocessed:
     def original(self, command: Command, source: Option, text: bytes) -> tuple[Command, Option] | None:
         """What compiles to the same as `source`, if that holds the unchanged `text` of an earlier step."""
         marker = _MARKER.match(text)
-        step = self._steps.get((command.cwd, marker[1])) if marker else None
+        step = self._steps.get((command.cwd, marker[2])) if marker else None
         if not step or step.dialect is not command.dialect or step.of(Kind.SOURCE) == [source]:
             return None
         needs_second_pass = _MADE_BY_MACRO.search(text) or not set(command.of(*_OF_MACROS)) <= set(step.of(*_OF_MACROS))

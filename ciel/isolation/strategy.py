@@ -138,14 +138,16 @@ class Strategy:
         self._context.announce("reading the sources")
         read = self._instrument.read(set(keys))
         result = self._by_calls()
-        if self._job.explain and not result:
+        if result:
+            return result
+        if self._job.explain:
             self._context.runner.start(_import_for_explaining)
-        measures_early = not result and self._leaves_gpu_idle()
+        measures_early = self._leaves_gpu_idle()
         if measures_early:
             self._measuring.start(None)
-        localiser = None if result else self._localiser_for(read)
+        localiser = self._localiser_for(read)
         if not localiser:
-            return result
+            return None
         bug = self._bug_on_gpu()
         if bug:
             return bug

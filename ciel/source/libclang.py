@@ -318,10 +318,8 @@ class TranslationUnit:
         for number in range(clang.getNumDiagnostics(self._handle)):
             diagnostic = clang.getDiagnostic(self._handle, number)
             if clang.getDiagnosticSeverity(diagnostic) >= _ERROR:
-                location, message = (
-                    clang.getDiagnosticLocation(diagnostic),
-                    text(clang.getDiagnosticSpelling(diagnostic)),
-                )
+                location = clang.getDiagnosticLocation(diagnostic)
+                message = text(clang.getDiagnosticSpelling(diagnostic))
                 if NOT_FOUND in message or not clang.Location_isInSystemHeader(location):
                     found.append((*place(location), message))
             clang.disposeDiagnostic(diagnostic)
